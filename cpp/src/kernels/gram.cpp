@@ -1,0 +1,128 @@
+#include "kernels/gram.hpp"
+
+#include "kernels/simd.hpp"
+
+namespace fewfit::kernels {
+namespace {
+
+// A tile's accumulators and one row of its operands fill the registers.
+constexpr int kTileA = 4;
+constexpr int kTileB = kRegisters == 32 ? 6 : 3;
+
+template <class T>
+void add_tile(Columns<T> a, Index a_first, Columns<T> b, Index b_first, Index rows, double* out,
+              Index out_stride) {
+  // A tile that overhangs the edge repeats the last column and discards the result.
+  const T* a_columns[kTileA];
+  const T* b_columns[kTileB];
+  for (int i = 0; i < kTileA; ++i) a_columns[i] = a.data + min(a_first + i, a.count - 1) * a.stride;
+  for (int j = 0; j < kTileB; ++j) b_columns[j] = b.data + min(b_first + j, b.count - 1) * b.stride;
+
+  Vec<T> sums[kTileA][kTileB] = {};
+  for (Index row = 0; row < rows; row += kLanes<T>) {
+    Vec<T> b_values[kTileB];
+    FEWFIT_UNROLL for (int j = 0; j < kTileB; ++j) b_values[j] = load(b_columns[j] + row);
+    FEWFIT_UNROLL for (int i = 0; i < kTileA; ++i) {
+      const Vec<T> a_value = load(a_columns[i] + row);
+      FEWFIT_UNROLL for (int j = 0; j < kTileB; ++j) sums[i][j] += a_value * b_values[j];
+    }
+  }
+  FEWFIT_UNROLL for (int j = 0; j < kTileB; ++j) {
+    FEWFIT_UNROLL for (int i = 0; i < kTileA; ++i) {
+      if (a_first + i < a.count && b_first + j < b.count) {
+        out[a_first + i + (b_first + j) * out_stride] += total<T>(sums[i][j]);
+      }
+    }
+  }
+}
+
+template <class T>
+void add_products(Columns<T> a, Columns<T> b, Index rows, double* out, Index out_stride) {
+  for (Index j = 0; j < b.count; j += kTileB) {
+    for (Index i = 0; i < a.count; i += kTileA) add_tile(a, i, b, j, rows, out, out_stride);
+  }
+}
+
+template <class T>
+void add_lower(Columns<T> a, Index rows, double* out, Index out_stride) {
+  for (Index j = 0; j < a.count; j += kTileB) {
+    for (Index i = j; i < a.count; i += kTileA) add_tile(a, i, a, j, rows, out, out_stride);
+  }
+}
+
+// Takes the `done` finished columns out of `Width` columns from column `first` on, in the rows from
+// `first` down.
+template <int Width>
+void eliminate(double* matrix, Index size, Index first, Index done_from, Index done) {
+  constexpr int kDepth = 2;
+  Index row = first;
+  for (; row + kDepth * kLanes<double> <= size; row += kDepth * kLanes<double>) {
+    Vec<double> sums[Width][kDepth] = {};
+    for (Index k = done_from; k < done; ++k) {
+      const double* column = matrix + k * size;
+      FEWFIT_UNROLL for (int d = 0; d < kDepth; ++d) {
+        const Vec<double> values = load(column + row + d * kLanes<double>);
+        FEWFIT_UNROLL for (int j = 0; j < Width; ++j) sums[j][d] += values * column[first + j];
+      }
+    }
+    FEWFIT_UNROLL for (int j = 0; j < Width; ++j) {
+      FEWFIT_UNROLL for (int d = 0; d < kDepth; ++d) {
+        double* target = matrix + (first + j) * size + row + d * kLanes<double>;
+        store(target, load(target) - sums[j][d]);
+      }
+    }
+  }
+  for (; row < size; ++row) {
+    double sums[Width] = {};
+    for (Index k = done_from; k < done; ++k) {
+      const double* column = matrix + k * size;
+      FEWFIT_UNROLL for (int j = 0; j < Width; ++j) sums[j] += column[row] * column[first + j];
+    }
+    FEWFIT_UNROLL for (int j = 0; j < Width; ++j) matrix[(first + j) * size + row] -= sums[j];
+  }
+}
+
+// Left-looking, a panel of columns at a time. It may overwrite entries above the diagonal.
+bool cholesky(double* matrix, Index size) {
+  constexpr int kPanel = 4;
+  for (Index first = 0; first < size; first += kPanel) {
+    const bool whole = first + kPanel <= size;
+    if (whole) eliminate<kPanel>(matrix, size, first, 0, first);
+    for (Index j = first; j < min(first + kPanel, size); ++j) {
+      eliminate<1>(matrix, size, j, whole ? first : 0, j);
+      double* column = matrix + j * size;
+      if (!(column[j] > 0)) return false;
+      const double scale = 1 / __builtin_sqrt(column[j]);
+      for (Index row = j; row < size; ++row) column[row] *= scale;
+    }
+  }
+  return true;
+}
+
+void cholesky_solve(const double* factor, Index size, double* b) {
+  for (Index j = 0; j < size; ++j) {
+    const double* column = factor + j * size;
+    const double value = b[j] /= column[j];
+    for (Index row = j + 1; row < size; ++row) b[row] -= value * column[row];
+  }
+  for (Index j = size - 1; j >= 0; --j) {
+    const double* column = factor + j * size;
+    Vec<double> sums = {};
+    Index row = j + 1;
+    for (; row + kLanes<double> <= size; row += kLanes<double>) {
+      sums += load(column + row) * load(b + row);
+    }
+    double known = total<double>(sums);
+    for (; row < size; ++row) known += column[row] * b[row];
+    b[j] = (b[j] - known) / column[j];
+  }
+}
+
+}  // namespace
+
+const GramKernels GramKernels::FEWFIT_ISA = {{add_products<float>, add_lower<float>},
+                                             {add_products<double>, add_lower<double>},
+                                             kernels::cholesky,
+                                             kernels::cholesky_solve};
+
+}  // namespace fewfit::kernels

@@ -1,0 +1,125 @@
+"""What fewfit's estimators share."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from fewfit.arrays import Flags, Floats, Ints
+from fewfit.data.schema import Schema, as_table, refuse_infinity
+from fewfit.data.targets import Classes, check_weights, class_target, target_frame
+
+if TYPE_CHECKING:
+    from fewfit.exporting.expression import Program
+
+
+class Model(BaseEstimator):
+    """Anything that can be saved, shown and exported.
+
+    All that fitting learns lives in `model_`, a frozen dataclass of type `_model_type`. A model
+    file holds that and the settings, so `__post_init__` must refuse values that do not fit
+    together. Other fitted attributes are derived from it.
+    """
+
+    _model_type: ClassVar[type]
+    model_: Any
+
+    def _adopt(self, model: Any) -> None:
+        """Called at the end of fitting, and of loading."""
+        self.model_ = model
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def describe(self) -> str:
+        """The fitted model as text, in the user's names and units."""
+        raise NotImplementedError
+
+    def to_program(self) -> "Program":
+        """The fitted model in the form that `export` prints."""
+        raise ValueError(f"{type(self).__name__} has no formula to export.")
+
+
+@dataclass(frozen=True)
+class Training:
+    """Checked training data, without the rows of zero weight."""
+
+    schema: Schema
+    codes: Floats
+    targets: pd.DataFrame | None
+    weights: Floats | None
+    # Which of the caller's rows these are; None for all.
+    rows: Ints | None
+    # Whether y came with two dimensions.
+    y_is_matrix: bool
+
+    def classes(self) -> tuple[Classes, Ints]:
+        return class_target(self.targets, warn_if_column=self.y_is_matrix)
+
+
+class TableModel(Model):
+    """A model whose input is a table. Its `model_` has a `schema`."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def used_columns(self) -> Flags:
+        """For each input column, whether predictions depend on it."""
+        raise NotImplementedError
+
+    def _adopt(self, model: Any) -> None:
+        super()._adopt(model)
+        self.n_features_in_ = len(model.schema.columns)
+        vars(self).pop("feature_names_in_", None)
+        if model.schema.named:
+            self.feature_names_in_ = np.array(model.schema.names, dtype=object)
+        self._all_numbers = all(column.kind == "number" for column in model.schema.columns)
+
+    def _training(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        categorical: Collection[int] = (),
+        keep_float32: bool = False,
+    ) -> Training:
+        table = as_table(X, self)
+        supervised = self.__sklearn_tags__().target_tags.required
+        targets = target_frame(y, len(table)) if supervised else None
+        weights = check_weights(sample_weight, len(table))
+        rows = None
+        if weights is not None and not weights.all():
+            rows = np.flatnonzero(weights)
+            table, weights = table.take(rows, axis=0), weights[rows]
+            targets = None if targets is None else targets.take(rows)
+        schema = Schema.infer(table, categorical)
+        codes = schema.encode(table, keep_float32)
+        y_is_matrix = supervised and np.asarray(y).ndim == 2
+        return Training(schema, codes, targets, weights, rows, y_is_matrix)
+
+    def _encode(self, X: Any, keep_float32: bool = False) -> Floats:
+        """New rows as `Schema.encode` gives them, checked against the training columns."""
+        if self._is_ready_matrix(X):
+            refuse_infinity(X, self.model_.schema.columns)
+            return X
+        check_is_fitted(self)
+        table = as_table(X, self)
+        validate_data(self, table, reset=False, skip_check_array=True)
+        return self.model_.schema.encode(table, keep_float32)
+
+    def _is_ready_matrix(self, X: Any) -> bool:
+        # scikit-learn's checks cost many times the prediction of one row.
+        return (
+            type(X) is np.ndarray
+            and getattr(self, "_all_numbers", False)
+            and not self.model_.schema.named
+            and X.dtype == np.float64
+            and X.shape[1:] == (self.n_features_in_,)
+            and len(X) > 0
+        )

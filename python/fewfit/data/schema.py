@@ -1,0 +1,177 @@
+"""What each input column holds, and the matrix of numbers that stands for a table.
+
+In that matrix a number is itself, a date counts days since 1970, and a category is its position in
+`Column.categories`. A missing value is NaN, and a category not seen in training is `UNSEEN`.
+"""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+from sklearn.utils import check_array
+
+from fewfit.arrays import Floats
+
+UNSEEN = -1.0
+
+# A checked table: a frame, or a two-dimensional array of numbers.
+Table = pd.DataFrame | np.ndarray
+
+# Fewer rows than this cannot tell an identifier from a category.
+_ROWS_TO_SPOT_IDENTIFIER = 20
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    # An identifier is text that hardly repeats. It is read as missing, so no model uses it.
+    kind: Literal["number", "date", "category", "identifier"] = "number"
+    categories: tuple[str, ...] = ()
+    ordered: bool = False
+
+    def __post_init__(self) -> None:
+        if len(set(self.categories)) != len(self.categories):
+            raise ValueError(f"Column {self.name!r} lists a category twice.")
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    # Whether the names are the user's. Otherwise they are x0, x1, …
+    named: bool
+
+    def __post_init__(self) -> None:
+        repeated = [name for name, count in Counter(self.names).items() if count > 1]
+        if repeated:
+            raise ValueError(f"Two columns are named {repeated[0]!r}; rename one of them.")
+
+    @classmethod
+    def infer(cls, table: Table, categorical: Collection[int] = ()) -> "Schema":
+        """`categorical` lists the positions of columns whose numbers are category codes."""
+        named = isinstance(table, pd.DataFrame) and all(isinstance(c, str) for c in table.columns)
+        names = list(table.columns) if named else [f"x{j}" for j in range(table.shape[1])]
+        columns = [Column(str(name)) for name in names]
+        frame = pd.DataFrame(table, copy=False) if categorical else table
+        for j in sorted({*categorical, *_not_plain_numbers(table)}):
+            columns[j] = _infer_column(columns[j].name, frame.iloc[:, j], j in categorical)
+        return cls(tuple(columns), named)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def encode(self, table: Table, keep_float32: bool = False) -> Floats:
+        """The table as numbers. Plain numbers are not copied, so never write to the result."""
+        if all(c.kind == "number" for c in self.columns) and not _not_plain_numbers(table):
+            matrix = np.asarray(table)
+            if not (keep_float32 and matrix.dtype == np.float32):
+                matrix = matrix.astype(np.float64, copy=False)
+        else:
+            frame = pd.DataFrame(table, copy=False)
+            matrix = np.empty(frame.shape, order="F")
+            for j, (_, values) in enumerate(frame.items()):
+                matrix[:, j] = _encode_column(self.columns[j], values)
+        refuse_infinity(matrix, self.columns)
+        return matrix
+
+
+def as_table(X: Any, estimator: Any = None) -> Table:
+    """Checks the shape of a frame or of anything array-like."""
+    if isinstance(X, pd.DataFrame):
+        if X.empty:
+            raise ValueError(f"The table needs at least 1 row and 1 column; it is {X.shape}.")
+        return X
+    if hasattr(X, "columns") and hasattr(X, "to_pandas"):
+        return as_table(X.to_pandas())
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(float).filled(np.nan)
+    array = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
+    return array if array.dtype.kind in "fiub" else pd.DataFrame(array)
+
+
+def refuse_infinity(matrix: np.ndarray, columns: Sequence[Column]) -> None:
+    # The extremes need no temporary the size of the table, and these reductions skip NaN.
+    if np.isinf(np.fmax.reduce(matrix, axis=None)) or np.isinf(np.fmin.reduce(matrix, axis=None)):
+        row, j = np.argwhere(np.isinf(matrix))[0]
+        raise ValueError(f"Column {columns[j].name!r} holds infinity, first in row {row}.")
+
+
+def category_text(value: Any) -> str:
+    """A category's name, the same whether a code arrives as 2, 2.0 or "2"."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def _not_plain_numbers(table: Table) -> list[int]:
+    if isinstance(table, np.ndarray):
+        return []
+    plain = [isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in table.dtypes]
+    return [j for j, is_plain in enumerate(plain) if not is_plain]
+
+
+def _infer_column(name: str, values: pd.Series, categorical: bool) -> Column:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        seen = values.cat.remove_unused_categories().cat.categories
+        return Column(name, "category", _names_of(seen), bool(values.cat.ordered))
+    content = types.infer_dtype(values, skipna=True)
+    if content == "complex":
+        raise ValueError(f"Column {name!r} holds complex numbers, which are not supported.")
+    if not categorical:
+        if content in ("datetime64", "datetime", "date", "period"):
+            return Column(name, "date")
+        if types.is_numeric_dtype(values) or content in ("timedelta64", "timedelta"):
+            return Column(name)
+    present = values.dropna()
+    try:
+        distinct = pd.Series(present.unique())
+    except TypeError as error:
+        raise TypeError(
+            f"Column {name!r}: each argument must be a string or a number ({error})."
+        ) from None
+    numbers = pd.to_numeric(distinct, errors="coerce")
+    if not categorical:
+        # Mostly numbers means numbers: encoding then names the stray word.
+        if numbers.notna().all() or present.isin(distinct[numbers.notna()]).mean() > 0.5:
+            return Column(name)
+        if len(present) >= _ROWS_TO_SPOT_IDENTIFIER and len(distinct) > 0.8 * len(present):
+            return Column(name, "identifier")
+    order = np.lexsort((distinct.astype(str).to_numpy(str), numbers.to_numpy(float)))
+    return Column(name, "category", _names_of(distinct.iloc[order]))
+
+
+def _names_of(categories: Collection[Any]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(category_text, categories)))
+
+
+def _encode_column(column: Column, values: pd.Series) -> Floats | float:
+    if column.kind == "identifier" or values.isna().all():
+        return np.nan
+    if column.kind == "category":
+        rows, distinct = pd.factorize(values)
+        position = {name: float(i) for i, name in enumerate(column.categories)}
+        codes = [position.get(category_text(value), UNSEEN) for value in distinct]
+        return np.array([*codes, np.nan])[rows]
+    if column.kind == "date":
+        if types.is_numeric_dtype(values):
+            raise ValueError(f"Column {column.name!r} held dates in training, but now numbers.")
+        if isinstance(values.dtype, pd.PeriodDtype):
+            values = values.dt.to_timestamp()
+        dates = pd.to_datetime(values, utc=True, format="ISO8601")
+        return ((dates - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(float)
+    if types.infer_dtype(values, skipna=True) in ("timedelta64", "timedelta"):
+        return pd.to_timedelta(values).dt.total_seconds().to_numpy(float)
+    if types.is_datetime64_any_dtype(values) or types.is_complex_dtype(values):
+        raise ValueError(f"Column {column.name!r} should hold numbers, not {values.dtype}.")
+    numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
+    stray = np.flatnonzero(np.isnan(numbers) & values.notna().to_numpy())
+    if stray.size:
+        raise ValueError(
+            f"Column {column.name!r} holds numbers, but row {stray[0]} is "
+            f"{values.iloc[stray[0]]!r}. Correct it, or give the column the category dtype."
+        )
+    return numbers

@@ -1,0 +1,104 @@
+"""Checks of targets and weights."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+
+from fewfit.arrays import Floats, Ints
+from fewfit.data.schema import Column, Schema
+
+Label = bool | int | float | str
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A class target's name and its sorted labels."""
+
+    name: str
+    labels: tuple[Label, ...]
+
+    def __post_init__(self) -> None:
+        if not self.labels:
+            raise ValueError("A classifier needs at least one class.")
+
+    def array(self) -> np.ndarray:
+        return np.array(self.labels, dtype=object if isinstance(self.labels[0], str) else None)
+
+    def weights(self, class_weight: Any, codes: Ints, weights: Floats | None) -> Floats | None:
+        """Row weights with scikit-learn's `class_weight` multiplied in."""
+        if class_weight is None:
+            return weights
+        if isinstance(class_weight, str) and class_weight == "balanced":
+            totals = np.bincount(codes, weights, len(self.labels))
+            factors = totals.mean() / totals
+        else:
+            labels = self.array()
+            factors = compute_class_weight(class_weight, classes=labels, y=labels[codes])
+        return check_weights(factors[codes] * (1 if weights is None else weights), len(codes))
+
+
+def target_frame(y: Any, rows: int) -> pd.DataFrame:
+    """One named column for each target, in which nothing is missing."""
+    if y is None:
+        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if isinstance(y, pd.Series):
+        y = y.to_frame("y" if y.name is None else y.name)
+    elif not isinstance(y, pd.DataFrame):
+        # A list of text with a NaN in it would otherwise turn that NaN into the text "nan".
+        y = pd.DataFrame(y) if isinstance(y, list | tuple) else _array_frame(y)
+    if not all(isinstance(name, str) for name in y.columns):
+        y = y.set_axis(["y"] if y.shape[1] == 1 else [f"y{j}" for j in range(y.shape[1])], axis=1)
+    if len(y) != rows or y.shape[1] == 0:
+        raise ValueError(f"X has {rows} rows, but y has the inconsistent shape {y.shape}.")
+    missing = y.isna().to_numpy()
+    if missing.any():
+        row, j = np.argwhere(missing)[0]
+        raise ValueError(f"The target {y.columns[j]!r} is missing (NaN), first in row {row}.")
+    return y
+
+
+def numeric_targets(targets: pd.DataFrame) -> Floats:
+    """A `target_frame` as rows × targets."""
+    return Schema(tuple(map(Column, targets.columns)), named=True).encode(targets)
+
+
+def class_target(targets: pd.DataFrame, warn_if_column: bool = False) -> tuple[Classes, Ints]:
+    """A `target_frame`'s classes, and each row's position among them."""
+    values = targets.infer_objects().to_numpy()
+    if values.dtype == object:
+        values = pd.DataFrame(values).infer_objects().to_numpy()
+    if values.dtype.kind == "f":
+        numeric_targets(targets)
+    values = column_or_1d(values, warn=warn_if_column)
+    codes, labels = pd.factorize(values, sort=True)
+    if not all(isinstance(label, str) for label in labels):
+        check_classification_targets(labels[:20] if labels.dtype.kind in "iub" else values)
+    return Classes(targets.columns[0], tuple(labels.tolist())), codes.astype(np.int64)
+
+
+def check_weights(sample_weight: Any, rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(rows, weights)
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}; expected ({rows},).")
+    bad = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
+    if bad.size:
+        raise ValueError(
+            f"The weight of row {bad[0]} is {weights[bad[0]]}; weights must be finite and not "
+            "negative."
+        )
+    if not weights.any():
+        raise ValueError("All sample weights are zero; at least one weight must be above zero.")
+    return weights
+
+
+def _array_frame(y: Any) -> pd.DataFrame:
+    return pd.DataFrame(check_array(y, dtype=None, ensure_2d=False, ensure_all_finite=False))

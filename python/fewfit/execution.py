@@ -1,0 +1,68 @@
+"""Threads, progress and Ctrl-C for calls into the core."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import joblib
+
+from fewfit import _core
+from fewfit.settings import check_count
+
+# A bar that flashes by for a quick fit is only noise.
+_SECONDS_BEFORE_BAR = 0.5
+
+
+@cache
+def _cores() -> int:
+    return int(joblib.cpu_count())
+
+
+def thread_count(n_jobs: int | None) -> int:
+    """None means the cores available, within OMP_NUM_THREADS; -1 all of them, -2 all but one."""
+    if n_jobs is None:
+        limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+        return min(_cores(), int(limit)) if limit.isdigit() and int(limit) > 0 else _cores()
+    if n_jobs == 0:
+        raise ValueError("n_jobs must not be 0; use None for every core.")
+    count = check_count("n_jobs", n_jobs, minimum=-(2**16))
+    return count if count > 0 else max(1, _cores() + 1 + count)
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes the share done, and draws it on standard error."""
+    from rich.console import Console
+    from rich.markup import escape
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    bar = Progress(console=console, transient=console.is_terminal, redirect_stdout=False)
+    task = bar.add_task(escape(label), total=1)
+    start = time.monotonic()
+
+    def advance(fraction: float) -> None:
+        bar.update(task, completed=fraction)
+        if time.monotonic() - start > _SECONDS_BEFORE_BAR:
+            bar.start()
+
+    try:
+        yield advance
+        bar.update(task, completed=1)
+    finally:
+        if bar.live.is_started:
+            bar.stop()
+
+
+@contextmanager
+def running(
+    n_jobs: int | None, verbose: bool = False, label: str = "Fitting"
+) -> Iterator[_core.Execution]:
+    """The `execution` argument of a call into the core."""
+    if not verbose:
+        yield _core.Execution(thread_count(n_jobs))
+        return
+    with progress_bar(label) as advance:
+        yield _core.Execution(thread_count(n_jobs), advance)

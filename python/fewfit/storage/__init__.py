@@ -1,0 +1,5 @@
+"""Model files."""
+
+from fewfit.storage.model_file import load, save
+
+__all__ = ["load", "save"]
