@@ -1,0 +1,1 @@
+"""fewfit beside its peers. See README.md."""

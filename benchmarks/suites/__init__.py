@@ -1,0 +1,1 @@
+"""One module of tables for each method."""
