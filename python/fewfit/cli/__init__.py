@@ -1,0 +1,1 @@
+"""The `fewfit` command: one thin module for each subcommand."""

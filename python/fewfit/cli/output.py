@@ -1,0 +1,89 @@
+"""Results go to standard output or a file, and remarks to standard error."""
+
+import json
+import math
+import re
+import sys
+from dataclasses import asdict, is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A name from a file must not move the cursor or recolour the terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+# What a spreadsheet would run as a formula. A bare sign or a signed number is not one.
+_FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?\Z))")
+
+
+def say(text: str = "") -> None:
+    _print(text, sys.stdout)
+
+
+def note(text: str) -> None:
+    _print(text, sys.stderr)
+
+
+def say_table(frame: "pd.DataFrame") -> None:
+    """Aligned columns for reading, without the index, with four significant digits."""
+    from fewfit.text import aligned
+
+    say(aligned(frame))
+
+
+def say_json(results: Any) -> None:
+    """Takes arrays, dataclasses and frames (as a list of rows) too. NaN becomes null."""
+    print(json.dumps(_plain(results), indent=2))
+
+
+def write_csv(frame: "pd.DataFrame", path: Path | None = None) -> None:
+    """Writes without the index. An apostrophe keeps text that looks like a formula as text."""
+    from fewfit.storage.atomic import replacing
+
+    safe = frame.set_axis([_defused(name) for name in frame.columns], axis=1)
+    for j, dtype in enumerate(safe.dtypes):
+        if dtype.kind not in "fiubmM":
+            values = safe.iloc[:, j].astype(object)
+            if any(_defused(value) is not value for value in values.unique()):
+                safe.isetitem(j, values.map(_defused))
+    if path is None or str(path) == "-":
+        safe.to_csv(sys.stdout, index=False, lineterminator="\n")
+        return
+    with replacing(path) as draft:
+        safe.to_csv(draft, index=False, lineterminator="\n")
+
+
+def save_model(model: Any, path: Path | None) -> None:
+    """Saves, and says so, if there is a path."""
+    from fewfit.storage import save
+
+    if path is not None:
+        save(model, path)
+        note(f"Saved the model as {path}.")
+
+
+def _print(text: str, stream: TextIO) -> None:
+    text = _CONTROL.sub(lambda found: repr(found.group())[1:-1], text)
+    encoding = stream.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
+
+
+def _defused(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "columns"):
+        value = value.to_dict("records")
+    elif hasattr(value, "tolist"):
+        value = value.tolist()
+    elif is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, str | int) else str(value)

@@ -1,0 +1,84 @@
+"""From a file to the rows and columns that a command works on. Imports the numerical stack."""
+
+from collections.abc import Iterable
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fewfit.base import TableModel
+from fewfit.cli.options import Choosing, Reading
+from fewfit.cli.output import note
+from fewfit.data import roles
+from fewfit.data.names import Names
+from fewfit.data.reader import read_table
+from fewfit.text import counted, listed
+
+
+def read(path: Path, reading: Reading) -> pd.DataFrame:
+    return read_table(path, **{k: v for k, v in asdict(reading).items() if v is not None})
+
+
+def find(table: pd.DataFrame, name: str) -> str:
+    """The table's own spelling of a name that the user typed."""
+    return Names(table.columns).find(name)
+
+
+def find_all(table: pd.DataFrame, names: str | Iterable[str] | None) -> list[str]:
+    return Names(table.columns).find_all(names)
+
+
+def with_targets(
+    table: pd.DataFrame, names: str | Iterable[str] | None
+) -> tuple[pd.DataFrame, list[str]]:
+    """The rows that have every target, and the targets' names. The default is the last column."""
+    targets = find_all(table, names)
+    if not targets:
+        targets = [table.columns[-1]]
+        note(f"The target is the last column, {targets[0]!r}; --target chooses another.")
+    present = table[targets].notna().all(axis=1)
+    which = listed(map(repr, targets))
+    if not present.any():
+        raise ValueError(f"No row has a value for {which}.")
+    if not present.all():
+        note(f"Left out {counted(int((~present).sum()), 'row')} with no value for {which}.")
+        table = table[present].reset_index(drop=True)
+    return table, targets
+
+
+def choose_inputs(
+    table: pd.DataFrame, choosing: Choosing, reserved: Iterable[str | None] = ()
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """The inputs, and why each other column was left out, which it also says.
+
+    `reserved` names the columns that have another role: targets, weights, groups.
+    """
+    candidates, keep = candidate_inputs(table, choosing, reserved)
+    inputs, left_out = roles.usable_inputs(table[candidates], keep)
+    if left_out:
+        can_keep = {roles.DATE, roles.ROW_NUMBER} & set(left_out.values())
+        note(f"Left out {roles.reasons(left_out)}.{' --keep overrides this.' if can_keep else ''}")
+    return inputs, left_out
+
+
+def candidate_inputs(
+    table: pd.DataFrame, choosing: Choosing, reserved: Iterable[str | None] = ()
+) -> tuple[list[str], set[str]]:
+    """The columns that the options allow, and those among them that the user insists on."""
+    names = Names(table.columns)
+    taken = set(reserved)
+    chosen = names.find_all(choosing.columns)
+    keep = {*chosen, *names.find_all(choosing.keep)}
+    if keep & taken:
+        raise ValueError(f"{min(keep & taken)!r} has another role, so it cannot be an input.")
+    taken.update(names.find_all(choosing.ignore))
+    candidates = [name for name in chosen or table.columns if name not in taken]
+    if not candidates:
+        raise ValueError("No column is left to use as an input.")
+    return candidates, keep
+
+
+def matched_to(model: TableModel, table: pd.DataFrame) -> pd.DataFrame:
+    """What `model.predict` takes, from a table that has at least the columns the model uses."""
+    return roles.match_columns(table, model.model_.schema, np.asarray(model.used_columns()))

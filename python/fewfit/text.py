@@ -1,0 +1,44 @@
+"""Numbers, lists and tables as people read them."""
+
+import math
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Iterable[str], most: int = 8) -> str:
+    """Such as "a, b and c", or "a, b and 12 more"."""
+    words = list(items)
+    if len(words) > most + 1:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
+def cell(value: Any) -> str:
+    """A number with four significant digits, or anything else as it prints."""
+    if isinstance(value, bool) or not isinstance(value, Real):
+        return "" if value is None else str(value)
+    if isinstance(value, Integral):
+        return f"{int(value):,}"
+    number = float(value)
+    if math.isnan(number):
+        return ""
+    return f"{number:,.0f}" if 1e3 <= abs(number) < 1e9 else f"{number:.4g}"
+
+
+def aligned(frame: "pd.DataFrame") -> str:
+    """The frame's columns, with numbers to the right and text to the left."""
+    columns = []
+    for name, values in frame.items():
+        cells = [str(name), *map(cell, values)]
+        pad = str.rjust if values.dtype.kind in "fiu" else str.ljust
+        width = max(map(len, cells))
+        columns.append([pad(text, width) for text in cells])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
