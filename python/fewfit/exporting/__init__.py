@@ -1,0 +1,1 @@
+"""Formulas and source code from fitted models."""

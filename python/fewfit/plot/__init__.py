@@ -1,0 +1,1 @@
+"""Pictures of fitted models. Each function takes an optional `ax` and returns its axes."""
