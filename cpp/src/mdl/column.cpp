@@ -1,0 +1,292 @@
+#include "mdl/column.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <numeric>
+
+#include "support/aligned.hpp"
+#include "support/check.hpp"
+
+namespace fewfit::mdl {
+namespace {
+
+constexpr std::uint64_t kRowMask = 0xffffffff;
+constexpr Index kMaxCells = Index{1} << 27;
+
+// Ordered as the numbers are.
+std::uint64_t sort_key(double value) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &value, sizeof bits);
+  return bits >> 63 ? ~bits : bits | (std::uint64_t{1} << 63);
+}
+
+// Sorts by the top three digits of `Bits` bits.
+template <int Bits>
+void radix_sort(std::vector<std::uint64_t>& items, std::vector<std::uint64_t>& spare) {
+  constexpr std::uint64_t kDigitMask = (1 << Bits) - 1;
+  const auto digit = [](std::uint64_t item, int pass) {
+    return (item >> (64 - Bits * (3 - pass))) & kDigitMask;
+  };
+  std::array<std::array<std::uint32_t, kDigitMask + 1>, 3> starts{};
+  for (const auto item : items) {
+    for (int pass = 0; pass < 3; ++pass) ++starts[pass][digit(item, pass)];
+  }
+  spare.resize(items.size());
+  for (int pass = 0; pass < 3; ++pass) {
+    auto& start = starts[pass];
+    std::exclusive_scan(start.begin(), start.end(), start.begin(), std::uint32_t{0});
+    for (const auto item : items) spare[start[digit(item, pass)]++] = item;
+    items.swap(spare);
+  }
+}
+
+double midpoint(double low, double high) {
+  const double middle = low / 2 + high / 2;
+  return low <= middle && middle < high ? middle : low;
+}
+
+}  // namespace
+
+void require_labelled(const Inputs& inputs, const Labels& labels) {
+  const Index rows = inputs.x.rows;
+  require(rows > 0 && inputs.x.cols > 0, "the table needs at least 1 row and 1 column");
+  require(rows <= std::numeric_limits<std::int32_t>::max(), "the table has ", rows,
+          " rows; at most 2147483647 are supported");
+  require(inputs.nominal.empty() || inputs.nominal.size() == inputs.x.cols, "expected ",
+          inputs.x.cols, " nominal flags, got ", inputs.nominal.size());
+  require(labels.classes.size() == rows, "expected ", rows, " classes, got ",
+          labels.classes.size());
+  require(labels.count >= 1 && labels.count <= kMaxClasses, "the target has ", labels.count,
+          " classes; from 1 to ", kMaxClasses, " are supported");
+  for (Index row = 0; row < rows; ++row) {
+    require(labels.classes[row] >= 0 && labels.classes[row] < labels.count, "the class of row ",
+            row, " is ", labels.classes[row], "; expected 0 to ", labels.count - 1);
+  }
+  require_weights(labels.weights, rows);
+}
+
+std::vector<double> class_totals(const Labels& labels) {
+  std::vector<double> totals(labels.count);
+  for (Index row = 0; row < labels.classes.size(); ++row) {
+    totals[labels.classes[row]] += labels.weight(row);
+  }
+  return totals;
+}
+
+double short_number_between(double low, double high) {
+  const double middle = midpoint(low, high);
+  const double reach = high / 4 - low / 4;
+  if (std::abs(middle) <= reach) return 0;
+  // Powers of ten up to 1e22 are exact, so each candidate is the double nearest to its decimal.
+  const int first = static_cast<int>(std::floor(std::log10(std::abs(middle))));
+  for (int exponent = std::min(first, 22); exponent >= std::max(first - 15, -22); --exponent) {
+    const double power = std::pow(10.0, std::abs(exponent));
+    const double rounded =
+        exponent < 0 ? std::round(middle * power) / power : std::round(middle / power) * power;
+    if (std::abs(rounded - middle) <= reach && low <= rounded && rounded < high) return rounded;
+  }
+  return middle;
+}
+
+void find_levels(const Scale& scale, Span<double> values, std::int32_t* levels) {
+  // Several searches run side by side with no branches, as each step waits for a load.
+  constexpr Index kSearches = 8;
+  const double* points = scale.points.data();
+  const auto size = static_cast<std::int32_t>(scale.points.size());
+  for (Index first = 0; first < values.size(); first += kSearches) {
+    std::array<double, kSearches> value{};
+    std::array<Index, kSearches> below{};
+    const Index count = std::min(kSearches, values.size() - first);
+    for (Index i = 0; i < kSearches; ++i) value[i] = values[first + std::min(i, count - 1)];
+    for (Index left = size + 1; left > 1; left -= left / 2) {
+      const Index half = left / 2;
+      for (Index i = 0; i < kSearches; ++i) {
+        below[i] += half * static_cast<Index>(points[below[i] + half - 1] < value[i]);
+      }
+    }
+    for (Index i = 0; i < count; ++i) {
+      auto level = static_cast<std::int32_t>(below[i]);
+      if (scale.nominal && level < size && points[level] != value[i]) level = size;
+      levels[first + i] = std::isnan(value[i]) ? size + 1 : level;
+    }
+  }
+}
+
+Column::Column(const Labels& labels) : labels_(labels), inverse_totals_(class_totals(labels)) {
+  for (double& total : inverse_totals_) total = total > 0 ? 1 / total : 0;
+}
+
+void Column::read(MatrixView<double> x, Index column) {
+  values_.resize(x.rows);
+  for (Index row = 0; row < x.rows; ++row) {
+    // Adding zero turns −0 into 0.
+    values_[row] = x(row, column) + 0.0;
+    if (std::isinf(values_[row])) refuse("column ", column, " holds infinity in row ", row);
+  }
+}
+
+void Column::read_sorted(const Inputs& inputs, Index column) {
+  read(inputs.x, column);
+  nominal_ = inputs.is_nominal(column);
+  if (tally_runs()) return;
+  sort_rows();
+  find_runs();
+}
+
+void Column::add_to_run(Run& run, Index row) const {
+  const double weight = labels_.weight(row);
+  const auto label = labels_.classes[row];
+  run.label = run.weight == 0 || run.label == label ? label : -1;
+  run.weight += weight;
+  run.class_share += weight * inverse_totals_[label];
+}
+
+// Small whole numbers, such as category codes, need no sort.
+bool Column::tally_runs() {
+  const auto limit = static_cast<double>(values_.size());
+  double largest = 0;
+  for (const double value : values_) {
+    if (std::isnan(value)) continue;
+    if (!(value >= 0 && value <= limit) || static_cast<Index>(value) != value) return false;
+    largest = std::max(largest, value);
+  }
+  runs_.assign(static_cast<Index>(largest) + 1, Run{});
+  for (Index i = 0; i < runs_.size(); ++i) runs_[i].value = static_cast<double>(i);
+  for (Index row = 0; row < values_.size(); ++row) {
+    if (!std::isnan(values_[row])) add_to_run(runs_[static_cast<Index>(values_[row])], row);
+  }
+  const auto is_empty = [](const Run& run) { return run.weight == 0; };
+  runs_.erase(std::remove_if(runs_.begin(), runs_.end(), is_empty), runs_.end());
+  return true;
+}
+
+// An item of `order_` is the leading bits of a value above its row. The few values that those bits
+// do not tell apart are then sorted in full.
+void Column::sort_rows() {
+  std::uint64_t lowest = ~std::uint64_t{0};
+  std::uint64_t highest = 0;
+  order_.clear();
+  for (Index row = 0; row < values_.size(); ++row) {
+    if (std::isnan(values_[row]) || labels_.weight(row) == 0) continue;
+    order_.push_back(row);
+    lowest = std::min(lowest, sort_key(values_[row]));
+    highest = std::max(highest, sort_key(values_[row]));
+  }
+  if (highest <= lowest) return;
+  const int shift = __builtin_clzll(highest - lowest);
+  const bool many = order_.size() > 4096;
+  const std::uint64_t key_mask = ~std::uint64_t{0} << (many ? 64 - 30 : 64 - 21);
+  for (auto& item : order_) item |= ((sort_key(values_[item]) - lowest) << shift) & key_mask;
+  many ? radix_sort<10>(order_, spare_) : radix_sort<7>(order_, spare_);
+
+  const auto by_value = [&](auto a, auto b) {
+    return values_[a & kRowMask] < values_[b & kRowMask];
+  };
+  for (auto first = order_.begin(); first != order_.end();) {
+    auto last = first + 1;
+    while (last != order_.end() && ((*last ^ *first) & key_mask) == 0) ++last;
+    if (last - first > 1 && !std::is_sorted(first, last, by_value)) std::sort(first, last, by_value);
+    first = last;
+  }
+}
+
+void Column::find_runs() {
+  runs_.clear();
+  for (const auto item : order_) {
+    const auto row = static_cast<Index>(item & kRowMask);
+    if (runs_.empty() || runs_.back().value != values_[row]) runs_.push_back({values_[row], 0, 0, 0});
+    add_to_run(runs_.back(), row);
+  }
+}
+
+Scale Column::all_values() const {
+  Scale scale{nominal_, {}, static_cast<Index>(runs_.size())};
+  scale.points.reserve(runs_.size());
+  for (Index i = nominal_ ? 0 : 1; i < scale.distinct; ++i) {
+    scale.points.push_back(nominal_ ? runs_[i].value : midpoint(runs_[i - 1].value, runs_[i].value));
+  }
+  return scale;
+}
+
+Scale Column::even_scale(Index max_levels) const {
+  if (runs_.size() <= max_levels) return all_values();
+  Scale scale{nominal_, {}, static_cast<Index>(runs_.size())};
+  if (nominal_) {
+    auto commonest = runs_;
+    std::stable_sort(commonest.begin(), commonest.end(),
+                     [](const Run& a, const Run& b) { return a.weight > b.weight; });
+    for (Index i = 0; i + 1 < max_levels; ++i) scale.points.push_back(commonest[i].value);
+    std::sort(scale.points.begin(), scale.points.end());
+    return scale;
+  }
+  // Each level takes an equal part of what is left, so that a very common value costs only one.
+  double left = 0;
+  for (const Run& run : runs_) left += run.weight;
+  double held = 0;
+  for (Index i = 1; i < scale.distinct && scale.points.size() + 1 < max_levels; ++i) {
+    held += runs_[i - 1].weight;
+    const auto levels_left = static_cast<double>(max_levels - scale.points.size());
+    if ((held + runs_[i].weight / 2) * levels_left <= left) continue;
+    scale.points.push_back(midpoint(runs_[i - 1].value, runs_[i].value));
+    left -= held;
+    held = 0;
+  }
+  return scale;
+}
+
+Scale Column::fine_scale() const {
+  if (nominal_ || runs_.size() <= kFineLevels) return all_values();
+  Scale scale{false, {}, static_cast<Index>(runs_.size())};
+  const double quota = static_cast<double>(labels_.count) / kFineLevels;
+  double held = 0;
+  for (Index i = 1; i < scale.distinct; ++i) {
+    held += runs_[i - 1].class_share;
+    // The second test keeps a heavy value, such as a rare class's first row, out of a mixed level.
+    if (held < quota && runs_[i].class_share < quota) continue;
+    if (runs_[i].label >= 0 && runs_[i].label == runs_[i - 1].label) continue;
+    scale.points.push_back(midpoint(runs_[i - 1].value, runs_[i].value));
+    held = 0;
+  }
+  // Rows of one class have no boundary, and still need a cut to be scored by.
+  if (scale.points.empty()) return even_scale(2);
+  return scale;
+}
+
+double Column::shorten(double cut) const {
+  const auto above = std::partition_point(runs_.begin(), runs_.end(),
+                                          [&](const Run& run) { return run.value <= cut; });
+  return short_number_between((above - 1)->value, above->value);
+}
+
+const std::vector<std::int32_t>& Column::levels(const Scale& scale) {
+  levels_.resize(values_.size());
+  find_levels(scale, values_, levels_.data());
+  return levels_;
+}
+
+std::vector<double> Column::count(const Scale& scale) {
+  require(scale.levels() * labels_.count <= kMaxCells, "a nominal column has ", scale.distinct,
+          " values, too many to count against ", labels_.count, " classes");
+  std::vector<double> counts(scale.levels() * labels_.count);
+  const auto& level = levels(scale);
+  for (Index row = 0; row < level.size(); ++row) {
+    counts[level[row] * labels_.count + labels_.classes[row]] += labels_.weight(row);
+  }
+  return counts;
+}
+
+void for_each_column(Team& team, MatrixView<double> x, const Labels& labels,
+                     const std::function<void(Index, Column&)>& body) {
+  // Short columns go in batches, so that a small table starts no thread.
+  const Index batch = divide_up(8192, x.rows);
+  std::vector<Column> columns(team.size(), Column(labels));
+  team.for_each(divide_up(x.cols, batch), [&](Index task, int worker) {
+    const Index last = std::min(x.cols, (task + 1) * batch);
+    for (Index j = task * batch; j < last; ++j) body(j, columns[worker]);
+  });
+}
+
+}  // namespace fewfit::mdl
