@@ -43,13 +43,14 @@ void define(py::module_& module) {
       return mdl::count(inputs.x, labels, scales, execution);
     }));
   });
-  module.def("score_counts", [](const Contiguous<double>& counts, Index classes,
-                                const std::vector<mdl::Scale>& scales, bool ordered,
-                                const Execution& execution) {
-    const auto values = span(counts);
-    return to_array(without_gil(
-        [&] { return mdl::score_counts(values, classes, scales, {ordered}, execution); }));
-  });
+  module.def("score_counts",
+             [](const Contiguous<double>& counts, Index classes,
+                const std::vector<mdl::Scale>& scales, bool ordered, const Execution& execution) {
+               const auto values = span(counts);
+               return to_array(without_gil([&] {
+                 return mdl::score_counts(values, classes, scales, {ordered}, execution);
+               }));
+             });
 }
 
 const Submodule registration("mdl", define);

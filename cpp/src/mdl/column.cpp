@@ -188,7 +188,8 @@ void Column::sort_rows() {
   for (auto first = order_.begin(); first != order_.end();) {
     auto last = first + 1;
     while (last != order_.end() && ((*last ^ *first) & key_mask) == 0) ++last;
-    if (last - first > 1 && !std::is_sorted(first, last, by_value)) std::sort(first, last, by_value);
+    if (last - first > 1 && !std::is_sorted(first, last, by_value))
+      std::sort(first, last, by_value);
     first = last;
   }
 }
@@ -197,7 +198,8 @@ void Column::find_runs() {
   runs_.clear();
   for (const auto item : order_) {
     const auto row = static_cast<Index>(item & kRowMask);
-    if (runs_.empty() || runs_.back().value != values_[row]) runs_.push_back({values_[row], 0, 0, 0});
+    if (runs_.empty() || runs_.back().value != values_[row])
+      runs_.push_back({values_[row], 0, 0, 0});
     add_to_run(runs_.back(), row);
   }
 }
@@ -206,7 +208,8 @@ Scale Column::all_values() const {
   Scale scale{nominal_, {}, static_cast<Index>(runs_.size())};
   scale.points.reserve(runs_.size());
   for (Index i = nominal_ ? 0 : 1; i < scale.distinct; ++i) {
-    scale.points.push_back(nominal_ ? runs_[i].value : midpoint(runs_[i - 1].value, runs_[i].value));
+    scale.points.push_back(nominal_ ? runs_[i].value
+                                    : midpoint(runs_[i - 1].value, runs_[i].value));
   }
   return scale;
 }

@@ -129,7 +129,7 @@ Pairs pair_scores(const Inputs& inputs, const Labels& labels, Span<double> singl
   require(max_work >= 0, "max_work must not be negative");
   const auto totals = class_totals(labels);
   const double rows = std::accumulate(totals.begin(), totals.end(), 0.0);
-  const Index resolutions = rows < 100 ? 1 : rows < 500 ? 2 : 3;
+  const Index resolutions = rows < 500 ? 2 : 3;
 
   Team team(execution);
   std::vector<Coarse> columns(cols);

@@ -23,7 +23,8 @@ std::vector<double> merge_classes_in_twos(const std::vector<double>& counts, Ind
   return merged;
 }
 
-double score(const Scale& scale, std::vector<double> counts, Index classes, const Options& options) {
+double score(const Scale& scale, std::vector<double> counts, Index classes,
+             const Options& options) {
   const double rows = std::accumulate(counts.begin(), counts.end(), 0.0);
   double saving = split(scale, counts.data(), classes).saving;
   int resolutions = 1;

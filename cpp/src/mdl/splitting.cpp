@@ -25,7 +25,8 @@ class Splitter {
     for (Index level = 0; level < scale.missing_level(); ++level) {
       const double* own = counts + level * classes;
       if (std::accumulate(own, own + classes, 0.0) == 0) continue;
-      for (Index c = 0; c < classes; ++c) below_.push_back(below_[below_.size() - classes] + own[c]);
+      for (Index c = 0; c < classes; ++c)
+        below_.push_back(below_[below_.size() - classes] + own[c]);
       ends_.push_back(level < scale.points.size() ? scale.points[level] : 0);
     }
   }
