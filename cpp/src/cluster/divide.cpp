@@ -1,0 +1,207 @@
+#include "cluster/divide.hpp"
+
+#include <algorithm>
+#include <map>
+#include <queue>
+#include <utility>
+
+namespace fewfit::cluster {
+namespace {
+
+std::vector<Label> signs(const Vector& positions, double threshold = 0) {
+  std::vector<Label> labels(positions.size());
+  for (Index i = 0; i < positions.size(); ++i) labels[i] = positions[i] > threshold ? 1 : 0;
+  return labels;
+}
+
+std::array<std::vector<Row>, 2> deal(RowIds ids, const std::vector<Label>& labels) {
+  const Index ones = std::count(labels.begin(), labels.end(), 1);
+  // Each row is written to both sides, and one side keeps it: a branch would be mispredicted.
+  std::vector<Row> left(ids.size() - ones + 1);
+  std::vector<Row> right(ones + 1);
+  Index on_right = 0;
+  for (Index i = 0; i < ids.size(); ++i) {
+    left[i - on_right] = right[on_right] = ids[i];
+    on_right += labels[i];
+  }
+  left.pop_back();
+  right.pop_back();
+  return {std::move(left), std::move(right)};
+}
+
+Halves halves_of(const Rows& rows, RowIds ids, Plane plane, const std::vector<Label>& labels) {
+  Groups groups(2, {plane.origin});
+  const Vector origin = plane.origin;
+  rows.regroup(ids, labels.data(), nullptr, groups);
+  // A tight group far from the origin has lost its scatter to rounding.
+  const auto is_far = [&](const Group& group) {
+    return group.weight * squared_distance(group.mean, origin.data()) > 1e6 * group.scatter;
+  };
+  if (is_far(groups[0]) || is_far(groups[1])) {
+    groups = groups_at(means(groups), rows.cols());
+    rows.regroup(ids, labels.data(), nullptr, groups);
+  }
+  return {std::move(plane), std::move(groups), deal(ids, labels)};
+}
+
+// Of the cuts between equal bins.
+double best_threshold(const Rows& rows, RowIds ids, const Group& group, const Vector& positions) {
+  constexpr Index kBins = 64;
+  double low = 0;
+  double high = 0;
+  for (const double position : positions) {
+    low = std::min(low, position);
+    high = std::max(high, position);
+  }
+  const double density = kBins / (high - low);
+  if (!std::isfinite(density)) return 0;
+  double weights[kBins + 1] = {};
+  double sums[kBins + 1] = {};
+  for (Index i = 0; i < ids.size(); ++i) {
+    const auto bin = static_cast<Index>((positions[i] - low) * density);
+    weights[bin] += rows.weight(ids[i]);
+    sums[bin] += rows.weight(ids[i]) * positions[i];
+  }
+  double weight = 0;
+  double sum = 0;
+  double best_gain = 0;
+  double best = 0;
+  for (Index bin = 0; bin + 1 < kBins; ++bin) {
+    weight += weights[bin];
+    sum += sums[bin];
+    const double rest = group.weight - weight;
+    const double gain = rest > 1e-9 * group.weight ? sum / weight * sum / rest : 0;
+    if (gain > best_gain) {
+      best_gain = gain;
+      best = low + static_cast<double>(bin + 1) / density;
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+std::array<std::vector<Row>, 2> sides(const Rows& rows, RowIds ids, const Plane& plane) {
+  return deal(ids, signs(rows.project(ids, plane.origin, plane.direction)));
+}
+
+Halves cut(const Rows& rows, RowIds ids, Plane plane) {
+  const auto labels = signs(rows.project(ids, plane.origin, plane.direction));
+  return halves_of(rows, ids, std::move(plane), labels);
+}
+
+Plane plane_between(const Group& a, const Group& b) {
+  Plane plane = {a.mean, b.mean};
+  for (Index j = 0; j < a.mean.size(); ++j) {
+    plane.direction[j] -= a.mean[j];
+    plane.origin[j] += plane.direction[j] / 2;
+  }
+  normalise(plane.direction);
+  return plane;
+}
+
+Halves cut_at_mean(const Rows& rows, RowIds ids, const Group& group, Vector direction) {
+  return direction.empty() ? Halves() : cut(rows, ids, {group.mean, std::move(direction)});
+}
+
+Halves cut_at_best(const Rows& rows, RowIds ids, const Group& group, Vector direction) {
+  if (direction.empty()) return {};
+  const Vector positions = rows.project(ids, group.mean, direction);
+  const double threshold = best_threshold(rows, ids, group, positions);
+  Plane plane = {group.mean, std::move(direction)};
+  for (Index j = 0; j < rows.cols(); ++j) plane.origin[j] += threshold * plane.direction[j];
+  return halves_of(rows, ids, std::move(plane), signs(positions, threshold));
+}
+
+Halves two_means(const Rows& rows, RowIds ids, Halves halves, Index steps) {
+  for (; steps > 0 && halves.is_split(); --steps) {
+    Halves next = cut(rows, ids, plane_between(halves.groups[0], halves.groups[1]));
+    if (!next.is_split() || next.ids[0] == halves.ids[0]) break;
+    halves = std::move(next);
+  }
+  return halves;
+}
+
+Tree grow(Node root, Index leaves, Leaf choice, const Bisector& bisect) {
+  Tree tree;
+  std::map<Index, Halves> tried;
+  // Among equals the earlier node comes first.
+  std::priority_queue<std::pair<double, Index>> waiting;
+  const auto add = [&](Node leaf) {
+    const Index node = tree.size();
+    const Group& group = tree.emplace_back(std::move(leaf)).group;
+    if (group.count < 2) return;
+    double priority = choice == Leaf::size ? group.weight : group.scatter;
+    if (choice == Leaf::gain) {
+      const Halves& halves = tried[node] = bisect(tree, node);
+      priority = halves.is_split() ? joining_cost(halves.groups[0], halves.groups[1]) : 0;
+    }
+    waiting.emplace(priority, -node);
+  };
+  add(std::move(root));
+  while (tree.size() < 2 * leaves - 1 && !waiting.empty()) {
+    const Index node = -waiting.top().second;
+    waiting.pop();
+    Halves halves = choice == Leaf::gain ? std::move(tried[node]) : bisect(tree, node);
+    if (!halves.is_split()) continue;
+    tree[node].ids = std::vector<Row>();
+    tree[node].child = tree.size();
+    tree[node].plane = std::move(halves.plane);
+    for (const int side : {0, 1}) {
+      add({std::move(halves.groups[side]), std::move(halves.ids[side]), node});
+    }
+  }
+  return tree;
+}
+
+Tree join_all(const Groups& groups) {
+  const Index count = groups.size();
+  // The subtree that each position holds. Its root is not yet in `tree`, which fills from the end.
+  std::vector<Node> roots;
+  for (Row g = 0; g < count; ++g) roots.push_back({groups[g], {g}});
+  Tree tree(2 * count - 1);
+  Index child = tree.size();
+  for (const auto& [kept, gone] : cheapest_joins(groups, count - 1)) {
+    child -= 2;
+    Node parent = {
+        roots[kept].group, {}, -1, child, plane_between(roots[kept].group, roots[gone].group)};
+    parent.group.absorb(roots[gone].group);
+    const Index turned = orient(parent.plane.direction) ? 1 : 0;
+    tree[child + turned] = std::exchange(roots[kept], std::move(parent));
+    tree[child + 1 - turned] = std::move(roots[gone]);
+  }
+  tree[0] = std::move(roots[0]);
+  return tree;
+}
+
+std::vector<Index> leaves_in_order(const Tree& tree) {
+  std::vector<Index> leaves;
+  for (std::vector<Index> open = {0}; !open.empty();) {
+    const Index node = open.back();
+    open.pop_back();
+    if (tree[node].child == 0) {
+      leaves.push_back(node);
+    } else {
+      open.insert(open.end(), {tree[node].child + 1, tree[node].child});
+    }
+  }
+  return leaves;
+}
+
+Groups leaf_groups(const Tree& tree) {
+  Groups groups;
+  for (const Index leaf : leaves_in_order(tree)) groups.push_back(tree[leaf].group);
+  return groups;
+}
+
+std::vector<Label> leaf_labels(const Rows& rows, const Tree& tree) {
+  std::vector<Label> labels(rows.size());
+  Label label = 0;
+  for (const Index leaf : leaves_in_order(tree)) {
+    for (const Row row : tree[leaf].ids) labels[row] = label;
+    ++label;
+  }
+  return labels;
+}
+
+}  // namespace fewfit::cluster
