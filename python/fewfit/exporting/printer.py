@@ -15,6 +15,7 @@ from fewfit.exporting.expression import (
     Missing,
     Number,
     OneOf,
+    Program,
     State,
     Step,
     Truth,
@@ -135,6 +136,15 @@ class Printer:
     def comparisons(self, variable: str, test: Within) -> list[str]:
         return [variable + self.symbol(op) + self.show(Number(b)) for op, b in test.bounds]
 
+    def chain(
+        self, variable: str, test: Within, bound: Callable[[Number], str] | None = None
+    ) -> str:
+        """Such as `1 < x <= 2`."""
+        show = bound or self.show
+        *lower, (op, last) = test.bounds
+        left = [show(Number(b)) + self.symbol(above.replace(">", "<")) for above, b in lower]
+        return "".join(left) + variable + self.symbol(op) + show(Number(last))
+
     def label(self, value: Any) -> str:
         raise NotImplementedError
 
@@ -170,6 +180,12 @@ class Namer:
         return name
 
 
+def variables(program: Program) -> dict[Expr, str]:
+    """Each value, state and step, with the name that it would like."""
+    values: dict[Expr, str] = {value: value.input.name for value in program.values}
+    return values | {s: s.name for s in program.states} | {s: s.name for s in program.steps}
+
+
 def identifier(text: str) -> str:
     """Lower-case ASCII that starts with a letter, so that it is no macro and no private name."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
@@ -180,6 +196,12 @@ def identifier(text: str) -> str:
 def printable(text: str) -> str:
     """Line ends, terminal escapes and other invisible characters are spelt out."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def refuse_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError(f"{text!r} holds a NUL character, which this language cannot; rename it.")
+    return text
 
 
 def _is_negative(expr: Expr) -> bool:

@@ -34,7 +34,7 @@ def to_text(program: Program, digits: int | None = None, details: bool = True) -
         program = Program(program.predictions, program.updates)
     printer = TextPrinter(program, digits)
     lines = [printer.equation(name, body) for name, body in printer.equations()]
-    notes = printer.notes()
+    notes = [f"{title} {', '.join(items)}".rstrip() for title, items in printer.notes().items()]
     return "\n".join([*lines, "", *notes] if notes else lines)
 
 
@@ -85,19 +85,17 @@ class TextPrinter(Printer):
         lines.append(f"{self.show(body.default, Binds.OR)}  otherwise")
         return f"{name} = " + ("\n" + " " * (len(name) + 3)).join(lines)
 
-    def notes(self) -> list[str]:
-        groups: dict[str, list[tuple[Expr, float]]] = {
-            "Where missing: ": [(v, v.fill) for v in self.noted if v.fill is not None],
-            "At the start: ": [(state, state.initial) for state in self.program.states],
+    def notes(self) -> dict[str, list[str]]:
+        """Titles, each with its equations."""
+        notes = {
+            "Where missing:": [
+                self.show(v.equals(v.fill)) for v in self.noted if v.fill is not None
+            ],
+            "At the start:": [self.show(s.equals(s.initial)) for s in self.program.states],
         }
-        notes = [
-            self.words(title) + ", ".join(self.show(v.equals(number)) for v, number in pairs)
-            for title, pairs in groups.items()
-            if pairs
-        ]
-        if any(value.input.column.kind == "date" for value in self.program.values):
-            notes.append(self.words("Dates count days from 1970-01-01 (UTC)."))
-        return notes
+        dated = any(value.input.column.kind == "date" for value in self.program.values)
+        filled = {title: equations for title, equations in notes.items() if equations}
+        return filled | ({"Dates count days from 1970-01-01 (UTC).": []} if dated else {})
 
     def words(self, text: str) -> str:
         return text
@@ -144,17 +142,15 @@ class TextPrinter(Printer):
         return "{" + ", ".join(labels) + "}"
 
     def within(self, test: Within) -> Piece:
-        *lower, (op, bound) = test.bounds
-        text = self.name(test.input.name) + self.symbol(op) + self._bound(test.input, bound)
-        for op, bound in lower:
-            text = self._bound(test.input, bound) + self.symbol(op.replace(">", "<")) + text
+        dated = test.input.column.kind == "date"
+        text = self.chain(self.name(test.input.name), test, self._date if dated else None)
         return text, Binds.COMPARISON
 
-    def _bound(self, input: Input, bound: float) -> str:
+    def _date(self, days: Number) -> str:
         # Beyond this many days there is no calendar date to show.
-        if input.column.kind != "date" or abs(bound) > 700_000:
-            return self.show(Number(bound))
-        moment = datetime(1970, 1, 1) + timedelta(days=bound)
+        if abs(days.value) > 700_000:
+            return self.show(days)
+        moment = datetime(1970, 1, 1) + timedelta(days=days.value)
         return self.words(moment.isoformat(" ").removesuffix(" 00:00:00"))
 
     def negation(self, condition: Expr) -> Piece:

@@ -1,0 +1,1 @@
+"""One printer for each language that a model can be exported to."""

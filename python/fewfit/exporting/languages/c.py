@@ -1,0 +1,200 @@
+"""A C99 header that C++ can include. It allocates nothing and keeps no global state."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import Any, ClassVar
+
+from fewfit.exporting.expression import (
+    Cases,
+    Expr,
+    Input,
+    Label,
+    Missing,
+    OneOf,
+    Program,
+    State,
+    Value,
+    Within,
+    leaves,
+)
+from fewfit.exporting.printer import (
+    Binds,
+    Namer,
+    Piece,
+    Printer,
+    identifier,
+    printable,
+    refuse_nul,
+    variables,
+)
+
+# The words of C and C++, common lower-case macros, and what the header itself uses.
+_RESERVED = """
+alignas alignof and and_eq asm assert auto bitand bitor bool break case catch char char8_t char16_t
+char32_t class co_await co_return co_yield compl complex concept const const_cast consteval
+constexpr constinit continue decltype default delete do double dynamic_cast else enum errno explicit
+export extern false far float for friend goto i386 if imaginary inline int interface linux long
+math_errhandling max min mutable namespace near new noexcept noreturn not not_eq nullptr operator or
+or_eq private protected public register reinterpret_cast requires restrict return short signed
+sizeof small static static_assert static_cast stderr stdin stdout struct switch template this
+thread_local throw true try typedef typeid typename typeof typeof_unqual union unix unsigned using
+virtual void volatile wchar_t while xor xor_eq
+asinh cos exp fabs floor fmax fmin in isnan log out pow sin sinh sqrt state tanh
+"""
+
+_NOTES = {
+    "number": "NAN if missing",
+    "date": "days since 1970-01-01 UTC, NAN if missing",
+    "category": "UTF-8, NULL if missing",
+}
+
+_HELPERS = {
+    "clamp": "double {}(double x, double low, double high) {{\n"
+    "  return x < low ? low : x > high ? high : x;\n}}",
+    "square": "double {}(double x) {{ return x * x; }}",
+    "is": "int {}(const char *value, const char *category) {{\n"
+    "  return value && strcmp(value, category) == 0;\n}}",
+}
+
+
+class CPrinter(Printer):
+    symbols: ClassVar = {"and": " && ", "or": " || "}
+    functions: ClassVar = {"abs": "fabs", "^": "pow"}
+
+    def __init__(self, program: Program, prefix: str) -> None:
+        self.prefix = prefix
+        self.helpers: set[str] = set()
+        own = [f"{prefix}_{name}" for name in [*_HELPERS, "inputs", "outputs", "state"]]
+        self.reserved = [*_RESERVED.split(), *own]
+        local, field = Namer(self.reserved), Namer(self.reserved)
+        self.names = {v: local(identifier(name)) for v, name in variables(program).items()}
+        self.fields = {input: field(identifier(input.name)) for input in program.inputs}
+
+    def helper(self, name: str, arguments: Iterable[str]) -> Piece:
+        self.helpers.add(name)
+        return self.function(f"{self.prefix}_{name}", arguments), Binds.ATOM
+
+    def call(self, op: str, arguments: Sequence[Expr]) -> Piece:
+        if op in ("min", "max"):
+            return reduce(lambda a, b: f"f{op}({a}, {b})", map(self.show, arguments)), Binds.ATOM
+        if op == "^" and self.show(arguments[1]) == "2.0":
+            return self.helper("square", [self.show(arguments[0])])
+        return super().call(op, arguments)
+
+    def clamp(self, value: Expr, low: Expr, high: Expr) -> Piece:
+        return self.helper("clamp", map(self.show, (value, low, high)))
+
+    def assignment(self, target: str, body: Expr) -> str:
+        if not isinstance(body, Cases):
+            return f"{target} = {self.show(body)};"
+        return f"{target} =\n      " + self._branches(body, " :\n      ") + ";"
+
+    def read(self, value: Value) -> str:
+        cell = self._cell(value.input)
+        return cell if value.fill is None else f"isnan({cell}) ? {value.fill!r} : {cell}"
+
+    def _cell(self, input: Input) -> str:
+        return f"in->{self.fields[input]}"
+
+    def label(self, value: Any) -> str:
+        if not isinstance(value, str):
+            return repr(value if isinstance(value, float) else int(value))
+        # Octal escapes cannot run into the next character, and a ? could start a trigraph.
+        plain = set(range(32, 127)) - set(b'"\\?')
+        data = refuse_nul(value).encode()
+        return '"' + "".join(chr(b) if b in plain else f"\\{b:03o}" for b in data) + '"'
+
+    def missing(self, test: Missing) -> Piece:
+        cell = self._cell(test.input)
+        return f"!{cell}" if test.input.column.kind == "category" else f"isnan({cell})", Binds.ATOM
+
+    def one_of(self, test: OneOf) -> Piece:
+        cell = self._cell(test.input)
+        tests = [self.helper("is", [cell, self.label(name)])[0] for name in test.categories]
+        return " || ".join(tests), Binds.OR if len(tests) > 1 else Binds.ATOM
+
+    def within(self, test: Within) -> Piece:
+        tests = self.comparisons(self._cell(test.input), test)
+        return " && ".join(tests), Binds.AND if len(tests) > 1 else Binds.COMPARISON
+
+    def negation(self, condition: Expr) -> Piece:
+        return "!" + self.show(condition, Binds.ATOM), Binds.NOT
+
+    def cases(self, cases: Cases) -> Piece:
+        return self._branches(cases, " : "), Binds.CASES
+
+    def _branches(self, cases: Cases, separator: str) -> str:
+        branches = [f"{self.show(c)} ? {self.show(r, Binds.OR)}" for c, r in cases.branches]
+        return separator.join([*branches, self.show(cases.default)])
+
+
+def write(program: Program, name: str = "model") -> str:
+    printer = CPrinter(program, name)
+    local = printer.names
+    unique = Namer(printer.reserved)
+    results = {output: unique(identifier(key)) for output, key in program.keys.items()}
+
+    body = [f"{name}_outputs out;"] + ["(void)in;"] * (not program.inputs)
+    body += [f"const double {local[v]} = {printer.read(v)};" for v in program.values]
+    body += [f"const double {local[s]} = state->{local[s]};" for s in program.leaves(State)]
+    body += [printer.assignment(f"const double {local[s]}", s.body) for s in program.steps]
+    body += [printer.assignment(f"out.{field}", o.body) for o, field in results.items()]
+    body += [printer.assignment(f"state->{local[s]}", update) for s, update in program.updates]
+
+    inputs = [
+        _field(
+            "const char *" if input.column.kind == "category" else "double ",
+            field,
+            input.name,
+            _NOTES.get(input.column.kind, ""),
+        )
+        for input, field in printer.fields.items()
+    ]
+    outputs = [_field(_type(o.body), field, o.name, o.role) for o, field in results.items()]
+    blocks = [_struct(f"{name}_inputs", inputs), _struct(f"{name}_outputs", outputs)]
+    parameters, arguments, main = f"const {name}_inputs *in", "in", "predict"
+    if program.states:
+        parameters, arguments, main = f"{name}_state *state, {parameters}", "state, in", "step"
+        fields = [_field("double ", local[state], state.name) for state in program.states]
+        start = [f"state->{local[s]} = {float(s.initial)!r};" for s in program.states]
+        blocks += [
+            _struct(f"{name}_state", fields),
+            _function(f"void {name}_reset({name}_state *state)", start),
+        ]
+    blocks += [
+        "static inline " + _HELPERS[helper].format(f"{name}_{helper}")
+        for helper in sorted(printer.helpers)
+    ]
+    blocks.append(
+        _function(f"{name}_outputs {name}_evaluate({parameters})", [*body, "return out;"])
+    )
+    result_type, result = f"{name}_outputs ", f"{name}_evaluate({arguments})"
+    if len(program.predictions) == 1:
+        result_type, result = _type(program.predictions[0].body), f"{result}.prediction"
+    blocks.append(_function(f"{result_type}{name}_{main}({parameters})", [f"return {result};"]))
+
+    guard = f"FEWFIT_EXPORT_{name}_H"
+    opening = (
+        f"// A model exported by fewfit. Call {name}_{main}.\n#ifndef {guard}\n#define {guard}"
+    )
+    includes = "#include <math.h>" + "\n#include <string.h>" * ("is" in printer.helpers)
+    return "\n\n".join([opening, includes, *blocks, "#endif\n"])
+
+
+def _type(body: Expr) -> str:
+    kinds = {type(leaf.value) for leaf in leaves(body) if isinstance(leaf, Label)}
+    return "const char *" if str in kinds else "long long " if kinds & {int, bool} else "double "
+
+
+def _field(type: str, field: str, meaning: str, note: str = "") -> str:
+    # The closing quote keeps a backslash in the name from joining the next line to the comment.
+    return f'{type}{field};  // "{printable(meaning)}" {note}'.rstrip()
+
+
+def _struct(name: str, fields: list[str]) -> str:
+    lines = "".join(f"  {field}\n" for field in fields or ["char unused;"])
+    return f"typedef struct {name} {{\n{lines}}} {name};"
+
+
+def _function(signature: str, body: list[str]) -> str:
+    return f"static inline {signature} {{\n" + "".join(f"  {line}\n" for line in body) + "}"

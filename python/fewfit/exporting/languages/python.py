@@ -1,0 +1,152 @@
+"""A Python module that needs only the standard library."""
+
+import builtins
+import keyword
+from collections.abc import Sequence
+from typing import Any, ClassVar, get_args
+
+from fewfit.exporting.expression import (
+    Cases,
+    Expr,
+    Function,
+    Input,
+    Missing,
+    OneOf,
+    Program,
+    State,
+    Value,
+    Within,
+)
+from fewfit.exporting.printer import Binds, Namer, Piece, Printer, identifier, variables
+
+_IS_MISSING = """\
+def _is_missing(value):
+    if isinstance(value, str):
+        return False
+    return value is None or str(value) in ("nan", "NaT", "<NA>")
+"""
+_NUMBER = """\
+def _number(value, if_missing=math.nan):
+    if _is_missing(value):
+        return if_missing
+    return value.total_seconds() if hasattr(value, "total_seconds") else float(value)
+"""
+_DAYS = """\
+def _days(value, if_missing=math.nan):
+    if _is_missing(value):
+        return if_missing
+    moment = datetime.datetime.fromisoformat(str(value).replace("Z", "+00:00"))
+    return moment.replace(tzinfo=moment.tzinfo or datetime.timezone.utc).timestamp() / 86400
+"""
+_CATEGORY = """\
+def _category(value):
+    if _is_missing(value):
+        return None
+    return str(value) if isinstance(value, str) else str(value).removesuffix(".0")
+"""
+_READERS = {"number": _NUMBER, "date": _DAYS, "category": _CATEGORY}
+RESERVED = (*keyword.kwlist, *dir(builtins), "math", "datetime", "row", "state", "results")
+
+
+class PythonPrinter(Printer):
+    symbols: ClassVar = {"^": " ** "}
+    functions: ClassVar = {f: f"math.{f}" for f in get_args(Function) if f != "abs"}
+
+    def __init__(self, program: Program) -> None:
+        self.unique = Namer(RESERVED)
+        self.names = {v: self.unique(identifier(name)) for v, name in variables(program).items()}
+
+    def call(self, op: str, arguments: Sequence[Expr]) -> Piece:
+        if op == "^":
+            return self.infix(op, arguments, Binds.ATOM), Binds.POWER
+        return super().call(op, arguments)
+
+    def assignment(self, name: str, body: Expr) -> list[str]:
+        if not isinstance(body, Cases):
+            return [f"{name} = {self.show(body)}"]
+        lines = [f"    {self.show(r, Binds.OR)} if {self.show(c)} else" for c, r in body.branches]
+        return [f"{name} = (", *lines, f"    {self.show(body.default)}", ")"]
+
+    def read(self, value: Value) -> str:
+        reader = "_days" if value.input.column.kind == "date" else "_number"
+        fill = [] if value.fill is None else [repr(value.fill)]
+        return self.function(reader, [_cell(value.input), *fill])
+
+    def label(self, value: Any) -> str:
+        return repr(value)
+
+    def missing(self, test: Missing) -> Piece:
+        return f"_is_missing({_cell(test.input)})", Binds.ATOM
+
+    def one_of(self, test: OneOf) -> Piece:
+        first, *others = test.categories
+        relation = f"in {test.categories!r}" if others else f"== {first!r}"
+        return f"_category({_cell(test.input)}) {relation}", Binds.COMPARISON
+
+    def within(self, test: Within) -> Piece:
+        return self.chain(self.read(Value(test.input)), test), Binds.COMPARISON
+
+    def negation(self, condition: Expr) -> Piece:
+        return "not " + self.show(condition, Binds.ATOM), Binds.NOT
+
+    def cases(self, cases: Cases) -> Piece:
+        branches = (f"{self.show(r, Binds.OR)} if {self.show(c)} else " for c, r in cases.branches)
+        return "".join(branches) + self.show(cases.default), Binds.CASES
+
+
+def write(program: Program) -> str:
+    printer = PythonPrinter(program)
+    body = [f"{printer.names[value]} = {printer.read(value)}" for value in program.values]
+    keys = state_keys(program)
+    body += [f"{printer.names[state]} = state[{key!r}]" for state, key in keys.items()]
+    for step in program.steps:
+        body += printer.assignment(printer.names[step], step.body)
+    body.append("results = {}")
+    for output, key in program.keys.items():
+        body += printer.assignment(f"results[{key!r}]", output.body)
+    for state, update in program.updates:
+        body += printer.assignment(f"state[{keys[state]!r}]", update)
+    main, arguments = ("step", "state, row") if keys else ("predict", "row")
+    wanted = ", ".join(f"results[{program.keys[output]!r}]" for output in program.predictions)
+    blocks = [
+        heading(program, f"{main}({arguments})") + "\n\n" + imports(program),
+        *readers(program),
+        function(
+            f"evaluate({arguments})", ['"""All results, by name."""', *body, "return results"]
+        ),
+        function(f"{main}({arguments})", [f"results = evaluate({arguments})", f"return {wanted}"]),
+    ]
+    if keys:
+        initial = {key: float(state.initial) for state, key in keys.items()}
+        blocks.append(function("initial_state()", [f"return {initial!r}"]))
+    return "\n\n".join(blocks)
+
+
+def heading(program: Program, call: str) -> str:
+    named = all(input.named for input in program.inputs)
+    row = "maps column names to values" if named else "holds the columns' values, in order"
+    return f'"""A model exported by fewfit. In {call}, row {row}."""'
+
+
+def imports(program: Program) -> str:
+    dated = any(input.column.kind == "date" for input in program.inputs)
+    return "import datetime\n" * dated + "import math\n"
+
+
+def readers(program: Program) -> list[str]:
+    """The functions that turn the cells of a row into numbers and categories."""
+    kinds = {input.column.kind for input in program.inputs}
+    return [_IS_MISSING, *(source for kind, source in _READERS.items() if kind in kinds)]
+
+
+def function(signature: str, body: list[str]) -> str:
+    return f"def {signature}:\n" + "".join(f"    {line}\n" for line in body)
+
+
+def state_keys(program: Program) -> dict[State, str]:
+    unique = Namer()
+    return {state: unique(state.name) for state in program.states}
+
+
+def _cell(input: Input) -> str:
+    return f"row[{input.name if input.named else input.position!r}]"
