@@ -42,3 +42,8 @@ def aligned(frame: "pd.DataFrame") -> str:
         width = max(map(len, cells))
         columns.append([pad(text, width) for text in cells])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def quoted(text: str, longest: int = 60) -> str:
+    """A name or a cell for a message, cut short if it is very long."""
+    return repr(text if len(text) <= longest else f"{text[:longest]}…")

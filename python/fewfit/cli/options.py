@@ -96,7 +96,9 @@ class Reading:
 def prepared(command: Callable[..., None]) -> Callable[..., None]:
     """`command` as Typer should see it: groups of options spelt out, and outputs checked."""
     declared = inspect.signature(command, eval_str=True).parameters
-    groups = {name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)}
+    groups: dict[str, Any] = {
+        name: p.annotation for name, p in declared.items() if is_dataclass(p.annotation)
+    }
     members = {name: inspect.signature(group).parameters for name, group in groups.items()}
     parameters = [p for name, p in declared.items() if name not in groups]
     parameters += [p for group in members.values() for p in group.values()]

@@ -8,13 +8,14 @@ from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
+from fewfit.data.spelling import FORMULA
+from fewfit.text import aligned
+
 if TYPE_CHECKING:
     import pandas as pd
 
 # A name from a file must not move the cursor or recolour the terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-# What a spreadsheet would run as a formula. A bare sign or a signed number is not one.
-_FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?\Z))")
 
 
 def say(text: str = "") -> None:
@@ -27,8 +28,6 @@ def note(text: str) -> None:
 
 def say_table(frame: "pd.DataFrame") -> None:
     """Aligned columns for reading, without the index, with four significant digits."""
-    from fewfit.text import aligned
-
     say(aligned(frame))
 
 
@@ -70,7 +69,7 @@ def _print(text: str, stream: TextIO) -> None:
 
 
 def _defused(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
 
 
 def _plain(value: Any) -> Any:

@@ -1,7 +1,8 @@
 """From a file to the rows and columns that a command works on. Imports the numerical stack."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,41 @@ from fewfit.base import TableModel
 from fewfit.cli.options import Choosing, Reading
 from fewfit.cli.output import note
 from fewfit.data import roles
+from fewfit.data.layout import Dialect
 from fewfit.data.names import Names
-from fewfit.data.reader import read_table
+from fewfit.data.parsing import Roles
+from fewfit.data.reader import read_planned
 from fewfit.text import counted, listed
 
 
-def read(path: Path, reading: Reading) -> pd.DataFrame:
-    return read_table(path, **{k: v for k, v in asdict(reading).items() if v is not None})
+def read(path: Path, reading: Reading, choosing: Choosing | None = None) -> pd.DataFrame:
+    """With `choosing`, a fault in a column that the user ignores is no error."""
+
+    def plan(columns: Sequence[str]) -> Roles:
+        names = Names(columns)
+        ignored = names.find_all(choosing.ignore if choosing else None)
+        return Roles(frozenset(names.find_all(reading.categorical)), frozenset(ignored))
+
+    return read_planned(path, dialect_of(reading), plan)
+
+
+def read_for(model: TableModel, path: Path, reading: Reading) -> pd.DataFrame:
+    """New rows for a model: its categories are read as labels, and unused columns as they are."""
+    schema = model.model_.schema
+    used = list(compress(schema.columns, model.used_columns()))
+
+    def plan(columns: Sequence[str]) -> Roles:
+        sources = roles.source_columns(columns, schema, used)
+        labels = compress(sources, [column.kind == "category" for column in used])
+        return Roles(frozenset(labels), frozenset(columns) - set(sources))
+
+    return read_planned(path, dialect_of(reading), plan)
+
+
+def dialect_of(reading: Reading) -> Dialect:
+    options = {name: value for name, value in asdict(reading).items() if value is not None}
+    options.pop("categorical", None)
+    return Dialect(**options)
 
 
 def find(table: pd.DataFrame, name: str) -> str:

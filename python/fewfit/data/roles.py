@@ -1,6 +1,7 @@
 """Which columns of a raw table can serve as inputs, and which of a new table feed a model."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
@@ -33,7 +34,7 @@ def usable_inputs(
     complete = ~np.isnan(codes.min(axis=0))
     left_out = {}
     for j, (name, column) in enumerate(zip(table.columns, schema.columns, strict=True)):
-        if column.kind == "identifier":
+        if column.kind == "identifier" or len(column.categories) == len(table) > 2:
             left_out[name] = "an identifier"
         elif np.isnan(low[j]):
             left_out[name] = "empty"
@@ -67,7 +68,7 @@ def match_columns(table: pd.DataFrame, schema: Schema, used: Flags | None = None
     """The schema's columns, found by name. Those not `used` may be absent, and come back empty."""
     needed = np.ones(len(schema.columns), dtype=bool) if used is None else used
     columns = [column for column, is_used in zip(schema.columns, needed, strict=True) if is_used]
-    found = _sources(table, schema, columns)
+    found = source_columns(list(table.columns), schema, columns)
     matched = table[found].set_axis([column.name for column in columns], axis=1)
     for column in columns:
         if column.kind == "category":
@@ -76,8 +77,9 @@ def match_columns(table: pd.DataFrame, schema: Schema, used: Flags | None = None
     return matched if schema.named else matched.set_axis(range(len(schema.names)), axis=1)
 
 
-def _sources(table: pd.DataFrame, schema: Schema, columns: Sequence[Column]) -> list[str]:
-    names = Names(table.columns)
+def source_columns(offered: Sequence[str], schema: Schema, columns: Sequence[Column]) -> list[str]:
+    """For each of the schema's `columns`, the one of a table's that holds it."""
+    names = Names(offered)
     own = set(schema.names)
     found = [names.get(column.name) for column in columns]
     # A model with both `t` and `T` must not read one for the other.
@@ -88,8 +90,8 @@ def _sources(table: pd.DataFrame, schema: Schema, columns: Sequence[Column]) -> 
     ]
     if not absent:
         return [name for name in found if name is not None]
-    if not schema.named and table.shape[1] == len(own):
-        position = dict(zip(schema.names, table.columns, strict=True))
+    if not schema.named and len(offered) == len(own):
+        position = dict(zip(schema.names, offered, strict=True))
         return [position[column.name] for column in columns]
     unnamed = f" It was fitted without names, so {len(own)} columns in order would do."
     raise ValueError(
@@ -114,7 +116,7 @@ def _label_key(value: object) -> str:
     try:
         return category_text(float(str(value)))
     except ValueError:
-        return str(value).strip().casefold()
+        return unicodedata.normalize("NFKC", str(value)).strip().removesuffix(".").casefold()
 
 
 def _numbering(name: str, values: np.ndarray, counts_rows: bool) -> str | None:
