@@ -1,0 +1,5 @@
+"""Piecewise-affine regression."""
+
+from fewfit.pwa.regressor import PWARegressor
+
+__all__ = ["PWARegressor"]

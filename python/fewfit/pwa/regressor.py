@@ -1,0 +1,158 @@
+"""The piecewise-affine estimator."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils import column_or_1d
+from sklearn.utils.validation import check_is_fitted
+
+from fewfit._core import pwa as core
+from fewfit.arrays import Flags, Floats, Ints
+from fewfit.base import TableModel
+from fewfit.data.design import Design
+from fewfit.data.schema import Schema
+from fewfit.data.targets import numeric_targets
+from fewfit.execution import running
+from fewfit.exporting.columns import regressors
+from fewfit.exporting.expression import Output, Program
+from fewfit.exporting.printer import printable
+from fewfit.exporting.text import TextPrinter
+from fewfit.pwa.modes import Modes
+from fewfit.settings import check_choice, check_count, seed_from
+from fewfit.text import counted
+
+
+@dataclass(frozen=True)
+class PWAModel:
+    design: Design
+    target: str
+    modes: Modes
+
+    def __post_init__(self) -> None:
+        if len(self.design.regressors) != self.modes.means.size:
+            raise ValueError("The modes do not have one coefficient for each regressor.")
+
+    @property
+    def schema(self) -> Schema:
+        return self.design.schema
+
+
+class PWARegressor(RegressorMixin, TableModel):
+    """One linear equation on each of a few regions, which fill the space with no gap or overlap.
+
+    Parameters
+    ----------
+    n_modes : int or "auto"
+        The number of regions. "auto" chooses it by the Bayesian information criterion.
+    max_modes : int
+        The most that "auto" may choose.
+    random_state : int
+        Seeds the samples of rows that the search uses.
+    n_jobs : int or None
+        Threads. The model does not depend on them.
+    verbose : bool
+        Shows a progress bar.
+
+    Attributes
+    ----------
+    n_modes_ : int
+    coef_ : array (modes, regressors)
+        Slopes, in the user's units. Where all columns are numbers and none is missing, the
+        regressors are the columns.
+    intercept_ : array (modes,)
+    regions_ : list of (H, k)
+        Mode i holds where ``H @ x <= k``.
+    regressor_names_ : list of str
+        What the columns of `coef_` and of each H stand for.
+    """
+
+    _model_type = PWAModel
+    model_: PWAModel
+
+    def __init__(
+        self,
+        n_modes: int | str = "auto",
+        *,
+        max_modes: int = 8,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_modes = n_modes
+        self.max_modes = max_modes
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "PWARegressor":
+        if isinstance(self.n_modes, str):
+            check_choice("n_modes", self.n_modes, ["auto"])
+            modes = 0
+        else:
+            modes = check_count("n_modes", self.n_modes, maximum=core.MAX_MODES)
+        most = check_count("max_modes", self.max_modes, maximum=core.MAX_MODES)
+        training = self._training(X, y, sample_weight)
+        targets = numeric_targets(training.targets)
+        if targets.shape[1] > 1:
+            raise ValueError(
+                f"PWARegressor takes one target, not {targets.shape[1]}; fit a model for each."
+            )
+        target = column_or_1d(targets, warn=True) if training.y_is_matrix else targets[:, 0]
+        design = Design.infer(training.schema, training.codes)
+        x = design.matrix(training.codes)
+        with running(self.n_jobs, self.verbose) as execution:
+            seed = seed_from(self.random_state)
+            equations, scores = core.fit(x, target, training.weights, modes, most, seed, execution)
+            found = Modes.measured(equations, scores, x, target, execution)
+        assert training.targets is not None
+        self._adopt(PWAModel(design, training.targets.columns[0], found))
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self._apply(core.predict, X)
+
+    def predict_mode(self, X: Any) -> Ints:
+        """The region that holds each row, counted from 0."""
+        return self._apply(core.predict_mode, X)
+
+    @property
+    def regions_(self) -> list[tuple[Floats, Floats]]:
+        return self.model_.modes.regions
+
+    def used_columns(self) -> Flags:
+        modes, design = self.model_.modes, self.model_.design
+        used = np.vstack([modes.equations, modes.scores])[:, :-1].any(axis=0)
+        return np.isin(np.arange(self.n_features_in_), design.sources[used])
+
+    def describe(self) -> str:
+        check_is_fitted(self)
+        target, design = printable(self.model_.target), self.model_.design
+        parts = [
+            f"Piecewise-affine model of {target} with {counted(self.n_modes_, 'mode')}",
+            self.model_.modes.text(target, regressors(design)),
+        ]
+        has_dates = any(column.kind == "date" for column in design.schema.columns)
+        if has_dates or any(regressor.kind == "missing" for regressor in design.regressors):
+            parts += TextPrinter(self.to_program(), digits=6).notes()
+        return "\n\n".join(parts)
+
+    def to_program(self) -> Program:
+        prediction, mode = self.model_.modes.expressions(regressors(self.model_.design))
+        return Program([Output(self.model_.target, prediction), Output("mode", mode, "detail")])
+
+    def _adopt(self, model: PWAModel) -> None:
+        super()._adopt(model)
+        self.n_modes_ = len(model.modes.equations)
+        self.coef_ = model.modes.equations[:, :-1].copy()
+        self.intercept_ = model.modes.equations[:, -1].copy()
+        self.regressor_names_ = model.design.names
+
+    def _apply(self, function: Any, X: Any) -> Any:
+        codes = self._encode(X)
+        modes = self.model_.modes
+        with running(self.n_jobs) as execution:
+            return function(
+                modes.equations, modes.scores, self.model_.design.matrix(codes), execution
+            )
