@@ -83,13 +83,14 @@ void eliminate(double* matrix, Index size, Index first, Index done_from, Index d
 }
 
 // Left-looking, a panel of columns at a time. It may overwrite entries above the diagonal.
-bool cholesky(double* matrix, Index size) {
+bool partial_cholesky(double* matrix, Index size, Index count) {
   constexpr int kPanel = 4;
   for (Index first = 0; first < size; first += kPanel) {
     const bool whole = first + kPanel <= size;
-    if (whole) eliminate<kPanel>(matrix, size, first, 0, first);
+    if (whole) eliminate<kPanel>(matrix, size, first, 0, min(first, count));
     for (Index j = first; j < min(first + kPanel, size); ++j) {
-      eliminate<1>(matrix, size, j, whole ? first : 0, j);
+      if (!whole || first < count) eliminate<1>(matrix, size, j, whole ? first : 0, min(j, count));
+      if (j >= count) continue;
       double* column = matrix + j * size;
       if (!(column[j] > 0)) return false;
       const double scale = 1 / __builtin_sqrt(column[j]);
@@ -98,6 +99,8 @@ bool cholesky(double* matrix, Index size) {
   }
   return true;
 }
+
+bool cholesky(double* matrix, Index size) { return partial_cholesky(matrix, size, size); }
 
 void cholesky_solve(const double* factor, Index size, double* b) {
   for (Index j = 0; j < size; ++j) {
@@ -122,7 +125,7 @@ void cholesky_solve(const double* factor, Index size, double* b) {
 
 const GramKernels GramKernels::FEWFIT_ISA = {{add_products<float>, add_lower<float>},
                                              {add_products<double>, add_lower<double>},
-                                             kernels::cholesky,
+                                             kernels::cholesky, kernels::partial_cholesky,
                                              kernels::cholesky_solve};
 
 }  // namespace fewfit::kernels

@@ -28,6 +28,9 @@ struct GramKernels {
   // Replaces the lower triangle of a column-major matrix by its Cholesky factor. Returns false if
   // the matrix is not positive definite.
   bool (*cholesky)(double* matrix, Index size);
+  // The same for the first `count` columns only. The rest becomes their Schur complement: the Gram
+  // matrix of what those columns leave unexplained.
+  bool (*partial_cholesky)(double* matrix, Index size, Index count);
   // Overwrites b with the solution of L·Lᵀ·x = b.
   void (*cholesky_solve)(const double* factor, Index size, double* b);
 

@@ -85,6 +85,8 @@ def as_table(X: Any, estimator: Any = None) -> Table:
         if X.empty:
             raise ValueError(f"The table needs at least 1 row and 1 column; it is {X.shape}.")
         return X
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
+        return X
     if hasattr(X, "columns") and hasattr(X, "to_pandas"):
         return as_table(X.to_pandas())
     if isinstance(X, np.ma.MaskedArray):
@@ -94,8 +96,7 @@ def as_table(X: Any, estimator: Any = None) -> Table:
 
 
 def refuse_infinity(matrix: np.ndarray, columns: Sequence[Column]) -> None:
-    # The extremes need no temporary the size of the table, and these reductions skip NaN.
-    if np.isinf(np.fmax.reduce(matrix, axis=None)) or np.isinf(np.fmin.reduce(matrix, axis=None)):
+    if np.isinf(matrix).any():
         row, j = np.argwhere(np.isinf(matrix))[0]
         raise ValueError(f"Column {columns[j].name!r} holds infinity, first in row {row}.")
 

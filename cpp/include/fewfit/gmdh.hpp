@@ -1,0 +1,165 @@
+// Polynomial networks by the group method of data handling (Ivakhnenko 1968): a search over nodes
+// of two inputs each, judged on rows that the fit has not seen. Inputs must be finite.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <vector>
+
+#include "fewfit/common.hpp"
+
+namespace fewfit::gmdh {
+
+constexpr double kUnbounded = std::numeric_limits<double>::infinity();
+constexpr int kTerms = 6;
+constexpr Index kMaxNodes = 500;
+
+// With t(x) = (x − centre) / spread, or the asinh of that if compressed, the input's value is
+// t(clamp(x, low, high)). It adds weight · value + trend · (t(x) − value) to the output.
+struct Input {
+  Index column = 0;
+  double centre = 0;
+  double spread = 1;
+  bool compressed = false;
+  double low = -kUnbounded;
+  double high = kUnbounded;
+  double weight = 0;
+  double trend = 0;
+};
+
+// With t = a0 + a1·p + a2·q + a3·p·q + a4·p² + a5·q², the node's value is t / √(1 + t²/4) if smooth,
+// and clamp(t, low, high) otherwise. It adds weight · value to the output.
+struct Node {
+  // Slots: the network's inputs come first, then its nodes. A node reads only earlier slots.
+  Index p = 0;
+  Index q = 0;
+  double a[kTerms] = {};
+  bool smooth = false;
+  double low = -kUnbounded;
+  double high = kUnbounded;
+  double weight = 0;
+};
+
+struct Network {
+  std::vector<Input> inputs;
+  std::vector<Node> nodes;
+  double bias = 0;
+};
+
+// Throws unless the network is well formed and reads only the first `columns` columns.
+void check(const Network& network, Index columns);
+
+// The output for each row: the target itself, or the log-odds under Loss::logistic.
+std::vector<double> predict(const Network& network, MatrixView<double> x,
+                            const Execution& execution = {});
+
+// The coefficients that fitting adjusts: the bias, and every weight and term that is not zero.
+std::vector<double> coefficients(const Network& network);
+
+// One row at a time, with derivatives and without allocation, for simulation and control.
+class Evaluator {
+ public:
+  explicit Evaluator(Network network);
+
+  const Network& network() const { return network_; }
+  // In the order of coefficients(network).
+  void set_coefficients(Span<double> values);
+
+  double evaluate(const double* row);
+  // At the row last evaluated. Adds the output's derivatives to by_column, and writes those by
+  // coefficients(network) to by_coefficient. Either may be null.
+  void differentiate(double* by_column, double* by_coefficient);
+
+ private:
+  Network network_;
+  std::vector<Index> free_;
+  std::vector<double> values_, slopes_, adjoints_, unclamped_;
+};
+
+enum class Method { additive, selectional, mia, ria, combi, multi };
+enum class Loss { squared, logistic };  // logistic: the target is 0 or 1
+enum class NodeForm { linear = 3, product = 4, quadratic = 6 };  // the number of terms
+// automatic: validation chooses between clamp and smooth. none: the bare polynomial.
+enum class Bounds { automatic, clamp, smooth, none };
+
+enum Measure {
+  kRegularity,
+  kSymmetricRegularity,
+  kStability,
+  kSymmetricStability,
+  kUnbiasedOutputs,
+  kSymmetricUnbiasedOutputs,
+  kUnbiasedCoefficients,
+  kNoiseImmunity,
+  kSymmetricNoiseImmunity,
+  kPress,
+  kCost,
+  kMeasures
+};
+
+// A weighted sum of measures, each a mean over rows in units of the target's variance. The cost is
+// the candidate's size as a share of the largest allowed.
+struct Criterion {
+  double weights[kMeasures] = {};
+};
+
+struct Split {
+  std::vector<Index> train, test;
+};
+
+struct Options {
+  Method method = Method::additive;
+  Loss loss = Loss::squared;
+  // For COMBI and MULTI, the terms on offer: the inputs, their products too, or their squares too.
+  NodeForm form = NodeForm::quadratic;
+  Bounds bounds = Bounds::automatic;
+  Index beam_width = 16;
+  Index max_layers = 20;
+  Index max_nodes = 60;
+  // None means regularity. Of two, the first draws up a shortlist and the second ranks it.
+  std::vector<Criterion> criteria;
+  // Validation is by `splits` if there are any, else by `folds` if not 0, else by `holdout`.
+  std::vector<Split> splits;
+  Index folds = 0;
+  double holdout = 0.2;
+  // Adjust all coefficients together, and at the end on all rows.
+  bool refine = true;
+  std::uint64_t seed = 0;
+};
+
+// The best network found at one size.
+struct Step {
+  Network network;
+  Index size = 0;    // nodes; terms for COMBI and MULTI
+  double score = 0;  // held-out root mean squared error, or log loss
+  // Ascending absolute held-out errors. Of m, the i-th bounds a share i / (m + 1) of new errors.
+  std::vector<double> error_quantiles;
+};
+
+struct Fit {
+  std::vector<Step> path;  // by ascending size
+  Index chosen = 0;
+
+  const Network& network() const { return path[chosen].network; }
+};
+
+// `weights` may be empty.
+Fit fit(MatrixView<double> x, Span<double> y, Span<double> weights = {},
+        const Options& options = {}, const Execution& execution = {});
+
+// Rows in blocks. The additive search needs no more than kSearchRows rows, so a table too large for
+// memory is fitted on a sample of that size, and then polished on sums over all its blocks.
+constexpr Index kSearchRows = 50000;
+
+// A block's loss, followed by its normal equations if `linearise`. They add up over blocks, and
+// their length depends on the network alone.
+std::vector<double> block_sums(const Network& network, Loss loss, bool linearise,
+                               MatrixView<double> x, Span<double> y, Span<double> weights = {},
+                               const Execution& execution = {});
+
+// total(network, linearise) returns block_sums added over all blocks.
+Network polish(Network network,
+               const std::function<std::vector<double>(const Network&, bool)>& total);
+
+}  // namespace fewfit::gmdh

@@ -1,0 +1,202 @@
+// From the search's scaled values back to the user's columns and units.
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "gmdh/knob.hpp"
+#include "gmdh/search.hpp"
+#include "gmdh/sweep.hpp"
+#include "support/linalg.hpp"
+
+namespace fewfit::gmdh {
+namespace {
+
+constexpr Index kQuantilesOfChosen = 999;
+constexpr Index kQuantilesOfOthers = 99;
+
+// Slopes of the target on the inputs that the path uses, for the trend past their range.
+class Slopes {
+ public:
+  Slopes(Problem& problem, const Path& path) {
+    for (const Stage& stage : path.stages) {
+      for (const Input& input : stage.network.inputs) slot_of(linear_, input.column);
+    }
+    std::vector<Index> free = {kBias};
+    for (Index slot = 0; slot < linear_.inputs.size(); ++slot) free.push_back(slot * kPlaces + kWeight);
+    problem.passes.precise = false;
+    equations_ = problem.passes.linearise(linear_, free, problem.splits.all());
+    // The ridge keeps nearly collinear columns from getting large, opposite slopes.
+    for (Index i = 1; i < free.size(); ++i) equations_.gram[i * free.size() + i] += 1e-3 * equations_.gram[0];
+  }
+
+  void set_trends(Network& network) {
+    Group kept = {0};
+    for (const Input& input : network.inputs) kept.push_back(1 + slot_of(linear_, input.column));
+    std::sort(kept.begin(), kept.end());
+    std::vector<double> slopes = solve_part(equations_.gram, equations_.descent, kept);
+    slopes.resize(kept.size(), 0.0);
+    for (Input& input : network.inputs) {
+      const Index place = 1 + slot_of(linear_, input.column);
+      input.trend = slopes[std::lower_bound(kept.begin(), kept.end(), place) - kept.begin()];
+    }
+  }
+
+ private:
+  Network linear_;
+  NormalEquations equations_;
+};
+
+void to_user_units(const Problem& problem, Network& network) {
+  const Input& target = problem.scaling.target;
+  const std::vector<bool> read = read_by_nodes(network);
+  for (Index slot = 0; slot < network.inputs.size(); ++slot) {
+    Input& input = network.inputs[slot];
+    const Input fitted = input;
+    input = problem.scaling.inputs[fitted.column];
+    input.weight = fitted.weight * target.spread;
+    const bool has_outliers = !problem.scaling.outliers[input.column].empty();
+    const bool indicator = input.low == 0 && input.high == 1 && input.centre == 0;
+    if (!has_outliers && (!read[slot] || problem.options.bounds == Bounds::none)) {
+      input.low = -kUnbounded;
+      input.high = kUnbounded;
+      continue;
+    }
+    input.trend = fitted.trend * target.spread;
+    if (has_outliers || indicator || margin(problem.options) == 0) continue;
+    const auto scaled = [&](double x) { return input.compressed ? std::asinh((x - input.centre) / input.spread) : (x - input.centre) / input.spread; };
+    const auto unscaled = [&](double t) { return input.centre + input.spread * (input.compressed ? std::sinh(t) : t); };
+    const double low = scaled(input.low), high = scaled(input.high);
+    const double room = margin(problem.options) * (high - low);
+    const int exponent = decimal_exponent(input.spread) - 2;
+    input.low = std::min(input.low, rounded(unscaled(low - room), exponent));
+    input.high = std::max(input.high, rounded(unscaled(high + room), exponent));
+  }
+  for (Node& node : network.nodes) node.weight *= target.spread;
+  network.bias = target.centre + network.bias * target.spread;
+}
+
+std::vector<double> copy_rows(MatrixView<double> x, const std::vector<Index>& rows, Network& network) {
+  std::vector<double> values;
+  for (Index slot = 0; slot < network.inputs.size(); ++slot) {
+    const Index column = std::exchange(network.inputs[slot].column, slot);
+    for (const Index row : rows) values.push_back(x(row, column));
+  }
+  return values;
+}
+
+std::vector<double> predict_rows(Network network, MatrixView<double> x, const std::vector<Index>& rows) {
+  const std::vector<double> values = copy_rows(x, rows, network);
+  return predict(network, column_major(values.data(), rows.size(), network.inputs.size()), {1, {}});
+}
+
+// A column's gross outliers show whether the target follows it out there.
+void fit_outlier_trends(const Problem& problem, Network& network) {
+  std::vector<Input*> inputs;
+  std::vector<Index> rows;
+  for (Input& input : network.inputs) {
+    const std::vector<Index>& outliers = problem.scaling.outliers[input.column];
+    if (outliers.empty()) continue;
+    input.trend = 0;
+    inputs.push_back(&input);
+    rows.insert(rows.end(), outliers.begin(), outliers.end());
+  }
+  if (rows.empty() || problem.options.loss == Loss::logistic) return;
+  std::vector<double> residuals = predict_rows(network, problem.data.x, rows);
+  for (std::size_t i = 0; i < rows.size(); ++i) residuals[i] = problem.data.y[rows[i]] - residuals[i];
+  std::vector<double> excess;
+  for (const Input* input : inputs) {
+    Network alone{{*input}, {}, 0};
+    alone.inputs[0].weight = 0;
+    alone.inputs[0].trend = 1;
+    const std::vector<double> column = predict_rows(alone, problem.data.x, rows);
+    excess.insert(excess.end(), column.begin(), column.end());
+  }
+  const std::vector<double> trends = least_squares(column_major(excess.data(), rows.size(), inputs.size()), residuals.data(), 1e-2);
+  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i]->trend = std::isfinite(trends[i]) ? trends[i] : 0;
+}
+
+Network with_decimals(Network network, int decimals, int target_exponent) {
+  const int exponent = target_exponent - decimals;
+  network.bias = rounded(network.bias, exponent);
+  for (Input& input : network.inputs) {
+    input.weight = rounded(input.weight, exponent);
+    input.trend = rounded(input.trend, decimal_exponent(input.trend) - decimals);
+  }
+  for (Node& node : network.nodes) {
+    node.weight = rounded(node.weight, exponent);
+    for (double& a : node.a) a = rounded(a, -decimals);
+    node.low = rounded(node.low, -decimals);
+    node.high = rounded(node.high, -decimals);
+  }
+  return compacted(network);
+}
+
+// With the fewest decimals that change the predictions by a trifle of their error, the printed
+// formula can be both short and exact.
+Network shortened(const Problem& problem, const Network& network, double error) {
+  constexpr Index kRows = 128;
+  constexpr double kTrifle = 0.02;
+  std::vector<Index> rows;
+  const std::vector<Block>& blocks = problem.rows.blocks();
+  for (const Block& block : blocks) {
+    const Index step = divide_up(block.rows * blocks.size(), kRows);
+    for (Index row = 0; row < block.rows; row += step) rows.push_back(block.origins[row]);
+  }
+  const std::vector<double> exact = predict_rows(network, problem.data.x, rows);
+  const double spread = problem.scaling.target.spread;
+  const double allowed = std::max(kTrifle * error, 1e-11);
+  for (int decimals = std::max(3, -decimal_exponent(allowed)); decimals < 15; ++decimals) {
+    Network candidate = with_decimals(network, decimals, decimal_exponent(spread));
+    const std::vector<double> moved = predict_rows(candidate, problem.data.x, rows);
+    double square = 0;
+    for (std::size_t i = 0; i < rows.size(); ++i) square += std::pow((moved[i] - exact[i]) / spread, 2);
+    if (square <= allowed * allowed * rows.size()) return candidate;
+  }
+  return network;
+}
+
+// Order statistics, taken so that each is a valid conformal bound (Vovk and others 2005).
+std::vector<double> error_quantiles(const Stage& stage, Index most, double spread) {
+  std::vector<double> squares;
+  const Index step = std::max<Index>(1, stage.losses.size() / (2 * most + 2));
+  for (Index row = 0; row < stage.losses.size(); row += step) {
+    squares.push_back(std::isnan(stage.losses[row]) ? kUnbounded : stage.losses[row]);
+  }
+  std::sort(squares.begin(), squares.end());
+  const Index count = squares.size();
+  std::vector<double> quantiles(std::min(most, count));
+  for (Index i = 0; i < quantiles.size(); ++i) {
+    const Index rank = divide_up((i + 1) * (count + 1), quantiles.size() + 1);
+    quantiles[i] = spread * std::sqrt(squares[std::min(rank, count) - 1]);
+  }
+  return quantiles;
+}
+
+}  // namespace
+
+Fit finish(Problem& problem, Path path) {
+  const Options& options = problem.options;
+  const bool squared = options.loss == Loss::squared;
+  const double spread = problem.scaling.target.spread;
+  Slopes slopes(problem, path);
+  Fit fit;
+  for (Index i = 0; i < path.stages.size(); ++i) {
+    Stage& stage = path.stages[i];
+    Network& network = stage.network;
+    if (options.bounds != Bounds::none) problem.passes.clamp_nodes(network, problem.splits.all(), margin(options));
+    slopes.set_trends(network);
+    to_user_units(problem, network);
+    fit_outlier_trends(problem, network);
+    if (options.refine) network = shortened(problem, network, std::sqrt(std::min(stage.loss, 1.0)));
+    const bool by_terms = options.method == Method::combi || options.method == Method::multi;
+    Step step{network, by_terms ? stage.size : Index(network.nodes.size()), squared ? spread * std::sqrt(stage.loss) : stage.loss / 2, {}};
+    if (squared) step.error_quantiles = error_quantiles(stage, i == path.chosen ? kQuantilesOfChosen : kQuantilesOfOthers, spread);
+    // Pruning may have taken the chosen network down to an earlier size, and then it replaces those.
+    while (i == path.chosen && !fit.path.empty() && fit.path.back().size >= step.size) fit.path.pop_back();
+    if (i == path.chosen) fit.chosen = fit.path.size();
+    if (fit.path.empty() || step.size > fit.path.back().size) fit.path.push_back(std::move(step));
+  }
+  return fit;
+}
+
+}  // namespace fewfit::gmdh

@@ -1,0 +1,27 @@
+// Finds the columns and nodes that are worth a closer look in a round of growth.
+#pragma once
+
+#include "gmdh/extend.hpp"
+#include "gmdh/search.hpp"
+#include "support/random.hpp"
+
+namespace fewfit::gmdh {
+
+class Scout {
+ public:
+  Scout(Problem& problem, bool smooth) : problem_(problem), smooth_(smooth), random_(problem.options.seed) {}
+
+  Offers columns(const Fitting& fitting) const;
+  Offers columns_and_nodes(const Fitting& fitting);
+
+ private:
+  std::vector<PairFit> best_pairs(const Fitting& fitting, const std::vector<Source>& in_use);
+
+  Problem& problem_;
+  bool smooth_;
+  Random random_;
+  // On a wide table only the first round pairs all columns. These did best in it.
+  std::vector<Source> promising_;
+};
+
+}  // namespace fewfit::gmdh

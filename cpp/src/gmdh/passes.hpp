@@ -1,0 +1,71 @@
+// Passes of a network over rows. Each input's `column` is a column of the rows, already scaled.
+#pragma once
+
+#include <tuple>
+#include <vector>
+
+#include "gmdh/network.hpp"
+#include "gmdh/rows.hpp"
+#include "support/aligned.hpp"
+#include "support/levenberg.hpp"
+
+namespace fewfit::gmdh {
+
+// A network on one block, valid until the same worker evaluates another.
+template <class T>
+struct Evaluated {
+  Index stride;
+  const T* values;  // by slot
+  const T* slopes;  // by node
+  const T* output;
+  const T* curvature;
+  const T* pull;
+  double loss;
+  T* spare;  // as many values as were asked for
+};
+
+class Passes {
+ public:
+  Passes(const Rows& rows, Loss loss, Team& team)
+      : rows(rows), loss_kind(loss), team(team), buffers_(team.size()) {}
+
+  const Rows& rows;
+  Loss loss_kind;
+  Team& team;
+  // Single precision is twice as fast, and enough until the residual is very small.
+  bool precise = true;
+
+  // The weighted squared error, or the deviance.
+  double loss(const Network& network, const Cells& cells);
+  NormalEquations linearise(const Network& network, const std::vector<Index>& free,
+                            const Cells& cells);
+  // Bounds each node that is not smooth to its range on the rows, widened on each side by `margin`
+  // times that range.
+  void clamp_nodes(Network& network, const Cells& cells, double margin);
+  // Each row's share of the loss before weighting, and its weight.
+  std::pair<std::vector<double>, std::vector<double>> row_losses(const Network& network,
+                                                                 const Cells& cells);
+
+  template <class T>
+  Evaluated<T> evaluate(const Network& network, const Block& block, int worker,
+                        Index spare_columns = 0, Index spare_values = 0);
+
+ private:
+  template <class T>
+  void add_normal_equations(const Network& network, const std::vector<Index>& free,
+                            const Block& block, int worker, double* sums);
+
+  std::vector<std::tuple<AlignedVector<float>, AlignedVector<double>>> buffers_;
+};
+
+// The member of a kernel family for the precision T.
+template <class T, class Kernels>
+const auto& in_precision(const Kernels& kernels) {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return kernels.f32;
+  } else {
+    return kernels.f64;
+  }
+}
+
+}  // namespace fewfit::gmdh

@@ -1,0 +1,49 @@
+#include <algorithm>
+
+#include "gmdh/network.hpp"
+#include "support/aligned.hpp"
+#include "support/isa.hpp"
+#include "support/team.hpp"
+
+namespace fewfit::gmdh {
+namespace {
+
+// A tile's slots stay in the first-level cache. A task is long enough to pay for a thread.
+constexpr Index kTileRows = 128;
+constexpr Index kTaskRows = 64 * kTileRows;
+
+}  // namespace
+
+std::vector<double> predict(const Network& network, MatrixView<double> x,
+                            const Execution& execution) {
+  check(network, x.cols);
+  const auto& kernel = active<kernels::NetworkKernels>();
+  const kernels::Graph graph = graph_of(network);
+  const Index slots = graph.input_count + graph.node_count;
+  const Index stride = std::min(kTileRows, padded(x.rows));
+  std::vector<double> predictions(x.rows);
+
+  Team team(execution);
+  team.for_each(divide_up(x.rows, kTaskRows), [&](Index task, int /*worker*/) {
+    AlignedVector<double> values((slots + 2) * stride);
+    double* output = values.data() + slots * stride;
+    double* beyond = output + stride;
+    const Index end = std::min(x.rows, (task + 1) * kTaskRows);
+    for (Index first = task * kTaskRows; first < end; first += kTileRows) {
+      const Index rows = std::min(kTileRows, end - first);
+      std::fill_n(beyond, stride, 0.0);
+      for (Index slot = 0; slot < graph.input_count; ++slot) {
+        const Input& input = network.inputs[slot];
+        double* column = values.data() + slot * stride;
+        const double* from = &x(first, input.column);
+        for (Index row = 0; row < rows; ++row) column[row] = from[row * x.row_stride];
+        kernel.scale_input(input, column, padded(rows), beyond);
+      }
+      kernel.f64.forward(graph, values.data(), nullptr, stride, padded(rows), output);
+      for (Index row = 0; row < rows; ++row) predictions[first + row] = output[row] + beyond[row];
+    }
+  });
+  return predictions;
+}
+
+}  // namespace fewfit::gmdh

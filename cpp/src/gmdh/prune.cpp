@@ -1,0 +1,136 @@
+#include "gmdh/prune.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "gmdh/extend.hpp"
+#include "gmdh/knob.hpp"
+#include "gmdh/sweep.hpp"
+#include "kernels/gram.hpp"
+#include "support/isa.hpp"
+
+namespace fewfit::gmdh {
+namespace {
+
+struct Removal {
+  Group group;
+  bool is_column = false;
+};
+
+// Single terms and weights, then all that each input touches, then each node's terms.
+std::vector<Removal> removals(const Network& network, const std::vector<Index>& free) {
+  const Index inputs = network.inputs.size();
+  std::vector<Removal> singles, whole(inputs + network.nodes.size());
+  for (Index slot = 0; slot < inputs; ++slot) whole[slot].is_column = true;
+  for (Index i = 1; i < free.size(); ++i) {
+    const Index slot = free[i] / kPlaces;
+    const Index place = free[i] % kPlaces;
+    singles.push_back({{i}});
+    if (slot < inputs) {
+      whole[slot].group.push_back(i);
+    } else if (place != kWeight) {
+      const Node& node = network.nodes[slot - inputs];
+      if (KNOB(prunenodes, 1)) whole[slot].group.push_back(i);
+      if (kPowerOfP[place] > 0 && node.p < inputs) whole[node.p].group.push_back(i);
+      if (kPowerOfQ[place] > 0 && node.q < inputs) whole[node.q].group.push_back(i);
+    }
+  }
+  singles.insert(singles.end(), whole.begin(), whole.end());
+  return singles;
+}
+
+// A node with no term but its constant is folded into what reads it.
+void fold_constants(Network& network) {
+  const Index inputs = network.inputs.size();
+  for (Index k = 0; k < network.nodes.size(); ++k) {
+    Node& constant = network.nodes[k];
+    if (std::any_of(constant.a + 1, constant.a + kTerms, [](double a) { return a != 0; })) continue;
+    const double t = constant.a[0];
+    const double value = constant.smooth ? t / std::sqrt(1 + kSoftness * t * t) : t;
+    network.bias += value * std::exchange(constant.weight, 0.0);
+    for (Node& node : network.nodes) {
+      double* a = node.a;
+      if (node.p == inputs + k) {
+        a[0] += value * (std::exchange(a[1], 0.0) + value * std::exchange(a[4], 0.0));
+        a[2] += value * std::exchange(a[3], 0.0);
+      }
+      if (node.q == inputs + k) {
+        a[0] += value * (std::exchange(a[2], 0.0) + value * std::exchange(a[5], 0.0));
+        a[1] += value * std::exchange(a[3], 0.0);
+      }
+    }
+  }
+}
+
+// One batch of removals on the quadratic model of the loss. Returns what they are allowed to cost,
+// in noise variances.
+double remove_batch(Network& network, const std::vector<Index>& free, Sweep sweep, double noise,
+                    Index all_columns, Index most) {
+  const std::vector<Removal> candidates = removals(network, free);
+  Index columns = network.inputs.size();
+  double allowance = 0;
+  for (Index removed = 0; removed < most;) {
+    const Removal* best = nullptr;
+    double best_margin = 0, best_price = 0;
+    Index best_size = 0;
+    for (const Removal& removal : candidates) {
+      const Index size = std::count_if(removal.group.begin(), removal.group.end(),
+                                       [&](Index i) { return !sweep.eliminated(i); });
+      if (size == 0) continue;
+      const double price = KNOB(termprice, 2) * size + (removal.is_column ? price_of_column(columns - 1, all_columns) : 0);
+      // Each member alone is a lower bound, and far cheaper to find.
+      const auto too_dear = [&](Index i) { return sweep.worth({i}) > noise * (price - best_margin); };
+      if (std::any_of(removal.group.begin(), removal.group.end(), too_dear)) continue;
+      const double margin = price - sweep.worth(removal.group) / noise;
+      if (margin > best_margin) std::tie(best, best_margin, best_price, best_size) = std::tuple(&removal, margin, price, size);
+    }
+    if (best == nullptr) break;
+    sweep.eliminate(best->group);
+    columns -= best->is_column;
+    allowance += best_price;
+    removed += best_size;
+  }
+  set_coefficients(network, free, sweep.vector());
+  fold_constants(network);
+  network = compacted(network);
+  return allowance;
+}
+
+std::vector<double> inverse(const std::vector<double>& gram, Index size) {
+  const auto& kernel = active<kernels::GramKernels>();
+  std::vector<double> factor = gram;
+  if (!kernel.cholesky(factor.data(), size)) return {};
+  std::vector<double> result(size * size);
+  for (Index j = 0; j < size; ++j) {
+    result[j * size + j] = 1;
+    kernel.cholesky_solve(factor.data(), size, &result[j * size]);
+  }
+  return result;
+}
+
+}  // namespace
+
+void prune(Fitting& fitting, Index all_columns) {
+  Index most = std::max<Index>(8, free_coefficients(fitting.network).size() * KNOB(prunebatch, 0.25));
+  for (int round = 0; round < KNOB(prunerounds, 4) && most > 0; ++round) {
+    const std::vector<Index> free = free_coefficients(fitting.network);
+    const std::vector<double> covariance = inverse(fitting.penalised(fitting.network, free).gram, free.size());
+    if (covariance.empty()) return;
+    const Sweep sweep(covariance.data(), free.size(), get_coefficients(fitting.network, free));
+    Network smaller = fitting.network;
+    const double allowance = remove_batch(smaller, free, sweep, fitting.noise(), all_columns, most);
+    if (allowance == 0) return;
+    Fitting trial = fitting;
+    trial.adopt(std::move(smaller));
+    trial.refine(KNOB(prunesteps, 3), 1e-4);
+    if (KNOB(trace, 0)) std::printf("prune %zu -> %zu allowance %.1f cost %.1f\n", free.size(), free_coefficients(trial.network).size(), allowance, (trial.loss - fitting.loss) / fitting.noise());
+    if (trial.loss <= fitting.loss + allowance * fitting.noise()) {
+      fitting = trial;
+    } else {
+      most /= 3;
+    }
+  }
+}
+
+}  // namespace fewfit::gmdh

@@ -1,0 +1,59 @@
+// The rows that a search works on, copied into blocks of padded columns.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "gmdh/validation.hpp"
+#include "support/team.hpp"
+
+namespace fewfit::gmdh {
+
+struct Data {
+  MatrixView<double> x;
+  Span<double> y;
+  Span<double> weights;
+};
+
+// Rows of one cell. The padding after them has weight 0.
+struct Block {
+  Index rows;
+  Index length;  // with the padding
+  Index stride;
+  double* y;
+  const Index* origins;  // each row's place in the data
+
+  double* weights() const { return y + stride; }
+  double* column(Index j) const { return y + (j + 2) * stride; }
+  Block part(Index start, Index most) const;
+};
+
+class Rows {
+ public:
+  // Column j is the data's columns[j]. Throws on a value that is not finite.
+  Rows(const Data& data, const std::vector<Index>& columns,
+       const std::vector<std::vector<Index>>& cells, Team& team);
+
+  Index columns() const { return columns_; }
+  const std::vector<Block>& blocks() const { return blocks_; }
+  std::vector<Block> blocks(const Cells& cells) const;
+  Index count(const Cells& cells) const;
+  double weight(const Cells& cells) const;
+
+ private:
+  struct Release {
+    void operator()(double* values) const;
+  };
+
+  Index columns_;
+  std::vector<Index> origins_;
+  std::unique_ptr<double, Release> values_;
+  std::vector<Block> blocks_;
+  std::vector<Index> first_block_;  // of each cell, and then the end
+};
+
+// Runs body(block, worker, sums) on each block, and totals the sums in a fixed order.
+std::vector<double> sum_blocks(const std::vector<Block>& blocks, Index length, Team& team,
+                               const std::function<void(const Block&, int, double*)>& body);
+
+}  // namespace fewfit::gmdh

@@ -1,0 +1,57 @@
+// What the searches share: their setting, and the path of networks that each returns.
+#pragma once
+
+#include <vector>
+
+#include "gmdh/passes.hpp"
+#include "gmdh/scaling.hpp"
+
+namespace fewfit::gmdh {
+
+// The rows in scaled values, and what is needed to search them.
+struct Problem {
+  Problem(const Data& data, const Validation& validation, const Options& options, bool compress,
+          Team& team);
+
+  const Data& data;
+  const Splits& splits;
+  const Options& options;
+  Rows rows;
+  Scaling scaling;
+  Passes passes;
+};
+
+// A network in scaled values, with its held-out losses.
+struct Stage {
+  Network network;
+  Index size = 0;
+  std::vector<double> losses, weights;  // of each held-out row
+  double loss = 0;                      // their weighted mean
+  double estimate = 0;
+};
+
+// Judges a network on the test cells, with its nodes clamped to their range on the training cells.
+Stage judge(Problem& problem, Network network, const Cells& training, const Cells& testing);
+
+// The first stage that is worse than the best by no more than noise.
+Index smallest_adequate(const std::vector<Stage>& stages);
+
+struct Path {
+  std::vector<Stage> stages;  // by ascending size
+  Index chosen = 0;
+};
+
+// Turns a path into networks on the user's columns and units.
+Fit finish(Problem& problem, Path path);
+
+Fit fit_additive(const Data& data, const Validation& validation, const Options& options, Team& team);
+Path search_layers(Problem& problem);
+Path search_subsets(Problem& problem);
+
+// block_sums, on a team that exists.
+std::vector<double> sum_rows(const Network& network, Loss loss, bool linearise, const Data& data, Team& team);
+
+// How far past its training range a value is still trusted, as a share of that range.
+double margin(const Options& options);
+
+}  // namespace fewfit::gmdh

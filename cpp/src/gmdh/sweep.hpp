@@ -1,0 +1,37 @@
+// Picks groups of unknowns from a quadratic problem, one group at a time.
+#pragma once
+
+#include <vector>
+
+#include "fewfit/common.hpp"
+
+namespace fewfit::gmdh {
+
+using Group = std::vector<Index>;
+
+// Holds a symmetric matrix M and a vector v, and eliminates groups from them. Given normal
+// equations, a group's worth is what adding it gains. Given their inverse and solution, it is what
+// setting the group to zero loses, and v follows the solution.
+class Sweep {
+ public:
+  // Reads the lower triangle.
+  Sweep(const double* matrix, Index stride, std::vector<double> vector);
+
+  // v_gᵀ · M_gg⁻¹ · v_g, over the members that are still there.
+  double worth(const Group& group) const;
+  void eliminate(const Group& group);
+  bool eliminated(Index i) const { return eliminated_[i]; }
+  const std::vector<double>& vector() const { return vector_; }
+
+ private:
+  Index size_;
+  std::vector<double> matrix_;  // the lower triangle, by columns
+  std::vector<double> vector_;
+  std::vector<bool> eliminated_;
+};
+
+// The solution of the equations in `kept` alone, which ascend. Empty if there is none.
+std::vector<double> solve_part(const std::vector<double>& gram, const std::vector<double>& right,
+                               const Group& kept);
+
+}  // namespace fewfit::gmdh

@@ -1,0 +1,139 @@
+#include "gmdh/validation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "support/check.hpp"
+#include "support/random.hpp"
+
+namespace fewfit::gmdh {
+namespace {
+
+using kernels::kTest;
+using kernels::kTrain;
+using kernels::kUnused;
+
+constexpr Index kMaxCells = 256;
+
+Cells with_role(const Splits& splits, Index split, Role role) {
+  Cells cells;
+  for (Index cell = 0; cell < splits.cells; ++cell) {
+    if (splits.roles[split * splits.cells + cell] == role) cells.push_back(cell);
+  }
+  return cells;
+}
+
+Validation gathered(const std::vector<Index>& rows, const std::vector<Index>& cell_of, Splits splits) {
+  Validation validation{std::vector<std::vector<Index>>(splits.cells), std::move(splits)};
+  for (std::size_t i = 0; i < rows.size(); ++i) validation.rows[cell_of[i]].push_back(rows[i]);
+  return validation;
+}
+
+// Positions in `rows`, by rising target, near enough: counted into bins, each in random order.
+std::vector<Index> order_by_target(const std::vector<Index>& rows, Span<double> y, Random& random) {
+  constexpr Index kBins = 256;
+  const auto [low, high] = std::minmax_element(y.begin(), y.end());
+  const double width = *high / kBins - *low / kBins;
+  const auto bin = [&, lowest = *low](Index i) {
+    const double position = (y[rows[i]] - lowest) / width;
+    return position < kBins ? static_cast<Index>(position) : kBins - 1;
+  };
+  std::vector<Index> starts(kBins + 1, 0);
+  for (Index i = 0; i < rows.size(); ++i) ++starts[bin(i) + 1];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  std::vector<Index> order(rows.size());
+  for (const Index i : random.sample(rows.size(), rows.size())) order[starts[bin(i)]++] = i;
+  return order;
+}
+
+Validation at_random(const std::vector<Index>& rows, Span<double> y, const Options& options) {
+  const Index count = rows.size();
+  const Index folds = options.folds;
+  require(folds <= std::min(count, kMaxCells), folds, " folds need at least as many rows, and at most ",
+          kMaxCells, " folds are allowed; there are ", count, " rows");
+  Random random(options.seed);
+  const std::vector<Index> order = order_by_target(rows, y, random);
+  std::vector<Index> cell_of(count);
+  if (folds == 0) {
+    const Index held = std::clamp<Index>(std::lround(options.holdout * count), 1, count - 1);
+    for (Index i = 0; i < held; ++i) {
+      const Index first = i * count / held;
+      cell_of[order[first + random.below((i + 1) * count / held - first)]] = 1;
+    }
+    return gathered(rows, cell_of, {2, {kTrain, kTest}});
+  }
+  for (Index i = 0; i < count; ++i) cell_of[order[i]] = i % folds;
+  Splits splits{folds, std::vector<Role>(folds * folds, kTrain)};
+  for (Index fold = 0; fold < folds; ++fold) splits.roles[fold * folds + fold] = kTest;
+  return gathered(rows, cell_of, splits);
+}
+
+Validation as_given(const std::vector<Index>& rows, Index all_rows, const std::vector<Split>& given) {
+  std::vector<Index> cell_of(rows.size(), 0);
+  std::vector<std::vector<Role>> histories(1);
+  for (const Split& split : given) {
+    std::vector<Role> role_of(all_rows, kUnused);
+    for (const auto& [listed, role] : {std::pair{&split.train, kTrain}, {&split.test, kTest}}) {
+      for (const Index row : *listed) {
+        require(row >= 0 && row < all_rows, "a split lists row ", row, " of ", all_rows);
+        require(role_of[row] == kUnused || role_of[row] == role, "a split both trains and tests on row ", row);
+        role_of[row] = role;
+      }
+    }
+    std::vector<Index> successor(3 * histories.size(), -1);
+    std::vector<std::vector<Role>> longer;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      Index& next = successor[3 * cell_of[i] + role_of[rows[i]]];
+      if (next < 0) {
+        next = longer.size();
+        longer.emplace_back(histories[cell_of[i]]).push_back(role_of[rows[i]]);
+      }
+      cell_of[i] = next;
+    }
+    histories = std::move(longer);
+    require(histories.size() <= kMaxCells && histories[0].size() <= kMaxCells, "the splits cut the rows into more than ",
+            kMaxCells, " parts; use fewer splits");
+  }
+  Splits splits{Index(histories.size()), {}};
+  for (std::size_t split = 0; split < given.size(); ++split) {
+    for (const auto& history : histories) splits.roles.push_back(history[split]);
+  }
+  splits = splits.within(splits.all());
+  require(splits.count() > 0, "no split has both rows to train on and rows to test on");
+  return gathered(rows, cell_of, splits);
+}
+
+}  // namespace
+
+Cells Splits::all() const {
+  Cells every(cells);
+  std::iota(every.begin(), every.end(), Index{0});
+  return every;
+}
+
+Cells Splits::training(Index split) const { return with_role(*this, split, kTrain); }
+
+Cells Splits::testing(Index split) const {
+  const Cells tested = with_role(*this, split, kTest);
+  return tested.empty() ? training(split) : tested;
+}
+
+Splits Splits::within(const Cells& kept) const {
+  Splits inner{Index(kept.size()), {}};
+  for (Index split = 0; split < count(); ++split) {
+    std::vector<Role> row;
+    for (const Index cell : kept) row.push_back(roles[split * cells + cell]);
+    const auto has = [&](Role role) { return std::find(row.begin(), row.end(), role) != row.end(); };
+    if (has(kTrain) && has(kTest)) inner.roles.insert(inner.roles.end(), row.begin(), row.end());
+  }
+  return inner;
+}
+
+Validation plan_validation(const std::vector<Index>& rows, Span<double> y, const Options& options) {
+  if (!options.splits.empty()) return as_given(rows, y.size(), options.splits);
+  if (options.folds == 0 && rows.size() < kRowsToValidate) return {{rows}, {1, {kTrain}}};
+  return at_random(rows, y, options);
+}
+
+}  // namespace fewfit::gmdh

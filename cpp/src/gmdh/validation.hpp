@@ -1,0 +1,41 @@
+// Which rows train and which judge.
+//
+// A cell is a set of rows that have the same role in every split. Sums are kept for each cell, so
+// any number of splits costs one pass over the rows.
+#pragma once
+
+#include <vector>
+
+#include "fewfit/gmdh.hpp"
+#include "kernels/criteria.hpp"
+
+namespace fewfit::gmdh {
+
+using kernels::Role;
+using Cells = std::vector<Index>;
+
+// Fewer rows cannot spare any: all of them both train and judge, and only a line is fitted.
+constexpr Index kRowsToValidate = 10;
+
+struct Splits {
+  Index cells = 0;
+  std::vector<Role> roles;  // splits × cells
+
+  Index count() const { return roles.size() / cells; }
+  Cells all() const;
+  Cells training(Index split) const;
+  // The training cells if there are no others.
+  Cells testing(Index split) const;
+  // The splits that can be made from these cells alone, numbered as they are listed.
+  Splits within(const Cells& kept) const;
+};
+
+struct Validation {
+  std::vector<std::vector<Index>> rows;  // of each cell
+  Splits splits;
+};
+
+// Divides the `rows`, which ascend. Random splits are spread evenly over the values of y.
+Validation plan_validation(const std::vector<Index>& rows, Span<double> y, const Options& options);
+
+}  // namespace fewfit::gmdh

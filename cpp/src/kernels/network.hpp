@@ -1,0 +1,46 @@
+// A GMDH network on a block of rows: its values, its loss and its Jacobian.
+//
+// Row counts are multiples of kMaxLanes. Slot s of a block is the column at values + s · stride.
+#pragma once
+
+#include "fewfit/gmdh.hpp"
+
+namespace fewfit::kernels {
+
+struct Graph {
+  const gmdh::Input* inputs;
+  Index input_count;
+  const gmdh::Node* nodes;
+  Index node_count;
+  double bias;
+};
+
+template <class T>
+struct NetworkMath {
+  void (*convert)(const double* from, T* to, Index rows);
+  // Fills the nodes' slots from the inputs' slots, and the output. `slopes`, if not null, gets the
+  // derivative of each node's bound.
+  void (*forward)(const Graph& graph, T* values, T* slopes, Index stride, Index rows, T* output);
+  // Returns the weighted squared error, or the deviance. Writes each row's weight and weighted
+  // residual in the least-squares problem that approximates that loss.
+  double (*respond)(const T* output, const double* y, const double* weights, Index rows,
+                    bool logistic, T* curvature, T* pull);
+  // Writes √curvature times the output's derivative by each of the `count` ascending coefficients
+  // in `free`, and then the residual on the same scale. `adjoints` is room for a column a node.
+  void (*jacobian)(const Graph& graph, const Index* free, Index count, const T* values,
+                   const T* slopes, const T* curvature, const T* pull, Index stride, Index rows,
+                   T* adjoints, T* out);
+};
+
+struct NetworkKernels {
+  NetworkMath<float> f32;
+  NetworkMath<double> f64;
+  // Turns a raw column into the input's value, and adds its trend term to `beyond` if not null.
+  void (*scale_input)(const gmdh::Input& input, double* column, Index rows, double* beyond);
+  // Widens range[0] … range[1] to hold the column, on the rows of positive weight.
+  void (*widen_range)(const double* column, const double* weights, Index rows, double* range);
+
+  static const NetworkKernels baseline, avx2, avx512;
+};
+
+}  // namespace fewfit::kernels

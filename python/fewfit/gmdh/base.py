@@ -1,0 +1,199 @@
+"""What the GMDH regressor and classifier share."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from sklearn.utils.validation import check_is_fitted
+
+from fewfit import _core
+from fewfit.arrays import Flags, Floats, Ints
+from fewfit.base import TableModel, Training
+from fewfit.data.design import Design
+from fewfit.execution import running, thread_count
+from fewfit.exporting import columns
+from fewfit.exporting.expression import Expr
+from fewfit.gmdh import options
+from fewfit.gmdh.formula import output_expressions
+from fewfit.gmdh.importance import column_importances
+from fewfit.gmdh.model import GMDHModel, Network, Path, Step, regressors_on
+from fewfit.settings import check_count
+
+Self = TypeVar("Self", bound="GMDHEstimator")
+
+_QUANTILES = 65
+_ROWS_FOR_QUANTILES = 1024
+
+
+class GMDHEstimator(TableModel):
+    _model_type = GMDHModel
+    model_: GMDHModel
+
+    def __init__(
+        self,
+        method: str = "additive",
+        *,
+        max_nodes: int | None = None,
+        max_layers: int | None = None,
+        beam_width: int = 16,
+        node: str = "auto",
+        bounds: str = "auto",
+        criterion: Any = "regularity",
+        cv: Any = 0.2,
+        refine: bool = True,
+        n_networks: int = 1,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.method = method
+        self.max_nodes = max_nodes
+        self.max_layers = max_layers
+        self.beam_width = beam_width
+        self.node = node
+        self.bounds = bounds
+        self.criterion = criterion
+        self.cv = cv
+        self.refine = refine
+        self.n_networks = n_networks
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    @property
+    def n_nodes_(self) -> int:
+        """The nodes in all of the model's networks."""
+        return sum(len(network.nodes) for network in self.model_.networks)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the variation in the output."""
+        return column_importances(self.model_)
+
+    @property
+    def path_(self) -> pd.DataFrame:
+        """A row for each size: its held-out `score`, its `variables`, and whether it is `chosen`."""
+        paths = self.model_.paths
+        rows = []
+        for size, choice in self._choices().items():
+            steps = [path.steps[i] for path, i in zip(paths, choice, strict=True)]
+            regressors = [input.regressor for step in steps for input in step.network.inputs]
+            variables = len(set(self.model_.design.sources[regressors]))
+            chosen = choice == tuple(path.chosen for path in paths)
+            rows.append((size, np.mean([step.score for step in steps]), variables, chosen))
+        return pd.DataFrame(rows, columns=["size", "score", "variables", "chosen"])
+
+    def at_size(self: Self, size: int) -> Self:
+        """A copy that uses the largest entry of `path_` of at most this size, with no new fit."""
+        check_is_fitted(self)
+        choices = self._choices()
+        limit = check_count("size", size, minimum=min(choices))
+        other = copy.copy(self)
+        other._adopt(self.model_.choosing(choices[max(s for s in choices if s <= limit)]))
+        return other
+
+    def used_columns(self) -> Flags:
+        check_is_fitted(self)
+        used = self.model_.design.sources[self.model_.used_regressors]
+        return np.isin(np.arange(self.n_features_in_), used)
+
+    def get_support(self, indices: bool = False) -> Flags | Ints:
+        """The columns that the model uses, as a mask or as positions."""
+        return np.flatnonzero(self.used_columns()) if indices else self.used_columns()
+
+    def outside_range(self, X: Any) -> Flags:
+        """Whether each row has, in a column that the model uses, a value unlike any in training."""
+        codes = self._encode(X)
+        model = self.model_
+        used = model.used_regressors
+        values = model.design.subset(used).matrix(codes)
+        quantiles = model.quantiles_of(used)
+        outside = ((values < quantiles[:, 0]) | (values > quantiles[:, -1])).any(axis=1)
+        for j in self.get_support(indices=True):
+            if model.schema.columns[j].kind == "category":
+                outside |= codes[:, j] < 0
+        return outside
+
+    def formula(self) -> str:
+        """The model's equations in the user's names and units, with exact coefficients."""
+        from fewfit.exporting.text import to_text
+
+        return to_text(self.to_program())
+
+    def describe(self) -> str:
+        return self.formula()
+
+    def expressions(self, regressors: Sequence[Expr] | None = None) -> list[Expr]:
+        """Each output as an expression of the user's columns, or of the given regressors."""
+        check_is_fitted(self)
+        if regressors is None:
+            regressors = columns.regressors(self.model_.design)
+        return output_expressions(self.model_, regressors)
+
+    def _choices(self) -> dict[int, tuple[int, ...]]:
+        """By total size, the step of each path. Several paths grow together, under a common cap."""
+        paths = self.model_.paths
+        choices = [
+            tuple(max(0, sum(step.size <= cap for step in path.steps) - 1) for path in paths)
+            for cap in sorted({step.size for path in paths for step in path.steps})
+        ]
+        choices.append(tuple(path.chosen for path in paths))
+        sizes = [sum(p.steps[i].size for p, i in zip(paths, c, strict=True)) for c in choices]
+        return dict(sorted(dict(zip(sizes, choices, strict=True)).items()))
+
+    def _outputs(self, X: Any) -> list[Floats]:
+        codes = self._encode(X)
+        execution = _core.Execution(thread_count(self.n_jobs))
+        return self.model_.evaluate(self.model_.design.matrix(codes), execution)
+
+    def _search(
+        self,
+        training: Training,
+        ys: Sequence[Floats],
+        weights: Floats | None,
+        splitter_arguments: tuple[Any, Any, Any],
+        **about_target: Any,
+    ) -> GMDHModel:
+        """Fits `n_networks` networks to each of `ys`: by log loss if `about_target` has classes."""
+        settings = options.core_options(self)
+        seed = settings.pop("seed")
+        settings |= options.validation(self.cv, *splitter_arguments, training.rows, seed)
+        members = check_count("n_networks", self.n_networks, 1, 1000)
+        budgets = iter(options.node_budgets(self.max_nodes, members * len(ys)))
+        design = Design.infer(training.schema, training.codes)
+        regressors = design.matrix(training.codes)
+
+        def search(target: Floats, member: int) -> Path:
+            own_weights = weights
+            if member and settings["splits"]:
+                # Given splits leave the seed little to vary, so the members get random weights.
+                drawn = np.random.default_rng([seed, member]).exponential(size=len(target))
+                own_weights = drawn if weights is None else drawn * weights
+            with running(self.n_jobs, self.verbose) as execution:
+                found, chosen = _core.gmdh.fit(
+                    regressors,
+                    target,
+                    own_weights,
+                    logistic="classes" in about_target,
+                    max_nodes=next(budgets),
+                    seed=seed + member,
+                    execution=execution,
+                    **settings,
+                )
+            return Path(tuple(Step(Network.from_core(n), *rest) for n, *rest in found), chosen)
+
+        outputs = tuple(tuple(search(y, member) for member in range(members)) for y in ys)
+        profiled = np.array(regressors_on([p for paths in outputs for p in paths]), dtype=np.int64)
+        return GMDHModel(design, outputs, profiled, _quantiles(regressors, profiled), **about_target)
+
+
+def _quantiles(regressors: Floats, used: Ints) -> Floats:
+    """From a sample of rows, but with the true least and greatest values at the ends."""
+    rows = np.linspace(0, len(regressors) - 1, min(len(regressors), _ROWS_FOR_QUANTILES))
+    sample = np.sort(regressors[rows.astype(np.int64)].T[used], axis=1)
+    quantiles = sample[:, np.linspace(0, len(rows) - 1, _QUANTILES).round().astype(np.int64)]
+    quantiles[:, 0] = regressors.min(axis=0)[used]
+    quantiles[:, -1] = regressors.max(axis=0)[used]
+    return quantiles

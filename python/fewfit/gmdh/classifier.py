@@ -1,0 +1,150 @@
+"""GMDH for classes."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+from sklearn.base import ClassifierMixin
+
+from fewfit.arrays import Floats
+from fewfit.data.targets import Classes
+from fewfit.exporting.expression import (
+    Label,
+    Output,
+    Program,
+    apply,
+    at_largest,
+    cases,
+    clamp,
+    let,
+    total,
+)
+from fewfit.gmdh.base import GMDHEstimator
+from fewfit.gmdh.model import GMDHModel
+
+# Past this a probability is 0 or 1 for any purpose, and exported code cannot overflow.
+_LARGEST_LOG_ODDS = 30.0
+
+
+class GMDHClassifier(ClassifierMixin, GMDHEstimator):
+    """A small network of two-input polynomials for the log-odds of each class.
+
+    Two classes take one network. With more, each class has its own against the rest, and their
+    probabilities are scaled to sum to 1. The settings and attributes are those of `GMDHRegressor`,
+    with held-out log loss as the `score` in `path_`, and:
+
+    Parameters
+    ----------
+    class_weight : dict, "balanced" or None
+        A factor on the rows of each class.
+
+    Attributes
+    ----------
+    classes_ : array
+    """
+
+    def __init__(
+        self,
+        method: str = "additive",
+        *,
+        max_nodes: int | None = None,
+        max_layers: int | None = None,
+        beam_width: int = 16,
+        node: str = "auto",
+        bounds: str = "auto",
+        criterion: Any = "regularity",
+        cv: Any = 0.2,
+        refine: bool = True,
+        n_networks: int = 1,
+        class_weight: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            method,
+            max_nodes=max_nodes,
+            max_layers=max_layers,
+            beam_width=beam_width,
+            node=node,
+            bounds=bounds,
+            criterion=criterion,
+            cv=cv,
+            refine=refine,
+            n_networks=n_networks,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.class_weight = class_weight
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "GMDHClassifier":
+        """Rows with the same value in `groups` stay together in validation."""
+        training = self._training(X, y, sample_weight)
+        classes, codes = training.classes()
+        weights = classes.weights(self.class_weight, codes, training.weights)
+        targets = [(codes == c).astype(np.float64) for c in _modelled(classes)]
+        self._adopt(self._search(training, targets, weights, (X, y, groups), classes=classes))
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """The log-odds of the second of two classes, or of each class against the rest."""
+        outputs = self._outputs(X)
+        return outputs[0] if len(outputs) == 1 else np.column_stack(outputs)
+
+    def predict_proba(self, X: Any) -> Floats:
+        scores = self._scores(X)
+        shares = expit(scores.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS))
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self._scores(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def formula(self) -> str:
+        """The equations of the log-odds and the class, with exact coefficients."""
+        from fewfit.exporting.text import to_text
+
+        return to_text(self.to_program(), details=False)
+
+    def to_program(self) -> Program:
+        bodies = self.expressions()
+        classes = self.model_.classes
+        assert classes is not None
+        labels = [Label(label) for label in classes.labels]
+        scores = [
+            let(f"log_odds({classes.labels[c]})", body)
+            for c, body in zip(_modelled(classes), bodies, strict=True)
+        ]
+        if len(labels) == 2:
+            prediction = cases([(scores[0] > 0, labels[1])], labels[0])
+        else:
+            prediction = at_largest(scores, labels)
+        signed = [-scores[0], scores[0]] if len(labels) == 2 else scores
+        limits = (-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
+        shares = [
+            let(f"share({label})", 1 / (1 + apply("exp", -clamp(score, *limits))))
+            for label, score in zip(classes.labels, signed, strict=True)
+        ]
+        all_shares = let("shares", total(shares))
+        probabilities = [
+            Output(str(label), share / all_shares, "probability")
+            for label, share in zip(classes.labels, shares, strict=True)
+        ]
+        return Program([Output(classes.name, prediction), *probabilities])
+
+    def _adopt(self, model: GMDHModel) -> None:
+        if model.classes is None or model.targets:
+            raise ValueError("A classifier needs classes, and no numeric targets.")
+        super()._adopt(model)
+        self.classes_ = model.classes.array()
+
+    def _scores(self, X: Any) -> Floats:
+        """Rows × classes."""
+        outputs = self._outputs(X)
+        return np.column_stack([-outputs[0], outputs[0]] if len(self.classes_) == 2 else outputs)
+
+
+def _modelled(classes: Classes) -> range:
+    count = len(classes.labels)
+    return range(1 if count == 2 else 0, count)

@@ -1,0 +1,146 @@
+"""A fitted GMDH model as plain data. `fewfit/gmdh.hpp` defines what each field means."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from fewfit import _core
+from fewfit.arrays import Floats, Ints
+from fewfit.data.design import Design
+from fewfit.data.schema import Schema
+from fewfit.data.targets import Classes
+
+
+class Input(NamedTuple):
+    regressor: int
+    centre: float
+    spread: float
+    compressed: bool
+    low: float
+    high: float
+    weight: float
+    trend: float
+
+
+class Node(NamedTuple):
+    # Slots: the network's inputs come first, then its nodes.
+    p: int
+    q: int
+    # Of 1, p, q, p·q, p² and q².
+    coefficients: tuple[float, float, float, float, float, float]
+    smooth: bool
+    low: float
+    high: float
+    weight: float
+
+
+@dataclass(frozen=True)
+class Network:
+    inputs: tuple[Input, ...]
+    nodes: tuple[Node, ...]
+    bias: float
+
+    @classmethod
+    def from_core(cls, core: "_core.gmdh.Network") -> "Network":
+        inputs, nodes, bias = core.fields()
+        network = cls(tuple(map(Input._make, inputs)), tuple(map(Node._make, nodes)), bias)
+        vars(network)["core"] = core
+        return network
+
+    @cached_property
+    def core(self) -> "_core.gmdh.Network":
+        return _core.gmdh.Network(self.inputs, self.nodes, self.bias)
+
+
+@dataclass(frozen=True)
+class Step:
+    """The best network found at one size."""
+
+    network: Network
+    size: int
+    score: float
+    error_quantiles: Floats
+
+
+@dataclass(frozen=True)
+class Path:
+    steps: tuple[Step, ...]
+    chosen: int
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.chosen < len(self.steps):
+            raise ValueError(f"Step {self.chosen} is chosen, of {len(self.steps)}.")
+        if any(step.error_quantiles.ndim != 1 for step in self.steps):
+            raise ValueError("Error quantiles must be a flat list.")
+
+    @property
+    def step(self) -> Step:
+        return self.steps[self.chosen]
+
+
+@dataclass(frozen=True)
+class GMDHModel:
+    design: Design
+    # For each target, or each class's log-odds, the networks that are averaged. Two classes need
+    # only the second's log-odds.
+    outputs: tuple[tuple[Path, ...], ...]
+    # The regressors that any step uses, and evenly spaced quantiles of each in training.
+    profiled: Ints
+    quantiles: Floats
+    # A regressor has target names and a classifier has classes.
+    targets: tuple[str, ...] = ()
+    y_is_matrix: bool = False
+    classes: Classes | None = None
+
+    def __post_init__(self) -> None:
+        labels = len(self.classes.labels) if self.classes else 0
+        expected = len(self.targets) + (1 if labels <= 2 and self.classes else labels)
+        if not self.outputs or len(self.outputs) != expected or not all(self.outputs):
+            raise ValueError(f"Expected networks for {expected} outputs.")
+        for path in self.paths:
+            for step in path.steps:
+                step.network.core.check(len(self.design.regressors))
+        if self.profiled.tolist() != regressors_on(self.paths) or not (
+            self.quantiles.shape[:-1] == self.profiled.shape and self.quantiles.shape[-1] > 1
+        ):
+            raise ValueError("The training quantiles do not match the networks' inputs.")
+
+    @property
+    def schema(self) -> Schema:
+        return self.design.schema
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for members in self.outputs for path in members]
+
+    @property
+    def networks(self) -> list[Network]:
+        return [path.step.network for path in self.paths]
+
+    @property
+    def used_regressors(self) -> list[int]:
+        return sorted({input.regressor for network in self.networks for input in network.inputs})
+
+    def quantiles_of(self, regressors: list[int]) -> Floats:
+        return self.quantiles[np.searchsorted(self.profiled, regressors)]
+
+    def choosing(self, steps: tuple[int, ...]) -> "GMDHModel":
+        """The model with another step chosen on each of `paths`."""
+        chosen = iter(steps)
+        outputs = tuple(tuple(Path(p.steps, next(chosen)) for p in ps) for ps in self.outputs)
+        return replace(self, outputs=outputs)
+
+    def evaluate(self, regressors: Floats, execution: _core.Execution) -> list[Floats]:
+        """Each output, on the rows of `design.matrix`."""
+        results = []
+        for members in self.outputs:
+            values = [path.step.network.core.predict(regressors, execution) for path in members]
+            results.append(values[0] if len(values) == 1 else np.mean(values, axis=0))
+        return results
+
+
+def regressors_on(paths: list[Path]) -> list[int]:
+    steps = [step for path in paths for step in path.steps]
+    return sorted({input.regressor for step in steps for input in step.network.inputs})

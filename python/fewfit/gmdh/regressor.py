@@ -1,0 +1,134 @@
+"""GMDH for numeric targets."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fewfit.arrays import Floats
+from fewfit.data.targets import numeric_targets
+from fewfit.exporting.expression import Output, Program
+from fewfit.gmdh.base import GMDHEstimator
+from fewfit.gmdh.formula import expanded
+from fewfit.gmdh.model import GMDHModel
+from fewfit.settings import check_number
+
+
+class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator):
+    """A small network of two-input polynomials that predicts one or several numeric targets.
+
+    Parameters
+    ----------
+    method : "additive", "selectional", "mia", "ria", "combi" or "multi"
+        The search. The additive one is the most accurate; the others are the classic algorithms.
+    max_nodes : int or None
+        The most nodes in the whole model. None allows 60 for each network.
+    max_layers : int or None
+        The longest chain of nodes (None: 20); for COMBI and MULTI, the most terms (None: 100).
+    beam_width : int
+        The candidates kept in each layer, or looked at closely in each additive round.
+    node : "auto", "linear", "product" or "quadratic"
+        A node's terms. "auto" is quadratic, but linear for COMBI and MULTI.
+    bounds : "auto", "clamp", "smooth" or "none"
+        How values are kept in range. "none" gives the bare polynomial.
+    criterion : str, dict or list
+        For the classic methods: a name, a dict of weights by name, or two of those in sequence.
+    cv : float, int or splitter
+        A held-out fraction, a number of folds, a scikit-learn splitter or a list of splits.
+    refine : bool
+        Adjust all coefficients together. False leaves a classic method as published.
+    n_networks : int
+        Average this many networks, each found on another split.
+    random_state : int, RandomState or None
+    n_jobs : int or None
+        Threads; None uses every core. The model does not depend on it.
+    verbose : bool
+        Show a progress bar.
+
+    Attributes
+    ----------
+    n_nodes_ : int
+    path_ : DataFrame
+        The best model found at each `size`, with its held-out RMSE as `score`. See `at_size`.
+    feature_importances_ : array
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "GMDHRegressor":
+        """Rows with the same value in `groups` stay together in validation."""
+        training = self._training(X, y, sample_weight)
+        assert training.targets is not None
+        model = self._search(
+            training,
+            list(numeric_targets(training.targets).T),
+            training.weights,
+            (X, y, groups),
+            targets=tuple(training.targets.columns),
+            y_is_matrix=training.y_is_matrix,
+        )
+        self._adopt(model)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self._shaped(self._outputs(X))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:
+        """Lower and upper bounds that hold about this share of new targets.
+
+        They come from the errors on held-out rows (split conformal calibration).
+        """
+        predictions = self.predict(X)
+        coverage = check_number("coverage", coverage, 0, 1)
+        widths = [
+            np.mean([_quantile(path.step.error_quantiles, coverage) for path in members])
+            for members in self.model_.outputs
+        ]
+        return predictions - widths, predictions + widths
+
+    def polynomial(self) -> pd.Series | pd.DataFrame:
+        """The coefficient of each monomial, in the user's units; a column for each of several targets.
+
+        Inside the training range this is the model. It needs clamped nodes, and a small network.
+        """
+        check_is_fitted(self)
+        model = self.model_
+        parts = [expanded([path.step.network for path in members]) for members in model.outputs]
+        monomials = sorted({m for part in parts for m in part}, key=lambda m: (len(m), m))
+        names = model.design.names
+        frame = pd.DataFrame(
+            [[part.get(monomial, 0.0) for part in parts] for monomial in monomials],
+            index=[_monomial_name(monomial, names) for monomial in monomials],
+            columns=model.targets,
+        )
+        return frame if model.y_is_matrix else frame.iloc[:, 0]
+
+    def to_program(self) -> Program:
+        bodies = self.expressions()
+        return Program([Output(*pair) for pair in zip(self.model_.targets, bodies, strict=True)])
+
+    def _adopt(self, model: GMDHModel) -> None:
+        if model.classes is not None:
+            raise ValueError("A regressor has no classes.")
+        super()._adopt(model)
+
+    def _shaped(self, outputs: list[Floats]) -> Floats:
+        return np.column_stack(outputs) if self.model_.y_is_matrix else outputs[0]
+
+
+def _quantile(quantiles: Floats, coverage: float) -> float:
+    count = len(quantiles)
+    rank = max(1, math.ceil(coverage * (count + 1) - 1e-9))
+    if rank > count:
+        raise ValueError(
+            f"The {count} held-out errors kept with this model support a coverage of at most "
+            f"{math.floor(1000 * count / (count + 1)) / 1000}. With few rows, fit with cv=5."
+        )
+    return float(quantiles[rank - 1])
+
+
+def _monomial_name(monomial: tuple[int, ...], names: list[str]) -> str:
+    powers = Counter(monomial).items()
+    return "*".join(names[i] if power == 1 else f"{names[i]}^{power}" for i, power in powers) or "1"
