@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from fewfit import _core
+from fewfit._core import gmdh as core
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.base import TableModel, Training
 from fewfit.data.design import Design
@@ -74,7 +75,7 @@ class GMDHEstimator(TableModel):
 
     @property
     def path_(self) -> pd.DataFrame:
-        """A row for each size: its held-out `score`, its `variables`, and whether it is `chosen`."""
+        """For each `size`: its held-out `score`, its `variables`, and whether it is `chosen`."""
         paths = self.model_.paths
         rows = []
         for size, choice in self._choices().items():
@@ -110,7 +111,7 @@ class GMDHEstimator(TableModel):
         used = model.used_regressors
         values = model.design.subset(used).matrix(codes)
         quantiles = model.quantiles_of(used)
-        outside = ((values < quantiles[:, 0]) | (values > quantiles[:, -1])).any(axis=1)
+        outside = np.asarray(((values < quantiles[:, 0]) | (values > quantiles[:, -1])).any(axis=1))
         for j in self.get_support(indices=True):
             if model.schema.columns[j].kind == "category":
                 outside |= codes[:, j] < 0
@@ -172,7 +173,7 @@ class GMDHEstimator(TableModel):
                 drawn = np.random.default_rng([seed, member]).exponential(size=len(target))
                 own_weights = drawn if weights is None else drawn * weights
             with running(self.n_jobs, self.verbose) as execution:
-                found, chosen = _core.gmdh.fit(
+                found, chosen = core.fit(
                     regressors,
                     target,
                     own_weights,
@@ -186,7 +187,9 @@ class GMDHEstimator(TableModel):
 
         outputs = tuple(tuple(search(y, member) for member in range(members)) for y in ys)
         profiled = np.array(regressors_on([p for paths in outputs for p in paths]), dtype=np.int64)
-        return GMDHModel(design, outputs, profiled, _quantiles(regressors, profiled), **about_target)
+        return GMDHModel(
+            design, outputs, profiled, _quantiles(regressors, profiled), **about_target
+        )
 
 
 def _quantiles(regressors: Floats, used: Ints) -> Floats:

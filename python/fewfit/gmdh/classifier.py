@@ -78,7 +78,9 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
         )
         self.class_weight = class_weight
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "GMDHClassifier":
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+    ) -> "GMDHClassifier":
         """Rows with the same value in `groups` stay together in validation."""
         training = self._training(X, y, sample_weight)
         classes, codes = training.classes()

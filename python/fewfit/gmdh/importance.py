@@ -25,7 +25,7 @@ def column_importances(model: GMDHModel) -> Floats:
 
 def _total_effects(network: Network, quantiles: Floats) -> Floats:
     inputs = tuple(input._replace(regressor=slot) for slot, input in enumerate(network.inputs))
-    local = Network(inputs, network.nodes, 0.0).core
+    local = Network(inputs, network.nodes, 0.0).compiled
     levels = np.linspace(0, 1, quantiles.shape[1])
     draws = np.random.default_rng(0).random((len(inputs), _ROWS))
     for draw, values in zip(draws, quantiles, strict=True):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fewfit import _core
+from fewfit._core import gmdh as core
 from fewfit.arrays import Floats, Ints
 from fewfit.data.design import Design
 from fewfit.data.schema import Schema
@@ -43,15 +44,15 @@ class Network:
     bias: float
 
     @classmethod
-    def from_core(cls, core: "_core.gmdh.Network") -> "Network":
-        inputs, nodes, bias = core.fields()
+    def from_core(cls, fitted: core.Network) -> "Network":
+        inputs, nodes, bias = fitted.fields()
         network = cls(tuple(map(Input._make, inputs)), tuple(map(Node._make, nodes)), bias)
-        vars(network)["core"] = core
+        vars(network)["compiled"] = fitted
         return network
 
     @cached_property
-    def core(self) -> "_core.gmdh.Network":
-        return _core.gmdh.Network(self.inputs, self.nodes, self.bias)
+    def compiled(self) -> core.Network:
+        return core.Network(self.inputs, self.nodes, self.bias)
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,7 @@ class GMDHModel:
             raise ValueError(f"Expected networks for {expected} outputs.")
         for path in self.paths:
             for step in path.steps:
-                step.network.core.check(len(self.design.regressors))
+                step.network.compiled.check(len(self.design.regressors))
         if self.profiled.tolist() != regressors_on(self.paths) or not (
             self.quantiles.shape[:-1] == self.profiled.shape and self.quantiles.shape[-1] > 1
         ):
@@ -136,7 +137,7 @@ class GMDHModel:
         """Each output, on the rows of `design.matrix`."""
         results = []
         for members in self.outputs:
-            values = [path.step.network.core.predict(regressors, execution) for path in members]
+            values = [path.step.network.compiled.predict(regressors, execution) for path in members]
             results.append(values[0] if len(values) == 1 else np.mean(values, axis=0))
         return results
 

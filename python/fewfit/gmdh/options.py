@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GroupKFold, GroupShuffleSplit
 
-from fewfit import _core
+from fewfit._core import gmdh as core
 from fewfit.arrays import Ints
 from fewfit.settings import check_choice, check_count, check_flag, check_number, seed_from
 
@@ -53,11 +53,13 @@ def node_budgets(max_nodes: Any, networks: int) -> list[int]:
     """`max_nodes` is for the whole model, so its networks share it."""
     if max_nodes is None:
         return [DEFAULT_MAX_NODES] * networks
-    total = check_count("max_nodes", max_nodes, 0, _core.gmdh.MAX_NODES * networks)
+    total = check_count("max_nodes", max_nodes, 0, core.MAX_NODES * networks)
     return [(total + i) // networks for i in reversed(range(networks))]
 
 
-def validation(cv: Any, X: Any, y: Any, groups: Any, kept: Ints | None, seed: int) -> dict[str, Any]:
+def validation(
+    cv: Any, X: Any, y: Any, groups: Any, kept: Ints | None, seed: int
+) -> dict[str, Any]:
     """A splitter sees the caller's rows; the splits returned count only the `kept` ones."""
     plan: dict[str, Any] = {"splits": [], "folds": 0, "holdout": 0.5}
     if isinstance(cv, Integral):
@@ -76,7 +78,9 @@ def validation(cv: Any, X: Any, y: Any, groups: Any, kept: Ints | None, seed: in
     for split in splits:
         plan["splits"].append(tuple(_positions(rows, kept) for rows in split))
         if len(plan["splits"]) > 256:
-            raise ValueError('cv may make at most 256 splits; criterion="press" leaves out one row.')
+            raise ValueError(
+                'cv may make at most 256 splits; criterion="press" leaves out one row.'
+            )
     if not plan["splits"]:
         raise ValueError("cv made no splits.")
     return plan

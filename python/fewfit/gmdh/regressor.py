@@ -89,7 +89,7 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator):
         return predictions - widths, predictions + widths
 
     def polynomial(self) -> pd.Series | pd.DataFrame:
-        """The coefficient of each monomial, in the user's units; a column for each of several targets.
+        """Each monomial's coefficient in the user's units, with a column a target if several.
 
         Inside the training range this is the model. It needs clamped nodes, and a small network.
         """
