@@ -2,6 +2,18 @@ cmake_minimum_required(VERSION 3.18...4.0)
 project(fewfit VERSION 0.1.0 LANGUAGES CXX)
 
 option(FEWFIT_PYTHON "Build the Python extension fewfit._core" ${SKBUILD})
+option(FEWFIT_EXAMPLES "Build the examples, which ctest then runs" OFF)
+
+if(MSVC)
+  message(FATAL_ERROR "fewfit's kernels use GNU vector extensions: build with g++ or clang++.")
+endif()
+
+include(CheckCXXSymbolExists)
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# Ask the compiler, as macOS builds for a processor that CMAKE_SYSTEM_PROCESSOR does not name.
+check_cxx_symbol_exists(__x86_64__ "" FEWFIT_X86)
 
 find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
 find_package(Threads REQUIRED)
@@ -12,7 +24,9 @@ function(fewfit_configure target)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cpp/include>
                              PRIVATE ${PROJECT_SOURCE_DIR}/cpp/src)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-sign-compare -fno-math-errno)
-  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # With no build type CMake would not optimise, which makes fitting many times slower.
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:>:-O3;-DNDEBUG>")
+  if(FEWFIT_X86)
     target_compile_definitions(${target} PRIVATE FEWFIT_X86)
   endif()
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
@@ -29,6 +43,9 @@ fewfit_configure(fewfit)
 target_link_libraries(fewfit PRIVATE $<BUILD_INTERFACE:Eigen3::Eigen> Threads::Threads)
 # A private name for Eigen, so that a caller's own Eigen, built with other flags, shares no symbol.
 target_compile_definitions(fewfit PRIVATE Eigen=FewfitEigen EIGEN_DONT_PARALLELIZE)
+if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  target_link_options(fewfit INTERFACE --rtlib=compiler-rt)  # for __builtin_cpu_supports
+endif()
 
 # Every kernel source is compiled once for each instruction set.
 function(fewfit_add_kernels isa)
@@ -40,10 +57,25 @@ function(fewfit_add_kernels isa)
 endfunction()
 
 fewfit_add_kernels(baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+if(FEWFIT_X86)
   set(avx2_flags -mavx2 -mfma -mpopcnt -mbmi -mbmi2)
   fewfit_add_kernels(avx2 ${avx2_flags})
   fewfit_add_kernels(avx512 ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
+endif()
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/fewfit)
+write_basic_package_version_file(fewfitConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(TARGETS fewfit EXPORT fewfitTargets COMPONENT library
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY cpp/include/fewfit TYPE INCLUDE COMPONENT library)
+install(EXPORT fewfitTargets NAMESPACE fewfit:: DESTINATION ${package_folder} COMPONENT library)
+install(FILES cpp/fewfitConfig.cmake ${PROJECT_BINARY_DIR}/fewfitConfigVersion.cmake
+        DESTINATION ${package_folder} COMPONENT library)
+install(FILES LICENSE licenses/Eigen.txt DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT library)
+
+if(FEWFIT_EXAMPLES)
+  enable_testing()
+  add_subdirectory(cpp/examples)
 endif()
 
 if(FEWFIT_PYTHON)
@@ -55,5 +87,5 @@ if(FEWFIT_PYTHON)
   # Bindings only convert and call, so build time matters more than their optimisation.
   target_compile_options(_core PRIVATE -O1)
   target_link_libraries(_core PRIVATE fewfit)
-  install(TARGETS _core DESTINATION fewfit)
+  install(TARGETS _core DESTINATION fewfit COMPONENT python)
 endif()
