@@ -5,6 +5,8 @@
 #include <queue>
 #include <utility>
 
+#include "cluster/axes.hpp"
+
 namespace fewfit::cluster {
 namespace {
 
@@ -49,16 +51,17 @@ double best_threshold(const Rows& rows, RowIds ids, const Group& group, const Ve
   constexpr Index kBins = 64;
   double low = 0;
   double high = 0;
-  for (const double position : positions) {
-    low = std::min(low, position);
-    high = std::max(high, position);
+  const auto position_of = [&](Index i) { return rows.weight(ids[i]) > 0 ? positions[i] : 0; };
+  for (Index i = 0; i < ids.size(); ++i) {
+    low = std::min(low, position_of(i));
+    high = std::max(high, position_of(i));
   }
   const double density = kBins / (high - low);
   if (!std::isfinite(density)) return 0;
   double weights[kBins + 1] = {};
   double sums[kBins + 1] = {};
   for (Index i = 0; i < ids.size(); ++i) {
-    const auto bin = static_cast<Index>((positions[i] - low) * density);
+    const auto bin = static_cast<Index>((position_of(i) - low) * density);
     weights[bin] += rows.weight(ids[i]);
     sums[bin] += rows.weight(ids[i]) * positions[i];
   }
@@ -100,7 +103,8 @@ Plane plane_between(const Group& a, const Group& b) {
   return plane;
 }
 
-Halves cut_at_mean(const Rows& rows, RowIds ids, const Group& group, Vector direction) {
+Halves cut_at_mean(const Rows& rows, RowIds ids, const Group& group, Index component) {
+  Vector direction = component_axis(rows, ids, group, component);
   return direction.empty() ? Halves() : cut(rows, ids, {group.mean, std::move(direction)});
 }
 
@@ -122,14 +126,18 @@ Halves two_means(const Rows& rows, RowIds ids, Halves halves, Index steps) {
   return halves;
 }
 
+Node root_of(const Rows& rows, const Group& summary) {
+  return {summary, {rows.all().begin(), rows.all().end()}};
+}
+
 Tree grow(Node root, Index leaves, Leaf choice, const Bisector& bisect) {
   Tree tree;
+  tree.push_back(std::move(root));
   std::map<Index, Halves> tried;
   // Among equals the earlier node comes first.
   std::priority_queue<std::pair<double, Index>> waiting;
-  const auto add = [&](Node leaf) {
-    const Index node = tree.size();
-    const Group& group = tree.emplace_back(std::move(leaf)).group;
+  const auto enqueue = [&](Index node) {
+    const Group& group = tree[node].group;
     if (group.count < 2) return;
     double priority = choice == Leaf::size ? group.weight : group.scatter;
     if (choice == Leaf::gain) {
@@ -138,7 +146,7 @@ Tree grow(Node root, Index leaves, Leaf choice, const Bisector& bisect) {
     }
     waiting.emplace(priority, -node);
   };
-  add(std::move(root));
+  enqueue(0);
   while (tree.size() < 2 * leaves - 1 && !waiting.empty()) {
     const Index node = -waiting.top().second;
     waiting.pop();
@@ -148,8 +156,11 @@ Tree grow(Node root, Index leaves, Leaf choice, const Bisector& bisect) {
     tree[node].child = tree.size();
     tree[node].plane = std::move(halves.plane);
     for (const int side : {0, 1}) {
-      add({std::move(halves.groups[side]), std::move(halves.ids[side]), node});
+      tree.push_back({std::move(halves.groups[side]), std::move(halves.ids[side]), node});
     }
+    if (tree.size() == 2 * leaves - 1) break;
+    enqueue(tree[node].child);
+    enqueue(tree[node].child + 1);
   }
   return tree;
 }

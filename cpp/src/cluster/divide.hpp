@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "cluster/rows.hpp"
-#include "support/random.hpp"
 
 namespace fewfit::cluster {
 
@@ -31,8 +30,8 @@ Halves cut(const Rows& rows, RowIds ids, Plane plane);
 // The plane halfway between two groups, with the second on side 1.
 Plane plane_between(const Group& a, const Group& b);
 
-// Boley's split, at the mean. The result is no split where there is no direction.
-Halves cut_at_mean(const Rows& rows, RowIds ids, const Group& group, Vector direction);
+// Boley's split: at the mean, across Options::component. No split if there is no direction.
+Halves cut_at_mean(const Rows& rows, RowIds ids, const Group& group, Index component);
 // The split across `direction` that leaves the least scatter, which can set a few far rows apart.
 Halves cut_at_best(const Rows& rows, RowIds ids, const Group& group, Vector direction);
 // Up to `steps` of 2-means from a split.
@@ -51,6 +50,7 @@ struct Node {
 using Tree = std::vector<Node>;
 using Bisector = std::function<Halves(const Tree& tree, Index node)>;
 
+Node root_of(const Rows& rows, const Group& summary);
 // Splits until there are enough leaves, or none can be split. Only leaves keep their ids.
 Tree grow(Node root, Index leaves, Leaf choice, const Bisector& bisect);
 // The tree in which Ward's criterion joins the groups. A leaf's one id is its group's position.

@@ -14,6 +14,13 @@ void Group::absorb(const Group& other) {
     return;
   }
   scatter += other.scatter + joining_cost(*this, other);
+  const Index cols = mean.size();
+  const double pull = weight / (weight + other.weight) * other.weight;
+  for (Index at = 0; at < matrix.size(); ++at) {
+    const Index i = at / cols;
+    const Index j = at % cols;
+    matrix[at] += other.matrix[at] + pull * (other.mean[i] - mean[i]) * (other.mean[j] - mean[j]);
+  }
   count += other.count;
   weight += other.weight;
   const double share = other.weight / weight;

@@ -12,6 +12,8 @@ struct Group {
   Index count = 0;  // rows of positive weight
   double weight = 0;
   double scatter = 0;  // the weighted sum of squared distances to the mean
+  // The scatter matrix, kept only where the rows cannot be read again at will.
+  std::vector<double> matrix = {};
 
   void absorb(const Group& other);
 };

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <utility>
 
-#include "cluster/axes.hpp"
 #include "support/aligned.hpp"
 
 namespace fewfit::cluster {
@@ -146,18 +145,22 @@ Points lloyd(const Assign& assign, Points centers, const Groups& groups, double 
   return centers;
 }
 
-void Partition::settle(double tolerance, Index max_steps) {
-  const auto step = [this](const Points& centers) -> const Groups& {
-    assign(centers);
-    return groups_;
-  };
-  Points start = means(groups_);
-  assign(start);
+Points Partition::settle_from(Points centers, double tolerance, Index max_steps) {
   if (has_empty(groups_)) {
     refill();
-    start = means(groups_);
+    centers = means(groups_);
   }
-  lloyd(step, std::move(start), groups_, tolerance, max_steps);
+  const auto step = [this](const Points& next) -> const Groups& {
+    assign(next);
+    return groups_;
+  };
+  return lloyd(step, std::move(centers), groups_, tolerance, max_steps);
+}
+
+void Partition::settle(double tolerance, Index max_steps) {
+  Points centers = means(groups_);
+  assign(centers);
+  settle_from(std::move(centers), tolerance, max_steps);
   refill();
 }
 
@@ -169,7 +172,7 @@ void Partition::refill() {
     const auto widest = std::max_element(groups_.begin(), groups_.end(), narrower);
     const Index group = widest - groups_.begin();
     const std::vector<Row> ids = std::move(members()[group]);
-    Halves halves = cut_at_mean(*rows_, ids, *widest, component_axis(*rows_, ids, *widest, 1));
+    Halves halves = cut_at_mean(*rows_, ids, *widest, 1);
     if (!halves.is_split()) return;
     split(group, std::move(halves));
   }

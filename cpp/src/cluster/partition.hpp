@@ -32,6 +32,8 @@ class Partition {
   // Lloyd's steps, until one gains less than `tolerance` of the scatter. A group that empties is
   // replaced by half of the widest, or dropped if none can be split.
   void settle(double tolerance, Index max_steps);
+  // The same, where the rows were just assigned to `centers`. Returns those last assigned to.
+  Points settle_from(Points centers, double tolerance, Index max_steps);
   // Hartigan's moves of single rows, which allow for the shift of both means, until a sweep gains
   // less than `tolerance` of the scatter. Where none is left, no step of Lloyd's is left either.
   void move_singly(double tolerance);

@@ -1,97 +1,56 @@
-// The public calls, on rows in memory.
+// Fitting, on rows in memory.
+#include <algorithm>
 #include <optional>
 #include <utility>
 
-#include "cluster/axes.hpp"
+#include "cluster/result.hpp"
 #include "cluster/sample.hpp"
 #include "cluster/search.hpp"
-#include "cluster/source.hpp"
 #include "fewfit/cluster.hpp"
 #include "support/check.hpp"
 
 namespace fewfit::cluster {
 namespace {
 
-class InMemory final : public Source {
- public:
-  explicit InMemory(Rows& rows) : rows_(rows), summary_(rows.summary()) {}
+// After a search on a sample, passes over all rows end when one gains less than this share.
+constexpr double kTolerance = 1e-4;
 
-  Node root() override { return {summary_, {rows_.all().begin(), rows_.all().end()}}; }
-
-  const Rows& sample(const Group& summary, Index size, std::uint64_t seed) override {
-    Rows* rows = &rows_;
-    if (size < summary.count) {
-      sample_ = sample_of(rows_, summary, size, seed);
-      rows = sample_.get();
-    }
-    rows->expect_many_searches(summary);
-    return *rows;
-  }
-
-  const Groups& assign(const Points& centers) override {
-    if (partition_) {
-      partition_->assign(centers);
-      return partition_->groups();
-    }
-    rows_.expect_many_searches(summary_);
-    return partition_.emplace(rows_, centers).groups();
-  }
-
-  Halves bisect(const Tree& tree, Index node, Index component) override {
-    const Node& leaf = tree[node];
-    return cut_at_mean(rows_, leaf.ids, leaf.group,
-                       component_axis(rows_, leaf.ids, leaf.group, component));
-  }
-
-  bool is_in_memory() const override { return true; }
-
-  std::vector<Label> labels(const Tree& tree) const {
-    return partition_ ? partition_->labels() : leaf_labels(rows_, tree);
-  }
-
- private:
-  Rows& rows_;
-  Group summary_;
-  std::unique_ptr<Rows> sample_;
-  std::optional<Partition> partition_;
-};
-
-void check(const Model& model, Index cols) {
-  require(model.clusters > 0 && model.centers.size() == model.clusters * cols, "the model has ",
-          model.centers.size(), " values for ", model.clusters, " centres, but the rows have ",
-          cols, " columns");
-  if (!model.descends) return;
-  const Index splits = model.tree.size();
-  for (Index at = 0; at < splits; ++at) {
-    const Split& split = model.tree[at];
-    const auto is_child = [&](Index c) {
-      return c < 0 ? c >= -model.clusters : at < c && c < splits;
-    };
-    require(split.origin.size() == cols && split.direction.size() == cols && is_child(split.left) &&
-                is_child(split.right),
-            "split ", at, " does not fit the model");
-  }
+// A sample that is enough to find this many clusters, or null if it takes all rows.
+std::unique_ptr<Rows> sample_for(Index clusters, const Rows& rows, const Group& summary,
+                                 std::uint64_t seed) {
+  auto sample = sample_of(rows, summary, 6144 + 192 * clusters, seed);
+  if (sample) sample->expect_many_searches(summary);
+  return sample;
 }
 
-std::vector<Label> descend(const Rows& rows, const std::vector<Split>& tree) {
-  std::vector<Label> labels(rows.size());
-  if (tree.empty()) return labels;
-  std::vector<std::vector<Row>> arrived(tree.size());
-  arrived[0] = first_numbers(rows.size());
-  for (Index at = 0; at < tree.size(); ++at) {
-    const std::vector<Row> ids = std::move(arrived[at]);
-    if (ids.empty()) continue;
-    auto parted = sides(rows, ids, {tree[at].origin, tree[at].direction});
-    for (const int side : {0, 1}) {
-      const Index child = side == 0 ? tree[at].left : tree[at].right;
-      if (child >= 0) {
-        arrived[child] = std::move(parted[side]);
-      } else {
-        for (const Row row : parted[side]) labels[row] = -child - 1;
-      }
-    }
+Result plain_pddp(const Rows& rows, const Group& summary, const Options& options) {
+  const auto bisect = [&](const Tree& tree, Index node) {
+    rows.team().report(std::log2(tree.size()) / std::log2(2 * options.clusters));
+    return cut_at_mean(rows, tree[node].ids, tree[node].group, options.component);
+  };
+  const Tree tree = grow(root_of(rows, summary), options.clusters, options.leaf, bisect);
+  Result result = tree_result(tree);
+  result.labels = leaf_labels(rows, tree);
+  return result;
+}
+
+Result refined_pddp(Rows& rows, const Group& summary, const Options& options) {
+  rows.expect_many_searches(summary);
+  Groups found;
+  if (const auto sample = sample_for(options.clusters, rows, summary, options.seed)) {
+    found = search(*sample, sample->summary(), options).groups();
   }
-  return labels;
+  // A sample may lack distinct rows that the whole has.
+  const bool sampled = found.size() == options.clusters;
+  if (!sampled) found = search(rows, summary, options).groups();
+  rows.team().report(0.5);
+  // The tree's order numbers the clusters, whatever path the search took to them.
+  Points centers = means(leaf_groups(join_all(found)));
+  Partition partition(rows, centers);
+  centers = partition.settle_from(std::move(centers), sampled ? kTolerance : 0, kMaxSteps);
+  Result result = centroid_result(partition.groups(), std::move(centers));
+  result.labels = partition.labels();
+  return result;
 }
 
 }  // namespace
@@ -100,10 +59,22 @@ Result pddp(const Data& x, Span<double> weights, const Options& options,
             const Execution& execution) {
   Team team(execution);
   const auto rows = Rows::view(x, weights, team);
-  InMemory source(*rows);
-  Fit fitted = fit(source, options, team);
-  fitted.result.labels = source.labels(fitted.tree);
-  return std::move(fitted.result);
+  require(options.clusters >= 0 && options.max_clusters > 0,
+          "clusters and max_clusters must be at least 1");
+  require(options.component >= 0 && options.component <= rows->cols(),
+          "component must be from 1 to ", rows->cols(), ", the number of columns, got ",
+          options.component);
+  const Group summary = rows->summary();
+  Options settled = options;
+  settled.clusters = std::min(options.clusters, summary.count);
+  settled.max_clusters = std::min(options.max_clusters, summary.count);
+  if (options.clusters == kAuto) {
+    const auto sample = sample_for(settled.max_clusters, *rows, summary, options.seed);
+    const Rows& seen = sample ? *sample : *rows;
+    settled.clusters = count_clusters(seen, seen.summary(), settled);
+  }
+  return options.refine ? refined_pddp(*rows, summary, settled)
+                        : plain_pddp(*rows, summary, settled);
 }
 
 Result kmeans(const Data& x, Span<double> weights, const KMeansOptions& options,
@@ -123,14 +94,6 @@ Result kmeans(const Data& x, Span<double> weights, const KMeansOptions& options,
   Result result = centroid_result(best->groups(), means(best->groups()));
   result.labels = best->labels();
   return result;
-}
-
-std::vector<Label> predict(const Model& model, const Data& x, const Execution& execution) {
-  Team team(execution);
-  const auto rows = Rows::view(x, {}, team);
-  check(model, rows->cols());
-  rows->require_finite();
-  return model.descends ? descend(*rows, model.tree) : nearest_labels(*rows, model.centers);
 }
 
 }  // namespace fewfit::cluster

@@ -16,15 +16,14 @@ double luck_of(std::uint64_t seed, Index row) {
 
 }  // namespace
 
-Draw draw(const Rows& rows, const Group& summary, Index size, std::uint64_t seed, Index first_row) {
+Draw draw(const Rows& rows, const Group& summary, Index size, std::uint64_t seed) {
   const Vector squares = rows.distances(rows.all(), summary.mean);
   const double base = static_cast<double>(size) / 2 / summary.weight;
   const double slope = summary.scatter > 0 ? static_cast<double>(size) / 2 / summary.scatter : 0;
   Draw drawn;
   for (const Row row : rows.all()) {
-    const double chance =
-        size < summary.count ? rows.weight(row) * (base + slope * squares[row]) : 1;
-    if (luck_of(seed, first_row + row) >= chance) continue;
+    const double chance = rows.weight(row) * (base + slope * squares[row]);
+    if (luck_of(seed, row) >= chance) continue;
     drawn.ids.push_back(row);
     drawn.weights.push_back(rows.weight(row) / std::min(chance, 1.0));
   }
@@ -33,7 +32,8 @@ Draw draw(const Rows& rows, const Group& summary, Index size, std::uint64_t seed
 
 std::unique_ptr<Rows> sample_of(const Rows& rows, const Group& summary, Index size,
                                 std::uint64_t seed) {
-  Draw drawn = draw(rows, summary, size, seed, 0);
+  if (2 * size >= summary.count) return nullptr;
+  Draw drawn = draw(rows, summary, size, seed);
   return rows.subset(drawn.ids, std::move(drawn.weights));
 }
 

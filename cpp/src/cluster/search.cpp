@@ -12,9 +12,8 @@ namespace {
 // The cascade makes this many times the clusters wanted, and joining does the rest: small or tight
 // clusters show only deep in the tree.
 constexpr Index kSurplus = 4;
-// Rounds end with the second that gains less than this share.
+// A round that gains less than this share is idle.
 constexpr double kWorthwhileGain = 2e-3;
-constexpr Index kIdleRounds = 2;
 constexpr Index kMaxRounds = 30;
 
 // K-means follows, and turns the split further, so a rough direction does as well as the exact one.
@@ -22,16 +21,10 @@ Halves quick_split(const Rows& rows, RowIds ids, const Group& group, Random& ran
   return cut_at_best(rows, ids, group, rough_axis(rows, ids, group, 2, random));
 }
 
-Node root_of(const Rows& rows, const Group& summary) {
-  return {summary, {rows.all().begin(), rows.all().end()}};
-}
-
 Partition too_many_groups(const Rows& rows, const Group& summary, const Options& options,
                           Random& random) {
   const Index leaves = kSurplus * options.clusters;
-  const Index size = 512 + 12 * leaves;
-  if (is_worth_sampling(summary, size)) {
-    const auto few = sample_of(rows, summary, size, options.seed + 1);
+  if (const auto few = sample_of(rows, summary, 512 + 12 * leaves, options.seed + 1)) {
     const Groups groups = leaf_groups(cascade(*few, few->summary(), leaves, options.leaf, random));
     if (groups.size() == leaves) return {rows, means(groups)};
   }
@@ -65,9 +58,8 @@ void shrink(Partition& partition, Index clusters) {
 Partition local_search(const Rows& rows, const Group& summary, const Options& options) {
   const auto bisect = [&](const Tree& tree, Index node) {
     const Node& leaf = tree[node];
-    Vector axis = component_axis(rows, leaf.ids, leaf.group, options.component);
-    return two_means(rows, leaf.ids, cut_at_mean(rows, leaf.ids, leaf.group, std::move(axis)),
-                     kMaxSteps);
+    Halves halves = cut_at_mean(rows, leaf.ids, leaf.group, options.component);
+    return two_means(rows, leaf.ids, std::move(halves), kMaxSteps);
   };
   return leaves_of(rows, grow(root_of(rows, summary), options.clusters, options.leaf, bisect));
 }
@@ -91,12 +83,22 @@ Partition search(const Rows& rows, const Group& summary, const Options& options)
   Partition best = too_many_groups(rows, summary, options, random);
   shrink(best, clusters);
   if (best.size() < clusters) return best;
-  for (Index round = 0, idle = 0; round < kMaxRounds && idle < kIdleRounds; ++round) {
+  // Among many clusters, good and bad luck even out.
+  const Index patience = clusters <= 16 ? 3 : 2;
+  for (Index round = 0, idle = 0; round < kMaxRounds && idle < patience; ++round) {
     Partition trial = best;
-    split_widest(trial, std::max<Index>(3, clusters / 3), random);
+    if (idle == 0) {
+      split_widest(trial, std::max<Index>(3, clusters / 3), random);
+    } else {
+      // Joins after splits mostly undo them. Joins first force the search away from its optimum.
+      trial.join_down_to(clusters - std::min(std::max<Index>(2, clusters / 4), clusters / 2));
+      trial.settle(3e-3, 2);
+      split_widest(trial, clusters, random);
+    }
     shrink(trial, clusters);
-    idle += trial.scatter() < best.scatter() * (1 - kWorthwhileGain) ? 0 : 1;
-    if (trial.size() == clusters && trial.scatter() < best.scatter()) best = std::move(trial);
+    const double gain = trial.size() == clusters ? 1 - trial.scatter() / best.scatter() : 0;
+    idle += gain > kWorthwhileGain ? 0 : 1;
+    if (gain > 0) best = std::move(trial);
   }
   return best;
 }

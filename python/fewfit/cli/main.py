@@ -19,6 +19,7 @@ COMMANDS = [
     # Tables
     "show",
     # Variables, groups and rules
+    "cluster",
     "rank",
     # Time
     # Simulators
