@@ -68,7 +68,7 @@ def test_arithmetic_keeps_its_meaning_and_its_digits(language):
     X = np.random.default_rng(1).normal(size=(12, 3)) + np.array([0, 0, 1e9])
     schema, _ = encoded(X)
 
-    def formulas(a, b, c, f, clamp):
+    def formulas(a, b, c, f, clamp, soft):
         return [
             -(a**2) - (b - a) * -3 + 1 / (2 + b * b) / (a - 7),
             a - (b - (a + 2)) - a / (b / 3) - (-b) ** 3,
@@ -76,11 +76,17 @@ def test_arithmetic_keeps_its_meaning_and_its_digits(language):
             clamp(a * b, -0.5, 0.25) + clamp(a, -np.inf, 0) + clamp(b, 0, np.inf),
             f("asinh", a) + f("sinh", b) + f("tanh", a) + f("sqrt", 1 + a * a) + f("floor", 3 * a),
             f("log", f("abs", a)) + f("exp", -b) + f("sin", a) * f("cos", b),
+            -soft(a - b) / soft(3 + a * a),
             (a > b) * 2 + (~(a <= 0) | ((b >= 0) & (a < b))) * b,
         ]
 
-    got = formulas(*(columns.value(schema, j) for j in range(3)), e.apply, e.clamp)
-    wanted = formulas(*X.T, lambda f, x: getattr(np, f.replace("asinh", "arcsinh"))(x), np.clip)
+    got = formulas(*(columns.value(schema, j) for j in range(3)), e.apply, e.clamp, e.soft)
+    wanted = formulas(
+        *X.T,
+        lambda f, x: getattr(np, f.replace("asinh", "arcsinh"))(x),
+        np.clip,
+        lambda t: 2 * t / np.hypot(2, t),
+    )
     program = e.Program([e.Output(str(i), body) for i, body in enumerate(got)])
     check_program(program, X, {f"prediction_{i}": w for i, w in enumerate(wanted)}, [language])
 

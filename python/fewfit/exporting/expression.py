@@ -164,7 +164,7 @@ class Within(Expr):
 
 @dataclass(frozen=True, eq=False)
 class Call(Expr):
-    """An operator, a `Function`, "min", "max", "clamp" or "indicator"."""
+    """An operator, a `Function`, "min", "max", "clamp", "soft" or "indicator"."""
 
     op: str
     arguments: tuple[Expr, ...]
@@ -252,13 +252,23 @@ class Program:
             keys[self.predictions[0]] = "prediction"
         return keys
 
+    def calls(self, op: str) -> bool:
+        def inside(expr: Expr) -> bool:
+            return (isinstance(expr, Call) and expr.op == op) or any(map(inside, expr.parts))
+
+        return any(map(inside, [*self._results, *(step.body for step in self.steps)]))
+
     def leaves(self, kind: type[Leaf]) -> list[Leaf]:
         return [leaf for leaf in self._leaves if isinstance(leaf, kind)]
+
+    @property
+    def _results(self) -> list[Expr]:
+        return [output.body for output in self.outputs] + [body for _, body in self.updates]
 
     @cached_property
     def _leaves(self) -> dict[Expr, None]:
         found: dict[Expr, None] = {}
-        pending = [output.body for output in self.outputs] + [body for _, body in self.updates]
+        pending = self._results
         for body in pending:
             for leaf in leaves(body):
                 if isinstance(leaf, Step) and leaf not in found:
@@ -326,6 +336,15 @@ def clamp(value: Operand, low: float, high: float) -> Expr:
     if math.isinf(low):
         return minimum([value, high])
     return Call("clamp", (operand(value), operand(low), operand(high)))
+
+
+def soft(value: Operand) -> Expr:
+    """t / √(1 + t²/4): close to t near zero, and never beyond ±2."""
+    return Call("soft", (operand(value),))
+
+
+def soft_written_out(t: Expr) -> Expr:
+    return t / apply("sqrt", 1 + t**2 / 4)
 
 
 def minimum(values: Iterable[Operand]) -> Expr:

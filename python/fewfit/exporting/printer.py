@@ -102,6 +102,8 @@ class Printer:
             return self.negation(first)
         if op == "indicator":
             return self.indicator(first)
+        if op == "soft":
+            return self.soft(first)
         if op == "clamp":
             return self.clamp(*arguments)
         return self.function(op, [self.show(argument) for argument in arguments]), Binds.ATOM
@@ -132,6 +134,9 @@ class Printer:
 
     def clamp(self, value: Expr, low: Expr, high: Expr) -> Piece:
         return self.call("min", [Call("max", (value, low)), high])
+
+    def soft(self, value: Expr) -> Piece:
+        return self.function("soft", [self.show(value)]), Binds.ATOM
 
     def comparisons(self, variable: str, test: Within) -> list[str]:
         return [variable + self.symbol(op) + self.show(Number(b)) for op, b in test.bounds]

@@ -14,8 +14,11 @@ from fewfit.exporting.expression import (
     OneOf,
     Output,
     Program,
+    State,
     Value,
     Within,
+    soft,
+    soft_written_out,
 )
 from fewfit.exporting.printer import Binds, Namer, Piece, Printer, printable
 
@@ -93,6 +96,10 @@ class TextPrinter(Printer):
             ],
             "At the start:": [self.show(s.equals(s.initial)) for s in self.program.states],
         }
+        if self.program.calls("soft"):
+            t = State("t")
+            self.names[t] = "t"
+            notes["With:"] = [self.show(soft(t).equals(soft_written_out(t)))]
         dated = any(value.input.column.kind == "date" for value in self.program.values)
         filled = {title: equations for title, equations in notes.items() if equations}
         return filled | ({"Dates count days from 1970-01-01 (UTC).": []} if dated else {})

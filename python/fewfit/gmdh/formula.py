@@ -5,7 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from fewfit.exporting.expression import Expr, apply, clamp, let, operand, total
+from fewfit.exporting.expression import Expr, apply, clamp, let, operand, soft, total
 from fewfit.gmdh.model import GMDHModel, Input, Network
 
 MAX_POLYNOMIAL_TERMS = 5000
@@ -43,8 +43,7 @@ class _Writer:
             terms = [operand(1), p, q, p * q, p**2, q**2]
             body = total(a * term for a, term in zip(node.coefficients, terms, strict=True))
             if node.smooth:
-                t = let(f"t{number}", body)
-                slots.append(let(f"z{number}", t / apply("sqrt", 1 + t**2 / 4)))
+                slots.append(let(f"z{number}", soft(body)))
             else:
                 slots.append(let(f"z{number}", clamp(body, node.low, node.high)))
         weights = [input.weight for input in network.inputs] + [n.weight for n in network.nodes]

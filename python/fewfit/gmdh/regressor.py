@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Floats
+from fewfit.data.blocks import is_dask, map_rows
 from fewfit.data.targets import numeric_targets
 from fewfit.exporting.expression import Output, Program
+from fewfit.gmdh import blockwise
 from fewfit.gmdh.base import GMDHEstimator
 from fewfit.gmdh.formula import expanded
 from fewfit.gmdh.model import GMDHModel
@@ -59,6 +62,7 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "GMDHRegressor":
         """Rows with the same value in `groups` stay together in validation."""
+        X, y, sample_weight, blocks = blockwise.rows_to_search(self, X, y, sample_weight, groups)
         training = self._training(X, y, sample_weight)
         assert training.targets is not None
         model = self._search(
@@ -69,10 +73,14 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator):
             targets=tuple(training.targets.columns),
             y_is_matrix=training.y_is_matrix,
         )
-        self._adopt(model)
+        targets = [partial(blockwise.numeric_target, j) for j in range(len(model.targets))]
+        self._adopt(blockwise.polished(model, blocks, targets))
         return self
 
     def predict(self, X: Any) -> Floats:
+        if is_dask(X):
+            check_is_fitted(self)
+            return map_rows(self.predict, X, self._shaped([np.empty(0)] * len(self.model_.targets)))
         return self._shaped(self._outputs(X))
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:

@@ -51,6 +51,7 @@ _NOTES = {
 _HELPERS = {
     "clamp": "double {}(double x, double low, double high) {{\n"
     "  return x < low ? low : x > high ? high : x;\n}}",
+    "soft": "double {}(double t) {{ return t / sqrt(1 + t * t / 4); }}",
     "square": "double {}(double x) {{ return x * x; }}",
     "is": "int {}(const char *value, const char *category) {{\n"
     "  return value && strcmp(value, category) == 0;\n}}",
@@ -83,6 +84,9 @@ class CPrinter(Printer):
 
     def clamp(self, value: Expr, low: Expr, high: Expr) -> Piece:
         return self.helper("clamp", map(self.show, (value, low, high)))
+
+    def soft(self, value: Expr) -> Piece:
+        return self.helper("soft", [self.show(value)])
 
     def assignment(self, target: str, body: Expr) -> str:
         if not isinstance(body, Cases):

@@ -17,6 +17,7 @@ from fewfit.exporting.expression import (
     Value,
     Within,
     any_of,
+    soft_written_out,
 )
 from fewfit.exporting.printer import Binds, Piece, Printer, refuse_nul, variables
 from fewfit.storage.atomic import replacing
@@ -93,6 +94,10 @@ class ExcelPrinter(Printer):
     def _number_in(self, input: Input) -> str:
         # Arithmetic turns TRUE into 1, and a stray word into an error.
         return self.cells[input] + (f"-{_SERIAL_OF_1970}" if input.column.kind == "date" else "*1")
+
+    def soft(self, value: Expr) -> Piece:
+        self._move_to_own_column(value)
+        return self.piece(soft_written_out(value))
 
     def label(self, value: Any) -> str:
         if not isinstance(value, str):

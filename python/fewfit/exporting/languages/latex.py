@@ -80,10 +80,10 @@ class LatexPrinter(TextPrinter):
         return "\\begin{cases}\n  " + " \\\\\n  ".join(rows) + "\n\\end{cases}", Binds.POWER
 
     def equation(self, name: str, body: Expr) -> str:
-        if isinstance(body, Call) and body.op == "clamp":
-            value, low, high = body.arguments
-            bounds = f"{self.show(low)}, {self.show(high)}"
-            return rf"{name} &= \operatorname{{clamp}}\bigl({self._wrapped(value)}, {bounds}\bigr)"
+        if isinstance(body, Call) and body.op in ("clamp", "soft"):
+            # \left and \right cannot span lines.
+            arguments = ", ".join(map(self._wrapped, body.arguments))
+            return rf"{name} &= \operatorname{{{body.op}}}\bigl({arguments}\bigr)"
         return f"{name} &= {self._wrapped(body)}"
 
     def _wrapped(self, body: Expr) -> str:

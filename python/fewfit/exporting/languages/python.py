@@ -44,6 +44,10 @@ def _category(value):
         return None
     return str(value) if isinstance(value, str) else str(value).removesuffix(".0")
 """
+_SOFT = """\
+def _soft(t):
+    return t / math.sqrt(1 + t * t / 4)
+"""
 _READERS = {"number": _NUMBER, "date": _DAYS, "category": _CATEGORY}
 RESERVED = (*keyword.kwlist, *dir(builtins), "math", "datetime", "row", "state", "results")
 
@@ -51,6 +55,7 @@ RESERVED = (*keyword.kwlist, *dir(builtins), "math", "datetime", "row", "state",
 class PythonPrinter(Printer):
     symbols: ClassVar = {"^": " ** "}
     functions: ClassVar = {f: f"math.{f}" for f in get_args(Function) if f != "abs"}
+    functions["soft"] = "_soft"
 
     def __init__(self, program: Program) -> None:
         self.unique = Namer(RESERVED)
@@ -111,6 +116,7 @@ def write(program: Program) -> str:
     blocks = [
         heading(program, f"{main}({arguments})") + "\n\n" + imports(program),
         *readers(program),
+        *[_SOFT] * program.calls("soft"),
         function(
             f"evaluate({arguments})", ['"""All results, by name."""', *body, "return results"]
         ),

@@ -14,6 +14,7 @@ from fewfit.exporting.expression import (
     Value,
     Within,
     leaves,
+    soft_written_out,
 )
 from fewfit.exporting.printer import Binds, Namer, Piece, Printer, identifier, refuse_nul
 
@@ -34,6 +35,9 @@ class SqlPrinter(Printer):
 
     def function(self, name: str, arguments: Iterable[str]) -> str:
         return super().function(self.functions.get(name, name).upper(), arguments)
+
+    def soft(self, value: Expr) -> Piece:
+        return self.piece(soft_written_out(value))
 
     def label(self, value: Any) -> str:
         if isinstance(value, str):

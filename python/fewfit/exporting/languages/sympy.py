@@ -14,6 +14,7 @@ from fewfit.exporting.expression import (
     Value,
     Within,
     any_of,
+    soft_written_out,
 )
 from fewfit.exporting.languages import python
 from fewfit.exporting.printer import Binds, Namer, Piece, identifier, variables
@@ -99,6 +100,9 @@ class SympyPrinter(python.PythonPrinter):
             case Missing() | OneOf(categories=[_]):
                 return self._flag(condition), Binds.ATOM
         return super().indicator(condition)
+
+    def soft(self, value: Expr) -> Piece:
+        return self.piece(soft_written_out(value))
 
     def label(self, value: Any) -> str:
         return self.classes[value]
