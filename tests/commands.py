@@ -23,7 +23,7 @@ class Outcome:
         return json.loads(self.out)
 
     def table(self):
-        return pd.read_csv(io.StringIO(self.out), float_precision="round_trip")
+        return pd.read_csv(io.StringIO(self.out))
 
 
 def run_command(*arguments, stdin=b""):

@@ -39,6 +39,10 @@ class Model(BaseEstimator):
         """The fitted model as text, in the user's names and units."""
         raise NotImplementedError
 
+    def predictor(self) -> "Model":
+        """The model that makes this one's predictions: itself, unless it wraps another."""
+        return self
+
     def to_program(self) -> "Program":
         """The fitted model in the form that `export` prints."""
         raise ValueError(f"{type(self).__name__} has no formula to export.")

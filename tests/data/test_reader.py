@@ -79,6 +79,7 @@ SAME = {
 }
 NOTED = {
     "units": (f"{HEADER}\nm³/h,,-,bar\n{BODY}", "line 2"),
+    "dashes for units": (f"{HEADER}\n-,,-,-\n{BODY}", "line 2"),
     "totals": (CLEAN + "Total,,32,4.875\n", "line 7"),
     "totals named in a text column": (CLEAN + "1257.5,All valves,32,4.875\n", "line 7"),
     "totals without a name": (EUROPEAN + "\n1257,5;;32;4,875\n", "line 8"),

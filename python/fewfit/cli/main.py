@@ -17,7 +17,10 @@ from fewfit.cli.output import note
 # numerical stack only inside its functions. The list in `--help` has this order.
 COMMANDS = [
     # Tables
+    "fit",
+    "predict",
     "show",
+    "export",
     # Variables, groups and rules
     "cluster",
     "rank",

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import typer
 
@@ -39,6 +39,14 @@ Target = Annotated[
     typer.Option("--target", "-t", metavar="NAME", help="The column to predict (else the last)."),
 ]
 Weights = Annotated[str | None, typer.Option(metavar="NAME", help="A column of row weights.")]
+Group = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="A column of groups, such as batches, to hold out whole."),
+]
+Task = Annotated[
+    Literal["auto", "regression", "classification"],
+    typer.Option(help="Whether the target is a quantity or a class."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 Jobs = Annotated[
     int | None, typer.Option("--jobs", "-j", metavar="N", help="Threads (else every core).")

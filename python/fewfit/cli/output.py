@@ -1,5 +1,6 @@
 """Results go to standard output or a file, and remarks to standard error."""
 
+import io
 import json
 import math
 import re
@@ -47,10 +48,21 @@ def write_csv(frame: "pd.DataFrame", path: Path | None = None) -> None:
             if any(_defused(value) is not value for value in values.unique()):
                 safe.isetitem(j, values.map(_defused))
     if path is None or str(path) == "-":
-        safe.to_csv(sys.stdout, index=False, lineterminator="\n")
+        safe.to_csv(_as_utf8(sys.stdout), index=False, lineterminator="\n")
         return
     with replacing(path) as draft:
         safe.to_csv(draft, index=False, lineterminator="\n")
+
+
+def write_text(text: str, path: Path | None = None) -> None:
+    """Source code or a page, exactly as it is and in UTF-8."""
+    from fewfit.storage import atomic
+
+    if path is not None and str(path) != "-":
+        atomic.write_text(path, text)
+        note(f"Wrote {path}.")
+    else:
+        _as_utf8(sys.stdout).write(text)
 
 
 def save_model(model: Any, path: Path | None) -> None:
@@ -60,6 +72,12 @@ def save_model(model: Any, path: Path | None) -> None:
     if path is not None:
         save(model, path)
         note(f"Saved the model as {path}.")
+
+
+def _as_utf8(stream: TextIO) -> TextIO:
+    if isinstance(stream, io.TextIOWrapper):
+        stream.reconfigure(encoding="utf-8")
+    return stream
 
 
 def _print(text: str, stream: TextIO) -> None:

@@ -59,11 +59,12 @@ class Cells:
         if all(text.casefold() in ("true", "false") for text in probe) and len(probe) < _PROBE:
             flags = self._spread(pd.array([t.casefold() == "true" for t in self.texts], "boolean"))
             return flags if flags.hasnans else flags.astype(bool)
-        for looks_right, read in [
+        kinds: list[tuple[Callable[[str], Any], Callable[[], pd.Series | None]]] = [
             (spelling.is_date, self._dates),
             (spelling.CLOCK.fullmatch, self._durations),
             (_may_be_number, self._numbers),
-        ]:
+        ]
+        for looks_right, read in kinds:
             if any(map(looks_right, probe)) and (values := read()) is not None:
                 return values
         return self._text(unify=True)

@@ -221,7 +221,7 @@ class _Shape:
     def is_units(self, row: Row) -> bool:
         cells = [(j, row.cell(j)) for j in self.used if row.cell(j)]
         others = [other for other in self.rows if other.first_line > row.first_line]
-        return (
+        return all(not cell.strip("-=_ ") for _, cell in cells) or (
             self._is_label(row)
             and not any(spelling.is_value(cell) for _, cell in cells)
             and not any(other.cell(j) == cell for j, cell in cells for other in others)

@@ -1,0 +1,97 @@
+from typing import Annotated, Literal
+
+import typer
+
+from fewfit.cli.options import (
+    Choosing,
+    DataFile,
+    Group,
+    Jobs,
+    Json,
+    ModelOutput,
+    Reading,
+    Seed,
+    Task,
+    Weights,
+    column_names,
+)
+from fewfit.cli.output import save_model, say, say_json
+
+
+def command(
+    data: DataFile,
+    choosing: Choosing,
+    reading: Reading,
+    target: Annotated[
+        list[str] | None,
+        column_names("--target", "-t", help="The column or columns to predict (else the last)."),
+    ] = None,
+    output: ModelOutput = None,
+    model: Annotated[
+        Literal["gmdh", "pwa"],
+        typer.Option(help="A polynomial network, or linear equations on a few regions."),
+    ] = "gmdh",
+    task: Task = "auto",
+    group: Group = None,
+    time: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Order rows by this column, and test on the last."),
+    ] = None,
+    weights: Weights = None,
+    max_nodes: Annotated[
+        int | None, typer.Option(metavar="N", help="The most nodes in the network.")
+    ] = None,
+    method: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="additive, selectional, mia, ria, combi or multi."),
+    ] = None,
+    beam_width: Annotated[
+        int | None, typer.Option(metavar="N", help="Candidates kept in each layer.")
+    ] = None,
+    max_layers: Annotated[int | None, typer.Option(metavar="N", help="The most layers.")] = None,
+    criterion: Annotated[
+        str | None, typer.Option(metavar="NAME", help="What candidates are judged by.")
+    ] = None,
+    refine: Annotated[
+        bool | None, typer.Option("--refine/--no-refine", help="Fit all coefficients together.")
+    ] = None,
+    modes: Annotated[
+        int | None, typer.Option(metavar="N", help="The number of regions, for --model pwa.")
+    ] = None,
+    set_: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Any other setting of the estimator."),
+    ] = None,
+    score: Annotated[
+        bool, typer.Option(help="Score on held-out rows, which takes further fits.")
+    ] = True,
+    json: Json = False,
+    seed: Seed = 0,
+    jobs: Jobs = None,
+) -> None:
+    """Fit an equation, and score it on rows that it did not see."""
+    from fewfit.cli import fitting, tables
+
+    table, targets = tables.with_targets(tables.read(data, reading, choosing), target)
+    problem, left_out = fitting.pose(table, targets, choosing, task, group, time, weights)
+    settings = {
+        "max_nodes": max_nodes,
+        "method": method,
+        "beam_width": beam_width,
+        "max_layers": max_layers,
+        "criterion": criterion,
+        "refine": refine,
+        "n_modes": modes,
+        "random_state": seed,
+        "n_jobs": jobs,
+    }
+    estimator = fitting.estimator(model, problem, settings, set_ or [])
+    fitted = problem.fit(estimator)
+    save_model(fitted, output)
+    scoring = fitting.score(fitted, model.upper(), problem, seed) if score else None
+    if json:
+        say_json(fitting.results(fitted, problem, targets, left_out, scoring))
+        return
+    say(fitted.describe())
+    if scoring is not None:
+        say(f"\n{scoring.text()}")

@@ -1,0 +1,65 @@
+"""The steps of `fewfit predict`. Imports the numerical stack."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fewfit.base import TableModel
+from fewfit.cli.output import note
+from fewfit.exporting.printer import Namer
+from fewfit.storage import load
+from fewfit.text import counted
+
+_OWN_COMMANDS = {"NARX": "simulate", "Forecaster": "forecast", "InputClusters": "sensitivity"}
+
+
+def table_model(path: Path) -> TableModel:
+    model = load(path).predictor()
+    if not isinstance(model, TableModel):
+        kind = type(model).__name__
+        raise ValueError(f"{path} holds a {kind} model; use `fewfit {_OWN_COMMANDS[kind]}`.")
+    return model
+
+
+def results(
+    model: Any, inputs: pd.DataFrame, interval: float | None, outside: bool, probabilities: bool
+) -> pd.DataFrame:
+    """The columns asked for, then the predictions. A selector gives the columns that it keeps."""
+    for wanted, option, method in [
+        (interval is not None, "--interval", "predict_interval"),
+        (outside, "--outside", "outside_range"),
+        (probabilities, "--probabilities", "predict_proba"),
+    ]:
+        if wanted and not hasattr(model, method):
+            raise ValueError(f"{option} does not apply to a {type(model).__name__}.")
+    if not hasattr(model, "predict"):
+        return inputs.loc[:, model.used_columns()]
+    predicted = np.reshape(model.predict(inputs), (len(inputs), -1))
+    several = predicted.shape[1] > 1
+    endings = [f"_{output.name}" for output in model.to_program().predictions] if several else [""]
+    columns = {}
+    if hasattr(model, "outside_range"):
+        flags = model.outside_range(inputs)
+        if outside:
+            columns["outside_range"] = flags
+        elif flags.any():
+            rows = counted(int(flags.sum()), "row lies", "rows lie")
+            note(f"{rows} outside the range of the training data; --outside flags them.")
+    if probabilities:
+        names = [f"probability_{label}" for label in model.classes_]
+        columns.update(zip(names, model.predict_proba(inputs).T, strict=True))
+    if interval is not None:
+        low, high = np.reshape(model.predict_interval(inputs, interval), (2, *predicted.shape))
+        for j, ending in enumerate(endings):
+            columns.update({f"lower{ending}": low[:, j], f"upper{ending}": high[:, j]})
+    columns.update(zip([f"prediction{ending}" for ending in endings], predicted.T, strict=True))
+    return pd.DataFrame(columns)
+
+
+def beside(table: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:
+    """The table, then the results. A column of the table with a result's name is renamed."""
+    unique = Namer([*table.columns, *results.columns])
+    renamed = {name: unique(f"{name}_input") for name in results.columns if name in table}
+    return pd.concat([table.rename(columns=renamed), results], axis=1)

@@ -1,0 +1,84 @@
+"""Standard models to compare with. Each predicts `test` from `train`, as `Supervised.predicted`."""
+
+import warnings
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
+from sklearn.preprocessing import StandardScaler
+
+from fewfit.arrays import Floats
+from fewfit.data.design import Design
+from fewfit.data.schema import Schema
+from fewfit.validation.problem import Supervised
+
+# Boosting's cost grows with the columns times its bins, however few the rows.
+_MOST_BINS = 255
+
+
+def constant_name(problem: Supervised) -> str:
+    return "the mean" if problem.classes is None else "the commonest class"
+
+
+def constant(train: Supervised, test: Supervised) -> Floats:
+    """The mean, or the classes' shares."""
+    return np.tile(np.average(train.actual(), axis=0, weights=train.weights), (len(test), 1))
+
+
+def linear_name(problem: Supervised) -> str:
+    if problem.classes is not None:
+        return "logistic regression"
+    return "ridge regression" if _is_wide(problem) else "least squares"
+
+
+def linear(train: Supervised, test: Supervised) -> Floats:
+    x, new = _matrices(train, test)
+    if train.classes is not None:
+        return _classified(LogisticRegression(max_iter=300), train, test, x, new)
+    model = RidgeCV(np.logspace(-2, 5, 15)) if _is_wide(train) else LinearRegression()
+    return model.fit(x, train.actual(), train.weights).predict(new).reshape(len(test), -1)
+
+
+def boosted(train: Supervised, test: Supervised) -> Floats:
+    """scikit-learn's gradient boosting, with smaller leaves on a short table."""
+    x, new = _matrices(train, test)
+    settings = {
+        "min_samples_leaf": int(np.clip(len(train) // 10, 2, 20)),
+        "max_bins": int(np.clip(len(train) // 2, 2, _MOST_BINS)),
+        "early_stopping": False,
+        "random_state": 0,
+    }
+    if train.classes is not None:
+        return _classified(HistGradientBoostingClassifier(**settings), train, test, x, new)
+    model = HistGradientBoostingRegressor(**settings)
+    return model.fit(x, train.actual()[:, 0], train.weights).predict(new)[:, None]
+
+
+def _is_wide(problem: Supervised) -> bool:
+    return 2 * problem.inputs.shape[1] > len(problem)
+
+
+def _matrices(train: Supervised, test: Supervised) -> tuple[Floats, Floats]:
+    schema = Schema.infer(train.inputs)
+    codes = schema.encode(train.inputs)
+    design = Design.infer(schema, codes)
+    if not design.regressors:
+        return np.zeros((len(train), 1)), np.zeros((len(test), 1))
+    scaler = StandardScaler()
+    x = scaler.fit_transform(design.matrix(codes))
+    return x, scaler.transform(design.matrix(schema.encode(test.inputs)))
+
+
+def _classified(
+    model: LogisticRegression, train: Supervised, test: Supervised, x: Floats, new: Floats
+) -> Floats:
+    indicators = train.actual()
+    if indicators.any(axis=0).sum() < 2:
+        return constant(train, test)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        model.fit(x, indicators.argmax(axis=1), sample_weight=train.weights)
+    shares = np.zeros((len(test), indicators.shape[1]))
+    shares[:, model.classes_] = model.predict_proba(new)
+    return shares

@@ -1,0 +1,166 @@
+"""A table with a target, and the rows to hold out of it."""
+
+import re
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
+from sklearn.utils.validation import has_fit_parameter
+
+from fewfit.arrays import Floats, Ints
+from fewfit.data.schema import category_text
+from fewfit.settings import check_choice
+from fewfit.text import counted, quoted
+
+FOLDS = 5
+LEAST_ROWS = 10
+MOST_CLASSES = 100
+# Folds are scored until so many rows have been, which gives RMSE to a few percent.
+_ENOUGH_SCORED = 2000
+_CLASS_NAME = re.compile(r"class|label|category|type|species|cluster|digit", re.IGNORECASE)
+
+Split = tuple[Ints, Ints]
+
+
+@dataclass(frozen=True)
+class Supervised:
+    inputs: pd.DataFrame
+    # A frame for several targets.
+    target: pd.Series | pd.DataFrame
+    # The sorted labels of a class target.
+    classes: pd.Index | None = None
+    weights: Floats | None = None
+    groups: Ints | None = None
+    # Whether the rows are in time order, so that only later ones may test earlier ones.
+    in_time_order: bool = False
+
+    @classmethod
+    def of(
+        cls, inputs: pd.DataFrame, targets: pd.DataFrame, task: str, **rest: Any
+    ) -> "Supervised":
+        """`task` is "regression", "classification" or "auto"."""
+        check_choice("task", task, ["auto", "regression", "classification"])
+        if targets.shape[1] > 1:
+            if task == "classification" or not all(map(_holds_numbers, targets.dtypes)):
+                raise ValueError("Several targets must all be numbers; fit each class on its own.")
+            return cls(inputs, targets, **rest)
+        target = targets.iloc[:, 0]
+        if target.dtype.kind in "mM":
+            raise ValueError(f"The target {quoted(target.name)} holds dates or times, not numbers.")
+        if task == "regression" or (task == "auto" and not _holds_classes(target)):
+            if target.dtype.kind not in "fiub":
+                raise ValueError(f"The target {quoted(target.name)} holds labels, not numbers.")
+            return cls(inputs, target.astype(float), **rest)
+        target = _as_labels(target)
+        classes = pd.Index(target.unique()).sort_values()
+        if len(classes) > min(MOST_CLASSES, max(2, 0.8 * len(target))):
+            raise ValueError(
+                f"The target {quoted(target.name)} has {len(classes):,} different labels in "
+                f"{counted(len(target), 'row')}, too many to learn. Is it the right column?"
+            )
+        return cls(inputs, target, classes, **rest)
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def take(self, rows: Ints) -> "Supervised":
+        return replace(
+            self,
+            inputs=self.inputs.take(rows),
+            target=self.target.take(rows),
+            weights=None if self.weights is None else self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+        )
+
+    def only(self, columns: Any) -> "Supervised":
+        return replace(self, inputs=self.inputs.loc[:, columns])
+
+    def fit(self, model: Any) -> Any:
+        """Fits `model`, passing on what it can take of the weights and groups."""
+        extras = {"sample_weight": self.weights, "groups": self.groups}
+        given = {k: v for k, v in extras.items() if v is not None and has_fit_parameter(model, k)}
+        return model.fit(self.inputs, self.target, **given)
+
+    def actual(self) -> Floats:
+        """A column for each target, or an indicator for each class."""
+        if self.classes is None:
+            return self.target.to_numpy(float).reshape(len(self), -1)
+        return np.eye(len(self.classes))[self.classes.get_indexer(self.target)]
+
+    def predicted(self, model: Any) -> Floats:
+        """What `model` makes of these rows, in the shape of `actual`."""
+        inputs = self.inputs[list(getattr(model, "feature_names_in_", self.inputs.columns))]
+        if self.classes is None:
+            return np.reshape(model.predict(inputs), (len(self), -1))
+        shares = np.zeros((len(self), len(self.classes)))
+        shares[:, self.classes.get_indexer(model.classes_)] = model.predict_proba(inputs)
+        return shares
+
+    def splits(self, seed: int) -> list[Split]:
+        """Training and test rows. A long table needs fewer folds scored than a short one."""
+        rows = np.arange(len(self))
+        if len(rows) < LEAST_ROWS:
+            raise ValueError(f"A fair score needs at least {LEAST_ROWS} rows; got {len(rows)}.")
+        if self.in_time_order:
+            cut = len(rows) - len(rows) // FOLDS
+            return [(rows[:cut], rows[cut:])]
+        labels = None if self.classes is None else self.classes.get_indexer(self.target)
+        if self.groups is not None:
+            count = len(np.unique(self.groups))
+            if count < 3:
+                raise ValueError(f"Keeping groups whole needs at least 3 of them; got {count}.")
+            # Groups differ more than rows do, so every one is scored.
+            folds = GroupKFold(min(FOLDS, count), shuffle=True, random_state=seed)
+            return list(folds.split(rows, groups=self.groups))
+        stratify = labels is not None and np.bincount(labels).max() >= FOLDS
+        folds = (StratifiedKFold if stratify else KFold)(FOLDS, shuffle=True, random_state=seed)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The least populated class")
+            splits = list(folds.split(rows, labels))
+        return splits[: -(-_ENOUGH_SCORED * FOLDS // len(rows))]
+
+    def scheme(self, splits: list[Split]) -> str:
+        """Which rows `splits` score, in words."""
+        scored = counted(sum(len(test) for _, test in splits), "row")
+        if self.in_time_order:
+            return f"the last {scored}, held out"
+        whole = "" if self.groups is None else ", with groups kept whole"
+        how = "held out" if len(splits) == 1 else f"held out in {len(splits)} folds"
+        return f"{scored} {how}{whole}"
+
+
+def group_codes(values: pd.Series) -> Ints:
+    if values.hasnans:
+        raise ValueError(f"The group column {quoted(values.name)} has empty cells.")
+    return pd.factorize(values)[0].astype(np.int64)
+
+
+def _holds_numbers(dtype: Any) -> bool:
+    return dtype.kind in "fiu"
+
+
+def _holds_classes(target: pd.Series) -> bool:
+    """Text, or a few whole numbers that repeat. A rating from 1 to 5 is taken as a quantity."""
+    if not _holds_numbers(target.dtype):
+        return True
+    distinct = np.asarray(target.unique(), dtype=float)
+    most = 30 if _CLASS_NAME.search(str(target.name)) else 4
+    if not 1 < len(distinct) <= min(most, len(target) / 3) or (distinct != distinct.round()).any():
+        return False
+    if len(distinct) > 2:
+        warnings.warn(
+            f"The {len(distinct)} values of {quoted(target.name)} are taken as classes; "
+            "--task regression takes them as quantities.",
+            stacklevel=2,
+        )
+    return True
+
+
+def _as_labels(target: pd.Series) -> pd.Series:
+    values = target.astype(object).infer_objects()
+    if values.dtype.kind == "f" and (values % 1 == 0).all():
+        return values.astype(np.int64)
+    return values if values.dtype.kind in "iub" else values.map(category_text)
