@@ -60,6 +60,7 @@ def test_matplotlib_waits_for_the_first_plot_and_pyplot_is_never_loaded():
     script = """
 import sys
 from fewfit.plot import gmdh, style
-print("matplotlib" in sys.modules, style.to_svg(style.axes())[:4], "matplotlib.pyplot" in sys.modules)
+print("matplotlib" in sys.modules, style.to_svg(style.axes())[:4])
+print("matplotlib.pyplot" in sys.modules)
 """
     assert run_python("-c", script).split() == ["False", "<svg", "False"]
