@@ -14,6 +14,10 @@ namespace {
 constexpr double kNegligible = 1e-13;
 constexpr double kTolerance = 1e-10;
 constexpr Index kMaxLanczosSteps = 300;
+// Large sparse data has many nearly equal directions, and telling them apart takes hundreds of
+// steps that gain almost no variance. Its steps end after reading this many entries.
+constexpr Index kSparseBudget = 100'000'000;
+constexpr Index kMinLanczosSteps = 20;
 constexpr Index kComponentsCompared = 4;
 
 using Product = std::function<Vector(const Vector&)>;
@@ -112,9 +116,10 @@ Product product_by_passes(const Rows& rows, RowIds ids, const Group& group) {
   return [&rows, ids, &group](const Vector& v) { return rows.scatter_times(ids, group.mean, v); };
 }
 
-std::vector<Vector> converged_axes(Product times, const Group& group, Index count) {
+std::vector<Vector> converged_axes(Product times, const Group& group, Index count,
+                                   Index steps = kMaxLanczosSteps) {
   Random random(0);
-  return Lanczos(std::move(times), group, random).leading(count, kMaxLanczosSteps + count);
+  return Lanczos(std::move(times), group, random).leading(count, steps + 2 * count);
 }
 
 // Each side of the mean is scaled by its extreme. The sides' variances over their squared means
@@ -161,7 +166,10 @@ std::vector<Vector> principal_axes(const Rows& rows, RowIds ids, const Group& gr
   if (few_columns && rows.cols() * rows.cols() <= kMaxScatterColumns * rows.width()) {
     return principal_axes(rows.scatter_matrix(ids, group.mean), group, count);
   }
-  return converged_axes(product_by_passes(rows, ids, group), group, count);
+  const Index affordable =
+      rows.is_dense() ? kMaxLanczosSteps : kSparseBudget / (rows.size() * rows.width() + 1);
+  return converged_axes(product_by_passes(rows, ids, group), group, count,
+                        std::clamp(affordable, kMinLanczosSteps, kMaxLanczosSteps));
 }
 
 Vector rough_axis(const Rows& rows, RowIds ids, const Group& group, Index steps, Random& random) {

@@ -153,9 +153,12 @@ class DenseRows final : public Rows {
                double* out) const override {
     passes().project(list(ids), origin, direction, out);
   }
-  void combine(RowIds ids, const double* origin, const double* factors,
-               double* sum) const override {
-    passes().combine(list(ids), origin, factors, sum);
+  void add_scatter_times(RowIds ids, const double* origin, const double* direction,
+                         double* sum) const override {
+    Vector factors(ids.size());
+    project(ids, origin, direction, factors.data());
+    for (Index i = 0; i < ids.size(); ++i) factors[i] *= weight(ids[i]);
+    passes().combine(list(ids), origin, factors.data(), sum);
   }
   void distances(RowIds ids, const double* origin, double* out) const override {
     passes().distances(list(ids), origin, out);

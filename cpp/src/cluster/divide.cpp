@@ -31,13 +31,12 @@ std::array<std::vector<Row>, 2> deal(RowIds ids, const std::vector<Label>& label
   return {std::move(left), std::move(right)};
 }
 
-Halves halves_of(const Rows& rows, RowIds ids, Plane plane, const std::vector<Label>& labels) {
-  Groups groups(2, {plane.origin});
-  const Vector origin = plane.origin;
-  rows.regroup(ids, labels.data(), nullptr, groups);
+// `groups` were summed about the plane's origin.
+Halves halves_of(const Rows& rows, RowIds ids, Plane plane, const std::vector<Label>& labels,
+                 Groups groups) {
   // A tight group far from the origin has lost its scatter to rounding.
   const auto is_far = [&](const Group& group) {
-    return group.weight * squared_distance(group.mean, origin.data()) > 1e6 * group.scatter;
+    return group.weight * squared_distance(group.mean, plane.origin.data()) > 1e6 * group.scatter;
   };
   if (is_far(groups[0]) || is_far(groups[1])) {
     groups = groups_at(means(groups), rows.cols());
@@ -89,8 +88,9 @@ std::array<std::vector<Row>, 2> sides(const Rows& rows, RowIds ids, const Plane&
 }
 
 Halves cut(const Rows& rows, RowIds ids, Plane plane) {
-  const auto labels = signs(rows.project(ids, plane.origin, plane.direction));
-  return halves_of(rows, ids, std::move(plane), labels);
+  Groups groups(2, {plane.origin});
+  const auto labels = rows.separate(ids, plane.origin, plane.direction, groups);
+  return halves_of(rows, ids, std::move(plane), labels, std::move(groups));
 }
 
 Plane plane_between(const Group& a, const Group& b) {
@@ -114,7 +114,10 @@ Halves cut_at_best(const Rows& rows, RowIds ids, const Group& group, Vector dire
   const double threshold = best_threshold(rows, ids, group, positions);
   Plane plane = {group.mean, std::move(direction)};
   for (Index j = 0; j < rows.cols(); ++j) plane.origin[j] += threshold * plane.direction[j];
-  return halves_of(rows, ids, std::move(plane), signs(positions, threshold));
+  const auto labels = signs(positions, threshold);
+  Groups groups(2, {plane.origin});
+  rows.regroup(ids, labels.data(), nullptr, groups);
+  return halves_of(rows, ids, std::move(plane), labels, std::move(groups));
 }
 
 Halves two_means(const Rows& rows, RowIds ids, Halves halves, Index steps) {

@@ -111,12 +111,7 @@ Vector Rows::distances(RowIds ids, const Vector& origin) const {
 
 Vector Rows::scatter_times(RowIds ids, const Vector& origin, const Vector& direction) const {
   return sum_parts(ids, width(), cols_, [&](RowIds part, Index /*first*/, double* sum) {
-    Vector factors(part.size());
-    project(part, origin.data(), direction.data(), factors.data());
-    if (!weights_.empty()) {
-      for (Index i = 0; i < part.size(); ++i) factors[i] *= weights_[part[i]];
-    }
-    combine(part, origin.data(), factors.data(), sum);
+    add_scatter_times(part, origin.data(), direction.data(), sum);
   });
 }
 
@@ -146,12 +141,29 @@ Vector Rows::scatter_matrix(RowIds ids, const Vector& origin) const {
   return matrix;
 }
 
+std::vector<Label> Rows::separate(RowIds ids, const Vector& origin, const Vector& direction,
+                                  Groups& groups) const {
+  std::vector<Label> labels(ids.size());
+  regroup(ids, labels.data(), nullptr, groups, [&](RowIds part, Index first) {
+    Vector positions(part.size());
+    project(part, origin.data(), direction.data(), positions.data());
+    for (Index i = 0; i < part.size(); ++i) labels[first + i] = positions[i] > 0 ? 1 : 0;
+  });
+  return labels;
+}
+
 void Rows::regroup(RowIds ids, const Label* labels, const Label* from, Groups& groups) const {
+  regroup(ids, labels, from, groups, [](RowIds /*part*/, Index /*first*/) {});
+}
+
+void Rows::regroup(RowIds ids, const Label* labels, const Label* from, Groups& groups,
+                   const std::function<void(RowIds, Index)>& label) const {
   // After the sums of differences come each group's count, weight and squares.
   constexpr Index kTotals = 3;
   const Points origins = means(groups);
   const Index length = origins.size() + kTotals * groups.size();
   const Vector sums = sum_parts(ids, width(), length, [&](RowIds part, Index first, double* out) {
+    label(part, first);
     Vector weights(part.size());
     Vector squares(part.size());
     const auto add = [&](const Label* targets, double sign) {

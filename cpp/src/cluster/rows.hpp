@@ -50,6 +50,10 @@ class Rows {
   // Adds row ids[i] to the group labels[i], taking it out of the group from[i] if that is given.
   // Null labels mean the first group. Rounding is least where the groups' means hardly move.
   void regroup(RowIds ids, const Label* labels, const Label* from, Groups& groups) const;
+  // Adds each row to groups[1] if direction · (x − origin) > 0, or else to groups[0], and returns
+  // which. It reads the rows once.
+  std::vector<Label> separate(RowIds ids, const Vector& origin, const Vector& direction,
+                              Groups& groups) const;
 
   virtual void copy_row(Row row, double* out) const = 0;
   // A copy of some rows, with new weights.
@@ -66,11 +70,11 @@ class Rows {
  protected:
   Rows(Index size, Index cols, Vector weights, Team& team);
 
-  // The same as the kernels of these names, on one thread.
+  // One part of a pass, on one thread.
   virtual void project(RowIds ids, const double* origin, const double* direction,
                        double* out) const = 0;
-  virtual void combine(RowIds ids, const double* origin, const double* factors,
-                       double* sum) const = 0;
+  virtual void add_scatter_times(RowIds ids, const double* origin, const double* direction,
+                                 double* sum) const = 0;
   virtual void distances(RowIds ids, const double* origin, double* out) const = 0;
   virtual void tally(RowIds ids, const Label* labels, const double* weights, const Points& origins,
                      double* sums, double* out) const = 0;
@@ -78,6 +82,9 @@ class Rows {
   virtual void transpose(RowIds ids, const double* origin, double* out, Index stride) const = 0;
 
  private:
+  // `label` is called with each part and its offset before the part's labels are read.
+  void regroup(RowIds ids, const Label* labels, const Label* from, Groups& groups,
+               const std::function<void(RowIds, Index)>& label) const;
   // Totals the `length` values that body(part, offset of the part, values) adds to.
   Vector sum_parts(RowIds ids, Index cost, Index length,
                    const std::function<void(RowIds, Index, double*)>& body) const;

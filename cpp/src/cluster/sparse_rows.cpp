@@ -71,17 +71,41 @@ class SparseRows final : public Rows {
   }
 
  private:
+  // Listed rows are scattered, so the processor cannot foresee them.
+  template <class Visit>
+  void for_rows(RowIds ids, const Visit& visit) const {
+    for (Index i = 0; i < ids.size(); ++i) {
+      const Row ahead = ids[std::min(i + 4, ids.size() - 1)];
+      const Index last = std::min(x_.starts[ahead + 1], x_.starts[ahead] + 128);
+      for (Index e = x_.starts[ahead]; e < last; e += 8) {
+        __builtin_prefetch(&x_.values[e]);
+        __builtin_prefetch(&x_.columns[e]);
+      }
+      visit(i, ids[i]);
+    }
+  }
+
   template <class Visit>
   void for_entries(Row row, const Visit& visit) const {
+    const double* values = x_.values.data();
+    const std::int32_t* columns = x_.columns.data();
     const Index last = x_.starts[row + 1];
-    for (Index e = x_.starts[row]; e < last; ++e) visit(x_.columns[e], x_.values[e]);
+#pragma GCC unroll 4
+    for (Index e = x_.starts[row]; e < last; ++e) visit(columns[e], values[e]);
   }
 
   template <class Term>
   double sum_entries(Row row, const Term& term) const {
-    const Index first = x_.starts[row];
-    return sum_over(x_.starts[row + 1] - first,
-                    [&](Index e) { return term(x_.columns[first + e], x_.values[first + e]); });
+    // Two chains of additions, which take turns.
+    double sum = 0;
+    double other = 0;
+    for_entries(row,
+                [&](Index j, double value) { sum = std::exchange(other, sum + term(j, value)); });
+    return sum + other;
+  }
+
+  double product(Row row, const double* direction) const {
+    return sum_entries(row, [&](Index j, double value) { return value * direction[j]; });
   }
 
   // The squared length of each point.
@@ -101,39 +125,37 @@ class SparseRows final : public Rows {
   void project(RowIds ids, const double* origin, const double* direction,
                double* out) const override {
     const double offset = dot({origin, cols()}, direction);
-    for (const Row row : ids) {
-      *out++ =
-          sum_entries(row, [&](Index j, double value) { return value * direction[j]; }) - offset;
-    }
+    for_rows(ids, [&](Index i, Row row) { out[i] = product(row, direction) - offset; });
   }
 
-  void combine(RowIds ids, const double* origin, const double* factors,
-               double* sum) const override {
+  void add_scatter_times(RowIds ids, const double* origin, const double* direction,
+                         double* sum) const override {
+    const double offset = dot({origin, cols()}, direction);
     double total = 0;
-    for (const Row row : ids) {
-      const double factor = *factors++;
+    for_rows(ids, [&](Index /*i*/, Row row) {
+      const double factor = weight(row) * (product(row, direction) - offset);
       for_entries(row, [&](Index j, double value) { sum[j] += factor * value; });
       total += factor;
-    }
+    });
     for (Index j = 0; j < cols(); ++j) sum[j] -= total * origin[j];
   }
 
   void distances(RowIds ids, const double* origin, double* out) const override {
     const double square = dot({origin, cols()}, origin);
-    for (const Row row : ids) *out++ = distance(row, origin, square);
+    for_rows(ids, [&](Index i, Row row) { out[i] = distance(row, origin, square); });
   }
 
   void tally(RowIds ids, const Label* labels, const double* weights, const Points& origins,
              double* sums, double* out) const override {
     const Vector squares = lengths(origins);
     Vector totals(squares.size());
-    for (Index i = 0; i < ids.size(); ++i) {
+    for_rows(ids, [&](Index i, Row row) {
       const Index at = labels[i] * cols();
       const double weight = weights[i];
-      out[i] = distance(ids[i], &origins[at], squares[labels[i]]);
-      for_entries(ids[i], [&](Index j, double value) { sums[at + j] += weight * value; });
+      out[i] = distance(row, &origins[at], squares[labels[i]]);
+      for_entries(row, [&](Index j, double value) { sums[at + j] += weight * value; });
       totals[labels[i]] += weight;
-    }
+    });
     for (Index g = 0; g < totals.size(); ++g) {
       if (totals[g] == 0) continue;
       for (Index j = g * cols(); j < (g + 1) * cols(); ++j) sums[j] -= totals[g] * origins[j];

@@ -10,6 +10,7 @@ constexpr int kWidth = kLanes<double>;
 constexpr int kBatch = 4;
 // Listed rows are scattered, so the processor cannot foresee them.
 constexpr int kPrefetchRows = 16;
+constexpr int kPrefetchLines = 8;
 
 template <class T>
 FEWFIT_INLINE Vec<double> widen(const T* from) {
@@ -21,7 +22,9 @@ FEWFIT_INLINE Vec<double> widen(const T* from) {
 template <class T>
 FEWFIT_INLINE const T* fetch(const RowList<T>& rows, Index i) {
   const T* ahead = rows.data + rows.ids[min(i + kPrefetchRows, rows.count - 1)] * rows.stride;
-  __builtin_prefetch(ahead);
+  constexpr Index kLine = 64 / sizeof(T);
+  for (Index j = 0; j < min(rows.cols, kPrefetchLines * kLine); j += kLine)
+    __builtin_prefetch(ahead + j);
   __builtin_prefetch(ahead + rows.cols - 1);
   return rows.data + rows.ids[min(i, rows.count - 1)] * rows.stride;
 }

@@ -57,7 +57,12 @@ class ClusterModel(TableModel):
         return self.model_.program()
 
     def _adopt(self, model: Any) -> None:
-        super()._adopt(model)
+        if model.space.table is None:
+            for stale in "feature_names_in_", "_all_numbers":
+                vars(self).pop(stale, None)
+            self.model_, self.n_features_in_ = model, len(model.space.scales)
+        else:
+            super()._adopt(model)
         self.n_clusters_ = len(model.weights)
         self.cluster_sizes_ = model.weights
 

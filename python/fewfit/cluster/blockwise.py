@@ -47,7 +47,7 @@ def sample(blocks: Blocks, pilot: Points, clusters: int, scale: bool, seed: int)
     drawn = blocks.reduce(draw, list.__add__, design.schema, keep_float32=True)
     codes, weights = (np.concatenate(parts) for parts in zip(*drawn, strict=True))
     if scale:
-        space = Space.standardised(design, moments(design.matrix(codes), weights)[1])
+        space = Space.standardised(design, codes, weights)
     return SampledPoints(space, space.points(codes), weights, False, blocks)
 
 

@@ -23,11 +23,13 @@ from fewfit.exporting.expression import Expr, let
 class Space:
     """Each coordinate is a regressor divided by its scale. Sparse rows stay sparse."""
 
-    design: Design
+    # None for sparse input, whose many plain, unnamed columns take longer to list than to cluster.
+    table: Design | None
     scales: Floats
 
     def __post_init__(self) -> None:
-        if self.scales.shape != (len(self.design.regressors),):
+        width = self.scales.size if self.table is None else len(self.table.regressors)
+        if self.scales.shape != (width,):
             raise ValueError("There is not one scale for each variable.")
         if not (np.isfinite(self.scales) & (self.scales > 0)).all():
             raise ValueError("A variable's scale is not a finite, positive number.")
@@ -41,23 +43,29 @@ class Space:
             raise ValueError("No column has values to cluster by: all are empty or identifiers.")
         if not scale:
             return cls(design, np.ones(len(design.regressors)))
-        return cls.standardised(design, moments(design.matrix(codes), weights)[1])
+        return cls.standardised(design, codes, weights)
 
     @classmethod
     def of_sparse(cls, matrix: Any, weights: Floats | None, scale: bool) -> "Space":
-        width = range(matrix.shape[1])
-        schema = Schema(tuple(Column(f"x{j}") for j in width), named=False)
-        design = Design(schema, tuple(map(Regressor, width)))
         if not scale:
-            return cls(design, np.ones(len(width)))
+            return cls(None, np.ones(matrix.shape[1]))
         means, variances = mean_variance_axis(matrix, axis=0, weights=weights)
-        return cls.standardised(design, np.where(variances > 1e-24 * means**2, variances, 0))
+        return cls(None, np.where(variances > 1e-24 * means**2, np.sqrt(variances), 1.0))
 
     @classmethod
-    def standardised(cls, design: Design, variances: Floats) -> "Space":
+    def standardised(cls, design: Design, codes: Floats, weights: Floats | None) -> "Space":
         """A 0/1 mark keeps its size, or a rare category would outweigh every measurement."""
+        _, variances = moments(design.matrix(codes), weights)
         measured = np.array([regressor.kind == "value" for regressor in design.regressors])
         return cls(design, np.where(measured & (variances > 0), np.sqrt(variances), 1.0))
+
+    @cached_property
+    def design(self) -> Design:
+        if self.table is not None:
+            return self.table
+        width = range(len(self.scales))
+        schema = Schema(tuple(Column(f"x{j}") for j in width), named=False)
+        return Design(schema, tuple(map(Regressor, width)))
 
     @cached_property
     def is_scaled(self) -> bool:
@@ -74,7 +82,7 @@ class Space:
         if not sparse.issparse(codes):
             matrix = self.design.matrix(codes)
             return matrix / self.scales if self.is_scaled else matrix
-        if not self.design.is_plain:
+        if self.table is not None and not self.table.is_plain:
             raise ValueError("A model of categories or missing values takes no sparse input.")
         if not self.is_scaled:
             return codes
