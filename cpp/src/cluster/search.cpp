@@ -12,8 +12,9 @@ namespace {
 // The cascade makes this many times the clusters wanted, and joining does the rest: small or tight
 // clusters show only deep in the tree.
 constexpr Index kSurplus = 4;
-// The means of sparse rows are dense, and cost more than the rows.
-constexpr Index kSparseSurplus = 2;
+// From here on the surplus is halved: such rows are mostly sparse, and their means cost more than
+// they do.
+constexpr Index kWideColumns = 10000;
 // A round that gains less than this share is idle.
 constexpr double kWorthwhileGain = 2e-3;
 constexpr Index kMaxRounds = 30;
@@ -25,7 +26,7 @@ Halves quick_split(const Rows& rows, RowIds ids, const Group& group, Random& ran
 
 Partition too_many_groups(const Rows& rows, const Group& summary, const Options& options,
                           Random& random) {
-  const Index leaves = (rows.is_dense() ? kSurplus : kSparseSurplus) * options.clusters;
+  const Index leaves = (rows.cols() < kWideColumns ? kSurplus : kSurplus / 2) * options.clusters;
   if (const auto few = sample_of(rows, summary, 512 + 12 * leaves, options.seed + 1)) {
     const Groups groups = leaf_groups(cascade(*few, few->summary(), leaves, options.leaf, random));
     if (groups.size() == leaves) return {rows, means(groups)};
