@@ -1,0 +1,121 @@
+#include "fewfit/dynamics.hpp"
+#include "pwa_model.hpp"
+
+namespace fewfit::bindings {
+namespace {
+
+using dynamics::Structure;
+using dynamics::System;
+using Signals = Array<double>;
+using Numbers = Contiguous<double>;
+
+Structure make_structure(Index outputs, Index inputs,
+                         const std::vector<std::tuple<Index, Index, bool>>& terms, bool increments, const std::vector<std::pair<double, double>>& limits) {
+  Structure structure{outputs, inputs, {}, increments, {}};
+  for (const auto& [low, high] : limits) structure.limits.push_back({low, high});
+  for (const auto& [signal, lag, change] : terms) structure.terms.push_back({signal, lag, change});
+  dynamics::check(structure);
+  return structure;
+}
+
+// A function is a gmdh.Network, or a piecewise-affine model's two matrices.
+System make_system(const Structure& structure, const py::list& functions) {
+  System system{structure, {}};
+  for (const py::handle function : functions) {
+    if (py::isinstance<py::tuple>(function)) {
+      const auto [equations, scores] = function.cast<std::pair<Numbers, Numbers>>();
+      system.functions.emplace_back(pwa_model(equations, scores));
+    } else {
+      system.functions.emplace_back(function.cast<gmdh::Network>());
+    }
+  }
+  dynamics::check(system);
+  return system;
+}
+
+py::list functions_of(const System& system) {
+  py::list functions;
+  for (const dynamics::Function& function : system.functions) {
+    const auto* modes = std::get_if<pwa::Model>(&function);
+    functions.append(modes != nullptr ? pwa_matrices(*modes) : py::cast(std::get<gmdh::Network>(function)));
+  }
+  return functions;
+}
+
+std::vector<dynamics::Run> runs_of(const Array<Index>& array) {
+  const MatrixView<Index> ends = view(array);
+  require(ends.cols == 2, "a run has a first and a last row");
+  std::vector<dynamics::Run> runs(ends.rows);
+  for (Index i = 0; i < ends.rows; ++i) runs[i] = {ends(i, 0), ends(i, 1)};
+  return runs;
+}
+
+py::tuple matrices(const Structure& structure, const dynamics::StateSpace& space) {
+  const Index states = space.states.size(), terms = structure.terms.size();
+  py::list labels;
+  for (const auto& state : space.states) labels.append(py::make_tuple(state.signal, state.lag));
+  return py::make_tuple(to_array(space.a, {states, states}),
+                        to_array(space.b, {states, structure.inputs}),
+                        to_array(space.c, {structure.outputs, states}),
+                        to_array(space.d, {structure.outputs, structure.inputs}),
+                        to_array(space.terms, {terms, states + structure.inputs}), labels);
+}
+
+py::array_t<double> regressors(const Structure& structure, const Signals& signals,
+                               const Contiguous<Index>& rows) {
+  return to_array(dynamics::regressors(structure, view(signals), span(rows)),
+                  {rows.size(), static_cast<Index>(structure.terms.size())});
+}
+
+py::array_t<double> simulate(const System& system, const Signals& u, const Signals& y_init,
+                             const Execution& execution) {
+  return to_array(without_gil([&] { return dynamics::simulate(system, view(u), view(y_init), execution); }),
+                  {u.shape(0), system.structure.outputs});
+}
+
+py::array_t<double> predict(const System& system, const Signals& signals, Index steps,
+                            const Execution& execution) {
+  return to_array(without_gil([&] { return dynamics::predict(system, view(signals), steps, execution); }),
+                  {signals.shape(0), system.structure.outputs});
+}
+
+double run_error(const System& system, const Signals& signals, const Array<Index>& runs,
+                 const Numbers& scales, const Execution& execution) {
+  return without_gil([&] {
+    return dynamics::run_error(system, view(signals), runs_of(runs), span(scales), execution);
+  });
+}
+
+System refine(const System& system, const Signals& signals, const Array<Index>& runs,
+              const Numbers& scales, int steps, double tolerance, double caution,
+              const Execution& execution) {
+  return without_gil([&] {
+    return dynamics::refine(system, view(signals), runs_of(runs), span(scales), {steps, tolerance, caution},
+                            execution);
+  });
+}
+
+void define(py::module_& module) {
+  module.attr("MAX_LAG") = dynamics::kMaxLag;
+  py::class_<Structure>(module, "Structure")
+      .def(py::init(&make_structure))
+      .def("regressors", regressors)
+      .def("state_space", [](const Structure& structure, const Array<double>& slopes) {
+        return matrices(structure, dynamics::state_space(structure, view(slopes)));
+      });
+  py::class_<System>(module, "System")
+      .def(py::init(&make_system))
+      .def("functions", functions_of)
+      .def("simulate", simulate)
+      .def("predict", predict)
+      .def("run_error", run_error)
+      .def("refine", refine)
+      .def("linearize", [](const System& system, const Signals& signals) {
+        return matrices(system.structure, dynamics::linearize(system, view(signals)));
+      });
+}
+
+const Submodule registration("dynamics", define);
+
+}  // namespace
+}  // namespace fewfit::bindings

@@ -1,0 +1,253 @@
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "dynamics/stepper.hpp"
+#include "gmdh/network.hpp"
+#include "kernels/gram.hpp"
+#include "support/aligned.hpp"
+#include "support/check.hpp"
+#include "support/isa.hpp"
+#include "support/levenberg.hpp"
+#include "support/team.hpp"
+
+namespace fewfit::dynamics {
+namespace {
+
+constexpr Index kStepsPerTask = 2048;
+constexpr Index kMostCoefficients = 4000;
+
+// The normal equations of rows that arrive one at a time. The residual is the last column.
+class RowSums {
+ public:
+  RowSums(Index columns, double* sums) : columns_(columns), sums_(sums), block_(columns * kStride) {}
+
+  void add(const double* derivatives, double residual, double scale) {
+    for (Index j = 0; j + 1 < columns_; ++j) block_[j * kStride + count_] = derivatives[j] * scale;
+    block_[(columns_ - 1) * kStride + count_] = residual * scale;
+    if (++count_ == kRows) flush();
+  }
+
+  void flush() {
+    for (Index j = 0; j < columns_; ++j) {
+      std::fill(&block_[j * kStride + count_], &block_[j * kStride + padded(count_)], 0.0);
+    }
+    active<kernels::GramKernels>().f64.add_lower({block_.data(), columns_, kStride}, padded(count_),
+                                                 sums_, columns_);
+    count_ = 0;
+  }
+
+ private:
+  static constexpr Index kRows = 256;
+  static constexpr Index kStride = kRows + 8;
+
+  Index columns_;
+  Index count_ = 0;
+  double* sums_;
+  AlignedVector<double> block_;
+};
+
+// The derivatives of the latest outputs by every coefficient, carried through the feedback.
+class Sensitivities {
+ public:
+  Sensitivities(const Structure& structure, Index size, const double* pivot)
+      : structure_(structure),
+        size_(size),
+        depth_(structure.order() + 1),
+        pivot_(pivot),
+        ring_(depth_ * structure.outputs * size),
+        by_term_(structure.terms.size()),
+        by_value_(depth_ * structure.signals()) {}
+
+  void restart() { std::fill(ring_.begin(), ring_.end(), 0.0); }
+  double* of(Index output, Index lag = 0) {
+    const Index slot = now_ >= lag ? now_ - lag : now_ - lag + depth_;
+    return &ring_[(slot * structure_.outputs + output) * size_];
+  }
+
+  void follow(Stepper& stepper, const double* now) {
+    now_ = now_ + 1 < depth_ ? now_ + 1 : 0;
+    const Index signals = structure_.signals();
+    for (Index output = 0, first = 0; output < structure_.outputs; ++output) {
+      Equation& equation = stepper.equations[output];
+      double* __restrict latest = of(output);
+      std::fill_n(latest, size_, 0.0);
+      double* own = latest + std::exchange(first, first + equation.size());
+      if (stepper.is_saturated(output, now[output])) continue;
+      equation.differentiate(stepper.terms, pivot_, by_term_.data(), own);
+      std::fill(by_value_.begin(), by_value_.end(), 0.0);
+      spread_over_lags(structure_, by_term_.data(), by_value_.data());
+      if (structure_.increments) by_value_[signals + output] += 1;
+      for (Index lag = 1; lag < depth_; ++lag) {
+        for (Index source = 0; source < structure_.outputs; ++source) {
+          const double slope = by_value_[lag * signals + source];
+          if (slope == 0) continue;
+          const double* earlier = of(source, lag);
+          for (Index i = 0; i < size_; ++i) latest[i] += slope * earlier[i];
+        }
+      }
+    }
+  }
+
+ private:
+  const Structure& structure_;
+  Index size_, depth_;
+  Index now_ = 0;
+  const double* pivot_;
+  std::vector<double> ring_, by_term_, by_value_;
+};
+
+// The error of some runs, as a function of changes to the coefficients.
+class Objective {
+ public:
+  Objective(const System& system, MatrixView<double> signals, Span<Run> runs, Span<double> scales,
+            const Execution& execution)
+      : system_(system), signals_(signals), runs_(runs), scales_(scales), team_(execution) {
+    check(system);
+    require_signals(system.structure, signals);
+    require(scales.size() == system.structure.outputs, "expected one scale for each output");
+    for (const double scale : scales) require(std::isnormal(scale), "a scale is 0 or not finite");
+    Index steps = kStepsPerTask;
+    for (Index i = 0; i < runs.size(); ++i) {
+      count_ += checked_measurements(runs[i]);
+      if (steps >= kStepsPerTask) {
+        task_starts_.push_back(i);
+        steps = 0;
+      }
+      steps += runs[i].last - runs[i].first;
+    }
+    require(count_ > 0, "the runs hold no measured output");
+    task_starts_.push_back(runs.size());
+    pivot_ = regressors(system.structure, signals, {&runs[0].first, 1});
+  }
+
+  Stepper moved(const std::vector<double>& changes) const {
+    Stepper stepper(system_);
+    const double* next = changes.data();
+    for (Equation& equation : stepper.equations) {
+      if (!changes.empty()) equation.move(std::exchange(next, next + equation.size()), pivot_.data());
+    }
+    return stepper;
+  }
+
+  double error(const std::vector<double>& changes) {
+    const double sum = team_.sum(tasks(), 1, [&](Index task, int /*worker*/, double* out) {
+      Stepper stepper = moved(changes);
+      for_steps(task, stepper, [] {}, [](const double* /*now*/) {},
+                [&](Index output, double residual) { *out += std::pow(residual / scales_[output], 2); });
+    })[0];
+    return std::isnan(sum) ? INFINITY : sum / count_;
+  }
+
+  NormalEquations linearise(const std::vector<double>& changes) {
+    const Index size = changes.size(), columns = size + 1;
+    const auto add_task = [&](Index task, int /*worker*/, double* out) {
+      Stepper stepper = moved(changes);
+      Sensitivities sensitivities(system_.structure, size, pivot_.data());
+      RowSums rows(columns, out);
+      for_steps(
+          task, stepper, [&] { sensitivities.restart(); }, [&](const double* now) { sensitivities.follow(stepper, now); },
+          [&](Index output, double residual) {
+            rows.add(sensitivities.of(output), residual, 1 / scales_[output]);
+          });
+      rows.flush();
+    };
+    const std::vector<double> sums = team_.sum(tasks(), columns * columns, add_task);
+    NormalEquations equations{sums.back() / count_, {}, {}};
+    for (Index j = 0; j < size; ++j) {
+      for (Index i = 0; i < size; ++i) equations.gram.push_back(sums[j * columns + i] / count_);
+      equations.descent.push_back(sums[j * columns + size] / count_);
+    }
+    return equations;
+  }
+
+ private:
+  Index tasks() const { return static_cast<Index>(task_starts_.size()) - 1; }
+
+  Index checked_measurements(const Run& run) const {
+    const Index order = system_.structure.order();
+    require(run.first >= order && run.first < run.last && run.last <= signals_.rows, "a run of rows ",
+            run.first, " to ", run.last, " is empty, lacks its start or passes the end");
+    Index count = 0;
+    for (Index t = run.first - order; t < run.last; ++t) {
+      for (Index j = 0; j < signals_.cols; ++j) {
+        const bool compared = t >= run.first && j < system_.structure.outputs;
+        require(std::isfinite(signals_(t, j)) || (compared && std::isnan(signals_(t, j))),
+                "a run needs row ", t, " of signal ", j, ", which is not finite");
+        count += compared && !std::isnan(signals_(t, j));
+      }
+    }
+    return count;
+  }
+
+  template <class OnStart, class OnStep, class OnMeasurement>
+  void for_steps(Index task, Stepper& stepper, const OnStart& on_start, const OnStep& on_step,
+                 const OnMeasurement& on_measurement) {
+    const Index order = system_.structure.order(), width = signals_.cols;
+    std::vector<double> window;
+    for (Index i = task_starts_[task]; i < task_starts_[task + 1]; ++i) {
+      const auto [first, last] = runs_[i];
+      window.resize((order + last - first) * width);
+      copy_rows(signals_, first - order, last, window.data());
+      on_start();
+      double* now = &window[order * width];
+      for (Index t = first; t < last; ++t, now += width) {
+        stepper.step(now);
+        on_step(now);
+        for (Index j = 0; j < system_.structure.outputs; ++j) {
+          if (!std::isnan(signals_(t, j))) on_measurement(j, signals_(t, j) - now[j]);
+        }
+        if (t % 256 == 0) team_.poll();
+      }
+    }
+  }
+
+  const System& system_;
+  MatrixView<double> signals_;
+  Span<Run> runs_;
+  Span<double> scales_;
+  Team team_;
+  Index count_ = 0;
+  std::vector<Index> task_starts_;
+  std::vector<double> pivot_;
+};
+
+}  // namespace
+
+double run_error(const System& system, MatrixView<double> signals, Span<Run> runs,
+                 Span<double> scales, const Execution& execution) {
+  return Objective(system, signals, runs, scales, execution).error({});
+}
+
+System refine(System system, MatrixView<double> signals, Span<Run> runs, Span<double> scales,
+              const RefineOptions& options, const Execution& execution) {
+  require(options.steps >= 0 && options.tolerance >= 0 && options.caution >= 0,
+          "steps, tolerance and caution must not be negative");
+  Objective objective(system, signals, runs, scales, execution);
+  const double error = objective.error({});
+  if (std::isinf(error)) return system;
+  DescentProblem problem;
+  problem.linearise = [&](const std::vector<double>& changes) { return objective.linearise(changes); };
+  problem.loss = [&](const std::vector<double>& changes) { return objective.error(changes); };
+  for (const Function& function : system.functions) {
+    if (const auto* modes = std::get_if<pwa::Model>(&function)) {
+      problem.ridge.insert(problem.ridge.end(), modes->equations.size(), 0.0);
+      continue;
+    }
+    for (const Index number : gmdh::free_coefficients(std::get<gmdh::Network>(function))) {
+      const bool is_linear = number == gmdh::kBias || number % gmdh::kPlaces == gmdh::kWeight;
+      problem.ridge.push_back(is_linear ? 0 : options.caution * error);
+    }
+  }
+  require(static_cast<Index>(problem.ridge.size()) <= kMostCoefficients, "refinement takes at most ",
+          kMostCoefficients, " coefficients; got ", problem.ridge.size());
+  std::vector<double> changes(problem.ridge.size(), 0.0);
+  levenberg_marquardt(problem, {options.steps, options.tolerance, 1e-6}, changes);
+  const Stepper result = objective.moved(changes);
+  for (std::size_t j = 0; j < system.functions.size(); ++j) {
+    system.functions[j] = result.equations[j].function();
+  }
+  return system;
+}
+
+}  // namespace fewfit::dynamics

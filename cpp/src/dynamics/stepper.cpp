@@ -1,0 +1,115 @@
+#include "dynamics/stepper.hpp"
+
+#include <algorithm>
+
+#include "support/check.hpp"
+
+namespace fewfit::dynamics {
+
+Index Structure::order() const {
+  Index order = increments;
+  for (const Term& term : terms) order = std::max(order, term.lag + term.change);
+  return order;
+}
+
+void check(const Structure& structure) {
+  require(structure.outputs > 0 && structure.inputs >= 0, "a system needs at least one output");
+  require(structure.limits.empty() || static_cast<Index>(structure.limits.size()) == structure.outputs, "expected limits for every output, or for none");
+  for (const auto& [low, high] : structure.limits) require(low < high, "an output's limits are not in order");
+  for (const Term& term : structure.terms) {
+    require(term.signal >= 0 && term.signal < structure.signals(), "a term reads signal ",
+            term.signal, ", but there are ", structure.signals());
+    require(term.lag >= (term.signal < structure.outputs) && term.lag <= kMaxLag,
+            "lags run from 1 for an output, and from 0 for an input, to ", kMaxLag, "; got ",
+            term.lag);
+  }
+}
+
+void check(const System& system) {
+  check(system.structure);
+  const Index terms = system.structure.terms.size();
+  require(static_cast<Index>(system.functions.size()) == system.structure.outputs,
+          "a system needs one function for each output");
+  for (const Function& function : system.functions) {
+    if (const auto* modes = std::get_if<pwa::Model>(&function)) {
+      pwa::check(*modes);
+      require(modes->features == terms, "a function has ", modes->features, " features for ", terms,
+              " terms");
+    } else {
+      gmdh::check(std::get<gmdh::Network>(function), terms);
+    }
+  }
+}
+
+void require_signals(const Structure& structure, MatrixView<double> signals) {
+  require(signals.cols == structure.signals(), "expected ", structure.signals(), " signals, got ",
+          signals.cols);
+}
+
+void copy_rows(MatrixView<double> from, Index first, Index last, double* to) {
+  for (Index i = first; i < last; ++i) {
+    for (Index j = 0; j < from.cols; ++j) *to++ = from(i, j);
+  }
+}
+
+void spread_over_lags(const Structure& structure, const double* by_term, double* by_value) {
+  for (const Term& term : structure.terms) {
+    double* at = by_value + term.lag * structure.signals() + term.signal;
+    *at += *by_term;
+    if (term.change) at[structure.signals()] -= *by_term;
+    ++by_term;
+  }
+}
+
+Equation::Equation(const Function& function) {
+  if (const auto* modes = std::get_if<pwa::Model>(&function)) {
+    modes_ = *modes;
+    size_ = modes_.equations.size();
+  } else {
+    size_ = gmdh::coefficients(network_.emplace(std::get<gmdh::Network>(function)).network()).size();
+  }
+}
+
+Function Equation::function() const {
+  return network_ ? Function(network_->network()) : Function(modes_);
+}
+
+void Equation::move(const double* changes, const double* pivot) {
+  if (network_) {
+    std::vector<double> values = gmdh::coefficients(network_->network());
+    for (Index i = 0; i < size_; ++i) values[i] += changes[i];
+    network_->set_coefficients(values);
+    return;
+  }
+  const Index features = modes_.features;
+  for (Index first = 0; first < size_; first += features + 1) {
+    double* equation = &modes_.equations[first];
+    for (Index j = 0; j <= features; ++j) equation[j] += changes[first + j];
+    for (Index j = 0; j < features; ++j) equation[features] -= changes[first + j] * pivot[j];
+  }
+}
+
+void Equation::differentiate(Span<double> terms, const double* pivot, double* by_term,
+                             double* by_change) {
+  if (network_) {
+    std::fill_n(by_term, terms.size(), 0.0);
+    network_->differentiate(by_term, by_change);
+    return;
+  }
+  std::copy_n(pwa::equation_of(modes_, mode_), terms.size(), by_term);
+  if (by_change == nullptr) return;
+  std::fill_n(by_change, size_, 0.0);
+  double* own = by_change + mode_ * (terms.size() + 1);
+  for (Index j = 0; j < terms.size(); ++j) own[j] = terms[j] - pivot[j];
+  own[terms.size()] = 1;
+}
+
+Stepper::Stepper(const System& system)
+    : equations(system.functions.begin(), system.functions.end()),
+      terms(system.structure.terms.size()),
+      structure_(&system.structure),
+ limits_(system.structure.limits) {
+  limits_.resize(system.structure.outputs);
+}
+
+}  // namespace fewfit::dynamics

@@ -1,0 +1,5 @@
+"""Models of processes in time: identification, simulation and forecasting."""
+
+from fewfit.dynamics.narx import NARX, DivergenceWarning
+
+__all__ = ["NARX", "DivergenceWarning"]

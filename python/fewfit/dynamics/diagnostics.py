@@ -1,0 +1,113 @@
+"""How well a dynamic model explains a record."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from fewfit._core import Execution
+from fewfit.arrays import Floats
+from fewfit.dynamics.signals import runs, starts, stretches
+from fewfit.dynamics.system import System
+
+_MOST_LAGS = 20
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Each matrix has a row for each row of the record, and NaN where nothing is compared."""
+
+    outputs: tuple[str, ...]
+    inputs: tuple[str, ...]
+    u: Floats
+    measured: Floats
+    one_step: Floats
+    free_run: Floats
+    diverged: bool
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each output.
+
+        `fit` is 100·(1 − free-run RMSE / standard deviation). `p_white` tests that one-step errors
+        are uncorrelated in time (Ljung and Box 1978), and `p_inputs` that they are uncorrelated
+        with recent inputs. A small p means that there is more to explain.
+        """
+        rows, both = [], errors(self.measured, self.one_step, self.free_run)
+        for j, name in enumerate(self.outputs):
+            y = self.measured[~np.isnan(self._errors(j)), j]
+            fit = 100 * (1 - both[j, 1] / y.std()) if np.ptp(y) > 0 else np.nan
+            own = self.correlations(j)[name].to_numpy()[1:]
+            pairs = np.maximum(len(y) - np.arange(1, len(own) + 1), 1)
+            p_white = chdtrc(len(own), len(y) * (len(y) + 2) * np.sum(own**2 / pairs))
+            rows.append((name, *both[j], fit, p_white, self._p_inputs(j)))
+        columns = ["output", "one_step_rmse", "free_run_rmse", "fit", "p_white", "p_inputs"]
+        return pd.DataFrame(rows, columns=columns)
+
+    def correlations(self, output: int = 0) -> pd.DataFrame:
+        """By lag, of an output's one-step error with its own past and with each input's."""
+        errors = _standardised(self._errors(output))
+        signals = np.column_stack([errors, _standardised(self.u)])
+        count = max(np.count_nonzero(errors), 1)
+        rows = [errors[lag:] @ signals[: len(errors) - lag] / count for lag in self._lags(output)]
+        return pd.DataFrame(rows, columns=[self.outputs[output], *self.inputs]).rename_axis("lag")
+
+    def _errors(self, output: int) -> Floats:
+        return self.measured[:, output] - self.one_step[:, output]
+
+    def _lags(self, output: int) -> range:
+        count = np.isfinite(self._errors(output)).sum()
+        return range(1 + int(np.clip(count // (5 * len(self.inputs)), 1, _MOST_LAGS)))
+
+    def _p_inputs(self, output: int) -> float:
+        """Rows times the share of the errors that a regression on recent inputs explains."""
+        errors, lags = self._errors(output), self._lags(output)
+        rows = np.flatnonzero(np.isfinite(errors))[-20_000:]
+        u = np.pad(_standardised(self.u), ((len(lags), 0), (0, 0)))
+        x = np.hstack([u[rows + len(lags) - lag] for lag in lags])
+        x, errors = x - x.mean(axis=0), _standardised(errors[rows])
+        slopes, _, rank, _ = np.linalg.lstsq(x, errors, rcond=1e-8)
+        return float(chdtrc(rank, errors @ x @ slopes))
+
+
+def predicted(system: System, signals: Floats, steps: int, execution: Execution) -> Floats:
+    """Each stretch between gaps in the inputs is predicted on its own."""
+    y = np.full((len(signals), system.structure.outputs), np.nan)
+    for first, last in stretches(signals, system.structure.outputs):
+        y[first:last] = system.predict(signals[first:last], steps, execution)
+    return y
+
+
+def compare(
+    system: System, signals: Floats, initial: int, execution: Execution
+) -> tuple[Floats, Floats]:
+    """One-step predictions and free runs. Each stretch's first `initial` rows start them."""
+    outputs, order = system.structure.outputs, max(system.structure.order, 1)
+    ready = starts(signals, order)
+    spans = stretches(signals, outputs)
+    ready = ready[ready >= spans[np.searchsorted(spans[:, 0], ready, side="right") - 1, 0] + initial]
+    if not len(ready):
+        raise ValueError(f"Evaluation needs more than {max(initial, order)} rows without a gap.")
+    every = predicted(system, signals, 1, execution)
+    one_step, free_run = np.full((2, *every.shape), np.nan)
+    for first, last in runs(signals, outputs, ready, len(signals)):
+        rows = signals[first - order : last]
+        run = system.simulate(rows[:, outputs:], rows[:order, :outputs], execution)
+        one_step[first:last], free_run[first:last] = every[first:last], run[order:]
+    return one_step, free_run
+
+
+def errors(measured: Floats, one_step: Floats, free_run: Floats) -> Floats:
+    """Each output's one-step and free-run RMSE. A run that overflows has an infinite one."""
+    compared = ~np.isnan(measured + one_step)
+    with np.errstate(all="ignore"):
+        squares = [np.mean((y - measured) ** 2, axis=0, where=compared) for y in (one_step, free_run)]
+    return np.where(np.isnan(squares), np.inf, np.sqrt(squares)).T
+
+
+def _standardised(values: Floats) -> Floats:
+    """With 0 for what is missing."""
+    centred = np.nan_to_num(values - np.nanmean(values, axis=0))
+    spread = np.nanstd(values, axis=0)
+    return centred / np.where(spread > 0, spread, 1)

@@ -1,0 +1,117 @@
+"""Which earlier values a model reads. `fewfit/dynamics.hpp` defines what each field means."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fewfit._core import dynamics as core
+from fewfit.arrays import Floats, Ints
+from fewfit.settings import check_choice, check_count
+
+# The normal equations of refinement grow with the square of this.
+MAX_TERMS = 500
+
+
+class Term(NamedTuple):
+    signal: int
+    lag: int
+    change: bool = False
+
+
+class Compiled:
+    """Keeps a `compiled` property out of pickles."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "compiled"}
+
+
+@dataclass(frozen=True)
+class Structure(Compiled):
+    # Of the outputs, then the inputs.
+    names: tuple[str, ...]
+    outputs: int
+    terms: tuple[Term, ...]
+    increments: bool = False
+    limits: tuple[tuple[float, float], ...] = ()
+
+    def __post_init__(self) -> None:
+        if len(set(self.names)) < len(self.names):
+            twice = max(self.names, key=self.names.count)
+            raise ValueError(f"{twice!r} is both an input and an output.")
+        if not 1 <= len(self.terms) <= MAX_TERMS:
+            raise ValueError(
+                f"A model reads from 1 to {MAX_TERMS} lagged values, but these lags and signals "
+                f"make {len(self.terms)}."
+            )
+        self.compiled  # noqa: B018 (the core checks the rest)
+
+    @cached_property
+    def compiled(self) -> core.Structure:
+        return core.Structure(self.outputs, self.inputs, self.terms, self.increments, self.limits)
+
+    @property
+    def inputs(self) -> int:
+        return len(self.names) - self.outputs
+
+    @cached_property
+    def order(self) -> int:
+        return max(int(self.increments), *(term.lag + term.change for term in self.terms))
+
+    @property
+    def integrates(self) -> bool:
+        """Whether nothing draws the outputs back to a level."""
+        return self.increments and all(t.change for t in self.terms if t.signal < self.outputs)
+
+    def lags(self, signal: int) -> list[int]:
+        own = [term for term in self.terms if term.signal == signal]
+        lags = {term.lag + back for term in own for back in range(1 + term.change)}
+        return sorted(lags | {1} if self.increments and signal < self.outputs else lags)
+
+    def name(self, term: Term) -> str:
+        """Such as `level[t-1]`, or `Δlevel[t-1]` for level[t-1] − level[t-2]."""
+        return f"{'Δ' * term.change}{self.names[term.signal]}[t{f'-{term.lag}' * (term.lag > 0)}]"
+
+    @property
+    def term_names(self) -> list[str]:
+        return [self.name(term) for term in self.terms]
+
+    @property
+    def target_names(self) -> list[str]:
+        return [self.name(Term(j, 0, self.increments)) for j in range(self.outputs)]
+
+    def examples(self, signals: Floats, rows: Ints) -> tuple[Floats, Floats]:
+        """The terms and the targets at these rows."""
+        targets = signals[rows, : self.outputs]
+        if self.increments:
+            targets = targets - signals[rows - 1, : self.outputs]
+        return self.compiled.regressors(signals, rows), targets
+
+    def outputs_from(self, targets: Floats, previous: Floats) -> Floats:
+        outputs = targets + previous if self.increments else targets
+        return np.clip(outputs, *np.transpose(self.limits)) if self.limits else outputs
+
+
+def check_lags(name: str, value: Any, first: int) -> list[int] | None:
+    """None for "auto". A number n means the lags from `first` to n."""
+    if isinstance(value, str):
+        check_choice(name, value, ["auto"])
+        return None
+    if not isinstance(value, Sequence | np.ndarray):
+        return list(range(first, check_count(name, value, 0, core.MAX_LAG) + 1))
+    return sorted({check_count(f"Each of {name}", lag, first, core.MAX_LAG) for lag in value})
+
+
+def check_input_lags(value: Any, names: Sequence[str]) -> list[list[int] | None]:
+    """For each input. `value` may be a dict by name, or a list that has a list for each."""
+    if isinstance(value, dict):
+        if unknown := [name for name in value if name not in names]:
+            raise ValueError(f"u_lags names {unknown[0]!r}, but the inputs are {list(names)}.")
+        return [check_lags("u_lags", value.get(name, "auto"), 0) for name in names]
+    if isinstance(value, list | tuple) and any(np.ndim(each) for each in value):
+        if len(value) != len(names):
+            raise ValueError(f"u_lags has {len(value)} lists for {len(names)} inputs.")
+        return [check_lags("u_lags", each, 0) for each in value]
+    return [check_lags("u_lags", value, 0)] * len(names)
