@@ -5,8 +5,9 @@ In that matrix a number is itself, a date counts days since 1970, and a category
 """
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
@@ -23,6 +24,9 @@ Table = pd.DataFrame | np.ndarray
 
 # Fewer rows than this cannot tell an identifier from a category.
 _ROWS_TO_SPOT_IDENTIFIER = 20
+# With so few values, words that fill a good share of the rows are labels like the numbers beside
+# them, as in 2, 3, 4 and "5more".
+_MOST_MIXED_LABELS = 8
 
 
 @dataclass(frozen=True)
@@ -55,9 +59,10 @@ class Schema:
         named = isinstance(table, pd.DataFrame) and all(isinstance(c, str) for c in table.columns)
         names = list(table.columns) if named else [f"x{j}" for j in range(table.shape[1])]
         columns = [Column(str(name)) for name in names]
-        frame = pd.DataFrame(table, copy=False) if categorical else table
-        for j in sorted({*categorical, *_not_plain_numbers(table)}):
-            columns[j] = _infer_column(columns[j].name, frame.iloc[:, j], j in categorical)
+        if special := {*categorical, *_not_plain_numbers(table)}:
+            for j, (_, values) in enumerate(_as_frame(table).items()):
+                if j in special:
+                    columns[j] = _infer_column(columns[j].name, values, j in categorical)
         return cls(tuple(columns), named)
 
     @property
@@ -71,9 +76,8 @@ class Schema:
             if not (keep_float32 and matrix.dtype == np.float32):
                 matrix = matrix.astype(np.float64, copy=False)
         else:
-            frame = pd.DataFrame(table, copy=False)
-            matrix = np.empty(frame.shape, order="F")
-            for j, (_, values) in enumerate(frame.items()):
+            matrix = np.empty(table.shape, order="F")
+            for j, (_, values) in enumerate(_as_frame(table).items()):
                 matrix[:, j] = _encode_column(self.columns[j], values)
         refuse_infinity(matrix, self.columns)
         return matrix
@@ -108,17 +112,34 @@ def category_text(value: Any) -> str:
     return str(value)
 
 
+def _as_frame(table: Table) -> pd.DataFrame:
+    return table if isinstance(table, pd.DataFrame) else pd.DataFrame(table, copy=False)
+
+
+def _distinct(values: pd.Series) -> tuple[np.ndarray, list[Any]]:
+    """Each row's position among the different values, or −1 if it is missing, and those values."""
+    array = values.array
+    if isinstance(array, pd.Categorical):
+        return array.codes, array.categories.tolist()
+    positions, distinct = array.factorize()
+    return positions, distinct.tolist()
+
+
 def _not_plain_numbers(table: Table) -> list[int]:
     if isinstance(table, np.ndarray):
         return []
-    plain = [isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in table.dtypes]
-    return [j for j, is_plain in enumerate(plain) if not is_plain]
+    return [j for j, dtype in enumerate(table.dtypes.tolist()) if not _is_plain(dtype)]
+
+
+def _is_plain(dtype: Any) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
 
 
 def _infer_column(name: str, values: pd.Series, categorical: bool) -> Column:
     if isinstance(values.dtype, pd.CategoricalDtype):
-        seen = values.cat.remove_unused_categories().cat.categories
-        return Column(name, "category", _names_of(seen), bool(values.cat.ordered))
+        positions, distinct = _distinct(values)
+        seen = compress(distinct, _frequencies(positions, len(distinct)).tolist())
+        return Column(name, "category", _names_of(seen), bool(values.dtype.ordered))
     content = types.infer_dtype(values, skipna=True)
     if content == "complex":
         raise ValueError(f"Column {name!r} holds complex numbers, which are not supported.")
@@ -127,36 +148,44 @@ def _infer_column(name: str, values: pd.Series, categorical: bool) -> Column:
             return Column(name, "date")
         if types.is_numeric_dtype(values) or content in ("timedelta64", "timedelta"):
             return Column(name)
-    present = values.dropna()
     try:
-        distinct = pd.Series(present.unique())
+        positions, distinct = _distinct(values)
     except TypeError as error:
         raise TypeError(
             f"Column {name!r}: each argument must be a string or a number ({error})."
         ) from None
-    numbers = pd.to_numeric(distinct, errors="coerce")
+    numbers = pd.to_numeric(np.fromiter(distinct, dtype=object), errors="coerce").astype(float)
     if not categorical:
+        frequencies = _frequencies(positions, len(distinct))
+        rows, words = frequencies.sum(), frequencies[np.isnan(numbers)].sum()
+        mixed_labels = len(distinct) <= _MOST_MIXED_LABELS and words >= max(5, 0.2 * rows)
         # Mostly numbers means numbers: encoding then names the stray word.
-        if numbers.notna().all() or present.isin(distinct[numbers.notna()]).mean() > 0.5:
+        if not words or (words < rows / 2 and not mixed_labels):
             return Column(name)
-        if len(present) >= _ROWS_TO_SPOT_IDENTIFIER and len(distinct) > 0.8 * len(present):
+        if rows >= _ROWS_TO_SPOT_IDENTIFIER and len(distinct) > 0.8 * rows:
             return Column(name, "identifier")
-    order = np.lexsort((distinct.astype(str).to_numpy(str), numbers.to_numpy(float)))
-    return Column(name, "category", _names_of(distinct.iloc[order]))
+    order = np.lexsort((np.array(list(map(str, distinct)), dtype=str), numbers))
+    return Column(name, "category", _names_of(distinct[i] for i in order))
 
 
-def _names_of(categories: Collection[Any]) -> tuple[str, ...]:
+def _frequencies(positions: np.ndarray, count: int) -> np.ndarray:
+    return np.bincount(np.add(positions, 1, dtype=np.intp), minlength=count + 1)[1:]
+
+
+def _names_of(categories: Iterable[Any]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(category_text, categories)))
 
 
 def _encode_column(column: Column, values: pd.Series) -> Floats | float:
-    if column.kind == "identifier" or values.isna().all():
-        return np.nan
     if column.kind == "category":
-        rows, distinct = pd.factorize(values)
+        rows, distinct = _distinct(values)
         position = {name: float(i) for i, name in enumerate(column.categories)}
         codes = [position.get(category_text(value), UNSEEN) for value in distinct]
-        return np.array([*codes, np.nan])[rows]
+        return np.array([*codes, np.nan]).take(rows)
+    if column.kind == "number" and _is_plain(values.dtype):
+        return values.to_numpy()
+    if column.kind == "identifier" or values.isna().all():
+        return np.nan
     if column.kind == "date":
         if types.is_numeric_dtype(values):
             raise ValueError(f"Column {column.name!r} held dates in training, but now numbers.")
