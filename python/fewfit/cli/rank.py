@@ -1,4 +1,3 @@
-from enum import Enum
 from typing import Annotated
 
 import typer
@@ -13,14 +12,9 @@ from fewfit.cli.options import (
     Reading,
     Seed,
     Target,
+    Task,
 )
 from fewfit.cli.output import save_model, say, say_json
-
-
-class Task(str, Enum):
-    auto = "auto"
-    classification = "classification"
-    regression = "regression"
 
 
 def command(
@@ -28,9 +22,7 @@ def command(
     reading: Reading,
     choosing: Choosing,
     target: Target = None,
-    task: Annotated[
-        Task, typer.Option(help="Whether the target is a class or a number.")
-    ] = Task.auto,
+    task: Task = "auto",
     pairs: Annotated[
         bool | None,
         typer.Option("--pairs/--no-pairs", help="Score pairs of variables too (else if quick)."),
@@ -48,10 +40,10 @@ def command(
     from fewfit.cli import tables
     from fewfit.selection import MDLSelector
 
-    table, targets = tables.with_targets(tables.read(data, reading), target)
+    table, targets = tables.with_targets(tables.read(data, reading, choosing), target)
     inputs, left_out = tables.choose_inputs(table, choosing, reserved=targets)
     selector = MDLSelector(
-        task=task.value,
+        task=task,
         pairs="auto" if pairs is None else pairs,
         max_features=max_variables,
         random_state=seed,

@@ -13,7 +13,7 @@ from sklearn.model_selection import check_cv
 from fewfit.arrays import Floats, Ints
 from fewfit.data.schema import Table
 from fewfit.selection.additive import prefix_predictions
-from fewfit.selection.scores import Problem, Ranking
+from fewfit.selection.problem import Problem, Ranking
 from fewfit.settings import check_count
 
 # More rows than this in a fold would cost time and change no decision.

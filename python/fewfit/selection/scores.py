@@ -1,25 +1,14 @@
-"""The bits that each column saves in describing the target."""
+"""`mdl_scores`: the bits that each column saves in describing the target."""
 
-from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from fewfit._core import Execution, mdl
-from fewfit.arrays import Flags, Floats, Ints
-from fewfit.data.schema import Schema, Table, as_table
-from fewfit.data.targets import check_weights, numeric_targets, target_frame
+from fewfit.arrays import Floats
+from fewfit.data.blocks import Blocks, is_dask
+from fewfit.data.schema import as_table
 from fewfit.execution import running
-from fewfit.selection.discrete import declared_discrete, nominal_columns
-from fewfit.settings import check_choice, check_flag
-
-TASKS = ("auto", "classification", "regression")
-
-# Whole numbers with more different values than this are a quantity.
-_MOST_NUMBERED_CLASSES = 20
-_MOST_TARGET_BINS = 16
-_ROWS_PER_TARGET_BIN = 16
+from fewfit.selection.blockwise import rank_blocks
+from fewfit.selection.problem import Problem
+from fewfit.settings import check_flag
 
 
 def mdl_scores(
@@ -38,7 +27,7 @@ def mdl_scores(
 
     Parameters
     ----------
-    X : array or DataFrame
+    X : array or DataFrame, in memory or in Dask
         Numbers, text or categories. A missing value counts as a value of its own.
     y : array or Series
         Classes or numbers.
@@ -48,120 +37,16 @@ def mdl_scores(
         "auto" takes `y` as a quantity if it has fractions or more than 20 different numbers.
     pairs : bool
         Also try each column beside each other one, and give the larger of what it saves alone and
-        what it adds to its best partner.
+        what it adds to its best partner. With Dask, pairs are scored on a sample.
     sample_weight : array, optional
         Whole numbers count as that many rows. Other weights are scaled to a mean of 1.
     n_jobs : int, optional
         Threads. None uses every core.
     """
-    problem = Problem.of(as_table(X), y, discrete_features, task, sample_weight)
+    pairs = check_flag("pairs", pairs)
     with running(n_jobs) as execution:
-        return problem.rank(check_flag("pairs", pairs), execution).best
-
-
-def is_quantity(values: pd.Series, task: str = "auto") -> bool:
-    """Whether a target is a number to be estimated, as opposed to a class."""
-    if check_choice("task", task, TASKS) != "auto":
-        return task == "regression"
-    values = values.infer_objects()
-    if values.dtype.kind not in "fiu":
-        return False
-    distinct = np.asarray(values.unique(), dtype=np.float64)
-    hardly_repeats = len(distinct) > 0.8 * len(values)
-    has_fractions = bool((distinct != np.round(distinct)).any())
-    many = len(distinct) > _MOST_NUMBERED_CLASSES
-    return has_fractions or many or (len(distinct) > 2 and hardly_repeats)
-
-
-def as_counts(weights: Floats | None) -> Floats | None:
-    """Description lengths depend on how many rows there are, which shares do not tell."""
-    if weights is None or (weights == np.round(weights)).all():
-        return weights
-    return weights / weights[weights > 0].mean()
-
-
-def target_cuts(
-    values: Floats, weights: Floats | None = None, most: int = _MOST_TARGET_BINS
-) -> Floats:
-    """Upper ends of all but the last of 2, 4, 8 or 16 ranges of about equal weight."""
-    total = len(values) if weights is None else weights.sum()
-    bins = 2 ** int(np.log2(np.clip(total / _ROWS_PER_TARGET_BIN, 2, most)))
-    distinct, positions = np.unique(values, return_inverse=True)
-    below = np.cumsum(np.bincount(positions, weights))[:-1]
-    if not len(below):
-        return distinct
-    # The nearest gap to each quantile, so that a very common value still leaves a cut.
-    midway = (below[:-1] + below[1:]) / 2
-    return distinct[np.searchsorted(midway, total * np.arange(1, bins) / bins)]
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """Each column's score alone, its best partner (−1 for none), and what it adds to that one."""
-
-    scores: Floats
-    partners: Ints
-    pair_scores: Floats
-
-    @property
-    def best(self) -> Floats:
-        return np.where(self.partners >= 0, np.maximum(self.scores, self.pair_scores), self.scores)
-
-    @property
-    def order(self) -> Ints:
-        return np.argsort(-self.best, kind="stable")
-
-
-@dataclass(frozen=True)
-class Problem:
-    """Checked inputs and a target: class positions, or numbers if `class_count` is None."""
-
-    schema: Schema
-    codes: Floats
-    nominal: Flags
-    target_name: str
-    target: np.ndarray
-    class_count: int | None
-    weights: Floats | None = None
-
-    @classmethod
-    def of(
-        cls, table: Table, y: Any, discrete_features: Any, task: str, sample_weight: Any = None
-    ) -> "Problem":
-        targets = target_frame(y, len(table))
-        if targets.shape[1] != 1:
-            raise ValueError(f"y should be a 1d array: one target, not {targets.shape[1]}.")
-        schema = Schema.infer(table)
-        nominal = nominal_columns(schema)
-        declared = declared_discrete(discrete_features, table)
-        # Text that looked like an identifier is read after all, if the user says it is discrete.
-        if text := [j for j in declared if schema.columns[j].kind == "identifier"]:
-            schema = Schema.infer(table, text)
-        nominal[declared] = True
-        if is_quantity(targets.iloc[:, 0], task):
-            target, class_count = numeric_targets(targets)[:, 0], None
-        else:
-            target, labels = pd.factorize(targets.iloc[:, 0], sort=True)
-            class_count = len(labels)
-        weights = as_counts(check_weights(sample_weight, len(table)))
-        name = targets.columns[0]
-        return cls(schema, schema.encode(table), nominal, name, target, class_count, weights)
-
-    def take(self, rows: Ints) -> "Problem":
-        weights = None if self.weights is None else self.weights[rows]
-        return replace(self, codes=self.codes[rows], target=self.target[rows], weights=weights)
-
-    def labelled(self, most_bins: int = _MOST_TARGET_BINS) -> mdl.Labelled:
-        classes, count = self.target, self.class_count
-        if count is None:
-            cuts = target_cuts(self.target, self.weights, most_bins)
-            classes, count = np.searchsorted(cuts, self.target), len(cuts) + 1
-        return mdl.Labelled(self.codes, self.nominal, classes, count, self.weights)
-
-    def rank(self, pairs: bool, execution: Execution) -> Ranking:
-        scores = mdl.scores(self.labelled(), self.class_count is None, execution)
-        if not pairs:
-            return Ranking(scores, np.full(len(scores), -1), np.zeros(len(scores)))
-        # A pair has many cells, which leaves rows for only a few ranges of the target.
-        coarse = self.labelled(most_bins=2 if len(self.codes) < 2000 else 4)
-        return Ranking(scores, *mdl.pair_scores(coarse, scores, execution))
+        if is_dask(X):
+            blocks = Blocks(X, y, sample_weight)
+            return rank_blocks(blocks, discrete_features, task, pairs, execution).best
+        problem = Problem.of(as_table(X), y, discrete_features, task, sample_weight)
+        return problem.rank(pairs, execution).best

@@ -7,18 +7,17 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier, is_regressor
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Flags, Ints
-from fewfit.base import TableModel
 from fewfit.data.schema import Schema, as_table
 from fewfit.data.targets import target_frame
 from fewfit.execution import progress_bar, running
 from fewfit.exporting import columns
 from fewfit.exporting.expression import Output, Program
+from fewfit.selection.base import ColumnSelector
 from fewfit.selection.cutoff import Fold, Judge, Path, split_rows, validate_prefixes
-from fewfit.selection.scores import Problem, Ranking
+from fewfit.selection.problem import Problem, Ranking
 from fewfit.settings import check_choice, check_count, check_flag, seed_from
 from fewfit.text import aligned, counted
 
@@ -56,7 +55,7 @@ class Selection:
             raise ValueError("The validation path lacks the number of columns kept.")
 
 
-class MDLSelector(SelectorMixin, TableModel):
+class MDLSelector(ColumnSelector):
     """Ranks columns by `mdl_scores`, and keeps the best while validation improves.
 
     Columns are ranked anew inside each fold, so the scores on the path are fair even with thousands
@@ -127,7 +126,6 @@ class MDLSelector(SelectorMixin, TableModel):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> "MDLSelector":
@@ -139,7 +137,7 @@ class MDLSelector(SelectorMixin, TableModel):
         automatic = isinstance(self.patience, str) and self.patience == "auto"
         patience = _PATIENCE if automatic else check_count("patience", self.patience)
         splits = split_rows(problem, self.cv, groups, seed_from(self.random_state))
-        pairs = self._tries_pairs(*table.shape)
+        pairs = self._tries_pairs(*problem.codes.shape)
         eligible = _eligible(problem)
         most = int(eligible.sum())
         if self.max_features is not None:
@@ -218,14 +216,6 @@ class MDLSelector(SelectorMixin, TableModel):
     def used_columns(self) -> Flags:
         check_is_fitted(self)
         return np.isin(np.arange(self.n_features_in_), self.model_.kept)
-
-    def _get_support_mask(self) -> Flags:
-        return self.used_columns()
-
-    def transform(self, X: Any) -> Any:
-        """The kept columns, in their original order."""
-        self._encode(X)
-        return super().transform(X)
 
     def describe(self) -> str:
         check_is_fitted(self)
