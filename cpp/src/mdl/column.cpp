@@ -68,6 +68,11 @@ void require_labelled(const Inputs& inputs, const Labels& labels) {
   require_weights(labels.weights, rows);
 }
 
+double total_weight(const Labels& labels) {
+  if (labels.weights.empty()) return static_cast<double>(labels.classes.size());
+  return std::accumulate(labels.weights.begin(), labels.weights.end(), 0.0);
+}
+
 std::vector<double> class_totals(const Labels& labels) {
   std::vector<double> totals(labels.count);
   for (Index row = 0; row < labels.classes.size(); ++row) {

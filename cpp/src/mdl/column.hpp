@@ -15,6 +15,7 @@ constexpr Index kFineLevels = 1024;
 
 void require_labelled(const Inputs& inputs, const Labels& labels);
 
+double total_weight(const Labels& labels);
 // Weight by class.
 std::vector<double> class_totals(const Labels& labels);
 

@@ -127,8 +127,7 @@ Pairs pair_scores(const Inputs& inputs, const Labels& labels, Span<double> singl
                                                       [](double s) { return std::isfinite(s); }),
           "expected a finite score for each of the ", cols, " columns");
   require(max_work >= 0, "max_work must not be negative");
-  const auto totals = class_totals(labels);
-  const double rows = std::accumulate(totals.begin(), totals.end(), 0.0);
+  const double rows = total_weight(labels);
   const Index resolutions = rows < 500 ? 2 : 3;
 
   Team team(execution);

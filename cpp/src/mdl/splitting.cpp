@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "mdl/code_length.hpp"
+#include "support/aligned.hpp"
 
 namespace fewfit::mdl {
 namespace {
@@ -90,6 +91,25 @@ Splitting split(const Scale& scale, const double* counts, Index classes) {
   best.saving = available - splitter.cut(0, splitter.size(), 0, best.cuts) + 1;
   const bool some_missing = std::accumulate(missing, missing + classes, 0.0) > 0;
   return some_missing && uncut.saving > best.saving ? uncut : best;
+}
+
+Scale search_scale(Column& column, const Inputs& inputs, Index j, Index classes) {
+  if (inputs.is_nominal(j)) return column.even_scale(kMaxSearchLevels - 2);
+  // A wide table gets fewer levels a column.
+  const Index levels = std::clamp<Index>(16384 / inputs.x.cols, 4, 32);
+  Scale scale = column.even_scale(levels);
+  if (scale.distinct <= levels) return scale;
+  const Scale fine = column.fine_scale();
+  const Splitting splitting = split(fine, column.count(fine).data(), classes);
+  // These cuts have seen the rows that will validate them, so they must beat all columns' luck.
+  if (splitting.saving <= std::log2(inputs.x.cols)) return scale;
+  auto& points = scale.points;
+  const auto cuts = static_cast<Index>(splitting.cuts.size());
+  const Index step = divide_up(cuts, kMaxSearchLevels / 2);
+  for (Index i = 0; i < cuts; i += step) points.push_back(splitting.cuts[i]);
+  std::sort(points.begin(), points.end());
+  points.erase(std::unique(points.begin(), points.end()), points.end());
+  return scale;
 }
 
 }  // namespace fewfit::mdl

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "fewfit/mdl.hpp"
+#include "mdl/column.hpp"
 
 namespace fewfit::mdl {
 
@@ -17,5 +18,13 @@ struct Splitting {
 // `counts` holds the weight at each level and class. The best first cut is made even if it does not
 // pay, so that useless columns are still ranked among themselves.
 Splitting split(const Scale& scale, const double* counts, Index classes);
+
+// With the level of missing values, so that a level fits a byte.
+constexpr Index kMaxSearchLevels = 256;
+
+// The levels among which rules and networks look for conditions on column j, which `column` holds
+// sorted. Even cuts let columns matter together that do not alone. MDL's cuts add the places where
+// the class changes sharply, however few rows lie beyond.
+Scale search_scale(Column& column, const Inputs& inputs, Index j, Index classes);
 
 }  // namespace fewfit::mdl

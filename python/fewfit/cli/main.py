@@ -24,6 +24,7 @@ COMMANDS = [
     # Variables, groups and rules
     "cluster",
     "rank",
+    "rules",
     # Time
     # Simulators
 ]

@@ -1,0 +1,49 @@
+"""What the two classifiers share."""
+
+from typing import Any
+
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from fewfit._core import mdl
+from fewfit.arrays import Flags
+from fewfit.base import TableModel
+from fewfit.data.schema import Schema, as_table
+from fewfit.data.targets import Classes
+from fewfit.selection.discrete import declared_discrete, nominal_columns
+from fewfit.selection.problem import as_counts
+from fewfit.settings import check_count
+
+
+class RuleModel(ClassifierMixin, TableModel):
+    """Its `model_` has `classes` and `used_columns()`."""
+
+    discrete_features: Any
+    class_weight: Any
+
+    def _labelled(self, X: Any, y: Any, sample_weight: Any) -> tuple[Schema, Classes, mdl.Labelled]:
+        table = as_table(X, self)
+        discrete = declared_discrete(self.discrete_features, table)
+        training = self._training(table, y, sample_weight, discrete)
+        classes, codes = training.classes()
+        counts = as_counts(training.weights)
+        weights = classes.weights(self.class_weight, codes, counts)
+        if weights is not None and self.class_weight is not None:
+            # Class weights shift the evidence, and must not add to it.
+            weights = weights * ((len(codes) if counts is None else counts.sum()) / weights.sum())
+        nominal = nominal_columns(training.schema)
+        data = mdl.Labelled(training.codes, nominal, codes, len(classes.labels), weights)
+        return training.schema, classes, data
+
+    def _limit(self, name: str) -> int:
+        """A setting as the core takes it: 0 for no limit."""
+        value = getattr(self, name)
+        return 0 if value is None else check_count(name, value)
+
+    def _adopt(self, model: Any) -> None:
+        super()._adopt(model)
+        self.classes_ = model.classes.array()
+
+    def used_columns(self) -> Flags:
+        check_is_fitted(self)
+        return self.model_.used_columns()
