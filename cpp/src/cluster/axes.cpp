@@ -172,8 +172,13 @@ std::vector<Vector> principal_axes(const Rows& rows, RowIds ids, const Group& gr
                         std::clamp(affordable, kMinLanczosSteps, kMaxLanczosSteps));
 }
 
+std::vector<Vector> rough_axes(const Rows& rows, RowIds ids, const Group& group, Index count,
+                               Index steps, Random& random) {
+  return Lanczos(product_by_passes(rows, ids, group), group, random).leading(count, steps);
+}
+
 Vector rough_axis(const Rows& rows, RowIds ids, const Group& group, Index steps, Random& random) {
-  auto axes = Lanczos(product_by_passes(rows, ids, group), group, random).leading(1, steps);
+  auto axes = rough_axes(rows, ids, group, 1, steps, random);
   return axes.empty() ? Vector() : std::move(axes[0]);
 }
 

@@ -15,7 +15,10 @@ constexpr Index kMaxScatterColumns = 512;
 std::vector<Vector> principal_axes(const Rows& rows, RowIds ids, const Group& group, Index count);
 std::vector<Vector> principal_axes(const Vector& scatter_matrix, const Group& group, Index count);
 
-// A wide direction, by a few steps toward the widest from a random start. Empty if there is none.
+// Wide directions, by a few steps toward the widest from a random start.
+std::vector<Vector> rough_axes(const Rows& rows, RowIds ids, const Group& group, Index count,
+                               Index steps, Random& random);
+// Empty if there is none.
 Vector rough_axis(const Rows& rows, RowIds ids, const Group& group, Index steps, Random& random);
 
 // The direction of Options::component, or the last one if there are fewer. Empty if there is none.

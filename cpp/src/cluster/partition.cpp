@@ -206,6 +206,14 @@ void Partition::converge() {
   if (rows_->is_dense()) move_singly(0);
 }
 
+double Partition::keep_better(Partition start) {
+  start.converge();
+  const double reached = start.scatter();
+  // Not for a gain of rounding, which would make the choice differ between machines.
+  if (reached < scatter() * (1 - 1e-12)) *this = std::move(start);
+  return reached;
+}
+
 bool Partition::move_if_better(Row row, Points& centers, RowIds numbers) {
   const Index cols = rows_->cols();
   const double weight = rows_->weight(row);

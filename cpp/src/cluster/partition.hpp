@@ -39,6 +39,9 @@ class Partition {
   void move_singly(double tolerance);
   // Both, to a local optimum.
   void converge();
+  // Becomes the local optimum from another start, if that has less scatter, and returns that
+  // optimum's scatter.
+  double keep_better(Partition start);
 
   // Side 1 becomes a new last group.
   void split(Index group, Halves halves);

@@ -1,8 +1,8 @@
 // Fitting, on rows in memory.
 #include <algorithm>
-#include <optional>
 #include <utility>
 
+#include "cluster/restarts.hpp"
 #include "cluster/result.hpp"
 #include "cluster/sample.hpp"
 #include "cluster/search.hpp"
@@ -82,17 +82,14 @@ Result kmeans(const Data& x, Span<double> weights, const KMeansOptions& options,
   require(options.clusters > 0 && options.starts > 0, "clusters and starts must be at least 1");
   Team team(execution);
   const auto rows = Rows::view(x, weights, team);
-  rows->expect_many_searches(rows->summary());
+  const Group summary = rows->summary();
+  rows->expect_many_searches(summary);
   Random random(options.seed);
-  std::optional<Partition> best;
-  for (Index start = 0; start < options.starts; ++start) {
-    team.report(static_cast<double>(start) / static_cast<double>(options.starts));
-    Partition partition(*rows, spread_seeds(*rows, options.clusters, random));
-    partition.converge();
-    if (!best || partition.scatter() < best->scatter()) best = std::move(partition);
-  }
-  Result result = centroid_result(best->groups(), means(best->groups()));
-  result.labels = best->labels();
+  Partition best(*rows, spread_seeds(*rows, options.clusters, random));
+  best.converge();
+  restart(best, summary, options.starts - 1, options.seed + 1);
+  Result result = centroid_result(best.groups(), means(best.groups()));
+  result.labels = best.labels();
   return result;
 }
 

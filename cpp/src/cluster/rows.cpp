@@ -101,6 +101,18 @@ Vector Rows::project(RowIds ids, const Vector& origin, const Vector& direction) 
   return out;
 }
 
+Vector Rows::coordinates(const Vector& origin, const std::vector<Vector>& axes) const {
+  Vector out(size() * axes.size());
+  for_parts(size(), width(), [&](Index first, Index count) {
+    Vector positions(count);
+    for (Index a = 0; a < axes.size(); ++a) {
+      project({&all_[first], count}, origin.data(), axes[a].data(), positions.data());
+      for (Index i = 0; i < count; ++i) out[(first + i) * axes.size() + a] = positions[i];
+    }
+  });
+  return out;
+}
+
 Vector Rows::distances(RowIds ids, const Vector& origin) const {
   Vector out(ids.size());
   sum_parts(ids, width(), is_dense() ? 0 : cols_, [&](RowIds part, Index first, double* /*sums*/) {

@@ -31,6 +31,7 @@ class Rows {
   Index cols() const { return cols_; }
   RowIds all() const { return all_; }
   double weight(Row row) const { return weights_.empty() ? 1 : weights_[row]; }
+  Span<double> weights() const { return weights_; }
   Team& team() const { return team_; }
   virtual bool is_dense() const = 0;
   // The average count of values stored for a row.
@@ -41,6 +42,8 @@ class Rows {
   void require_finite() const;
   // direction · (x − origin) for each row.
   Vector project(RowIds ids, const Vector& origin, const Vector& direction) const;
+  // The same for all rows along each axis, row after row.
+  Vector coordinates(const Vector& origin, const std::vector<Vector>& axes) const;
   // ‖x − origin‖² for each row.
   Vector distances(RowIds ids, const Vector& origin) const;
   // The scatter matrix about `origin` times `direction`.
