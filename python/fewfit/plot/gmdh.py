@@ -13,7 +13,7 @@ from fewfit.data.schema import Column
 from fewfit.gmdh.base import GMDHEstimator
 from fewfit.gmdh.model import GMDHModel, Network
 from fewfit.plot import style
-from fewfit.settings import check_count
+from fewfit.settings import check_choice, check_count
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -109,26 +109,34 @@ def effects(
     panels = style.panels(max(1, len(order)), sharey=True)
     if not order:
         panels[0].set_title("The model is a constant.")
-    others = _background(model, X)
-    for ax, j in zip(panels, order, strict=False):
-        column = fitted.schema.columns[j]
-        codes = _grid(fitted, j)
-        means = _mean_outputs(fitted, others, j, codes, output)
-        if column.kind == "category" or np.isnan(codes).any():
-            labels = [style.plain(_level_name(column, code), 14) for code in codes]
-            ax.plot(means, "o", color=style.MODEL)
-            ax.set_xticks(range(len(codes)), labels)
-            ax.margins(x=0.15)
-        else:
-            dated = column.kind == "date"
-            ax.plot(pd.to_datetime(codes, unit="D") if dated else codes, means, color=style.MODEL)
-        if column.kind == "date" or (column.kind == "category" and len(codes) > 3):
-            for label in ax.get_xticklabels():
-                label.set(rotation=35, horizontalalignment="right")
-        ax.set_xlabel(style.plain(column.name, 32))
-    for ax in panels[::3]:
-        ax.set_ylabel(_output_name(fitted, output))
+    for i, (ax, j) in enumerate(zip(panels, order, strict=False)):
+        effect(model, fitted.schema.names[j], X, output, ax)
+        if i % 3:
+            ax.set_ylabel("")
     return panels
+
+
+def effect(
+    model: GMDHEstimator, variable: str, X: Any = None, output: int = 0, ax: "Axes | None" = None
+) -> "Axes":
+    """One panel of `effects`."""
+    fitted = _fitted(model, output)
+    used = [fitted.schema.names[j] for j in model.get_support(indices=True)]
+    j = fitted.schema.names.index(check_choice("variable", variable, used))
+    column, codes, ax = fitted.schema.columns[j], _grid(fitted, j), style.axes(ax)
+    means = _mean_outputs(fitted, _background(model, X), j, codes, output)
+    if column.kind == "category" or np.isnan(codes).any():
+        ax.plot(means, "o", color=style.MODEL)
+        ax.set_xticks(range(len(codes)), [style.plain(_level_name(column, c), 14) for c in codes])
+        ax.margins(x=0.15)
+    else:
+        dated = column.kind == "date"
+        ax.plot(pd.to_datetime(codes, unit="D") if dated else codes, means, color=style.MODEL)
+    if column.kind == "date" or (column.kind == "category" and len(codes) > 3):
+        for label in ax.get_xticklabels():
+            label.set(rotation=35, horizontalalignment="right")
+    ax.set(xlabel=style.plain(column.name, 32), ylabel=_output_name(fitted, output))
+    return ax
 
 
 def _fitted(model: GMDHEstimator, output: int) -> GMDHModel:
