@@ -10,7 +10,8 @@ using Signals = Array<double>;
 using Numbers = Contiguous<double>;
 
 Structure make_structure(Index outputs, Index inputs,
-                         const std::vector<std::tuple<Index, Index, bool>>& terms, bool increments, const std::vector<std::pair<double, double>>& limits) {
+                         const std::vector<std::tuple<Index, Index, bool>>& terms, bool increments,
+                         const std::vector<std::pair<double, double>>& limits) {
   Structure structure{outputs, inputs, {}, increments, {}};
   for (const auto& [low, high] : limits) structure.limits.push_back({low, high});
   for (const auto& [signal, lag, change] : terms) structure.terms.push_back({signal, lag, change});
@@ -37,7 +38,8 @@ py::list functions_of(const System& system) {
   py::list functions;
   for (const dynamics::Function& function : system.functions) {
     const auto* modes = std::get_if<pwa::Model>(&function);
-    functions.append(modes != nullptr ? pwa_matrices(*modes) : py::cast(std::get<gmdh::Network>(function)));
+    functions.append(modes != nullptr ? pwa_matrices(*modes)
+                                      : py::cast(std::get<gmdh::Network>(function)));
   }
   return functions;
 }
@@ -69,14 +71,16 @@ py::array_t<double> regressors(const Structure& structure, const Signals& signal
 
 py::array_t<double> simulate(const System& system, const Signals& u, const Signals& y_init,
                              const Execution& execution) {
-  return to_array(without_gil([&] { return dynamics::simulate(system, view(u), view(y_init), execution); }),
-                  {u.shape(0), system.structure.outputs});
+  return to_array(
+      without_gil([&] { return dynamics::simulate(system, view(u), view(y_init), execution); }),
+      {u.shape(0), system.structure.outputs});
 }
 
 py::array_t<double> predict(const System& system, const Signals& signals, Index steps,
                             const Execution& execution) {
-  return to_array(without_gil([&] { return dynamics::predict(system, view(signals), steps, execution); }),
-                  {signals.shape(0), system.structure.outputs});
+  return to_array(
+      without_gil([&] { return dynamics::predict(system, view(signals), steps, execution); }),
+      {signals.shape(0), system.structure.outputs});
 }
 
 double run_error(const System& system, const Signals& signals, const Array<Index>& runs,
@@ -90,8 +94,8 @@ System refine(const System& system, const Signals& signals, const Array<Index>& 
               const Numbers& scales, int steps, double tolerance, double caution,
               const Execution& execution) {
   return without_gil([&] {
-    return dynamics::refine(system, view(signals), runs_of(runs), span(scales), {steps, tolerance, caution},
-                            execution);
+    return dynamics::refine(system, view(signals), runs_of(runs), span(scales),
+                            {steps, tolerance, caution}, execution);
   });
 }
 

@@ -20,7 +20,8 @@ constexpr Index kMostCoefficients = 4000;
 // The normal equations of rows that arrive one at a time. The residual is the last column.
 class RowSums {
  public:
-  RowSums(Index columns, double* sums) : columns_(columns), sums_(sums), block_(columns * kStride) {}
+  RowSums(Index columns, double* sums)
+      : columns_(columns), sums_(sums), block_(columns * kStride) {}
 
   void add(const double* derivatives, double residual, double scale) {
     for (Index j = 0; j + 1 < columns_; ++j) block_[j * kStride + count_] = derivatives[j] * scale;
@@ -125,7 +126,8 @@ class Objective {
     Stepper stepper(system_);
     const double* next = changes.data();
     for (Equation& equation : stepper.equations) {
-      if (!changes.empty()) equation.move(std::exchange(next, next + equation.size()), pivot_.data());
+      if (!changes.empty())
+        equation.move(std::exchange(next, next + equation.size()), pivot_.data());
     }
     return stepper;
   }
@@ -133,8 +135,9 @@ class Objective {
   double error(const std::vector<double>& changes) {
     const double sum = team_.sum(tasks(), 1, [&](Index task, int /*worker*/, double* out) {
       Stepper stepper = moved(changes);
-      for_steps(task, stepper, [] {}, [](const double* /*now*/) {},
-                [&](Index output, double residual) { *out += std::pow(residual / scales_[output], 2); });
+      for_steps(
+          task, stepper, [] {}, [](const double* /*now*/) {},
+          [&](Index output, double residual) { *out += std::pow(residual / scales_[output], 2); });
     })[0];
     return std::isnan(sum) ? INFINITY : sum / count_;
   }
@@ -146,7 +149,8 @@ class Objective {
       Sensitivities sensitivities(system_.structure, size, pivot_.data());
       RowSums rows(columns, out);
       for_steps(
-          task, stepper, [&] { sensitivities.restart(); }, [&](const double* now) { sensitivities.follow(stepper, now); },
+          task, stepper, [&] { sensitivities.restart(); },
+          [&](const double* now) { sensitivities.follow(stepper, now); },
           [&](Index output, double residual) {
             rows.add(sensitivities.of(output), residual, 1 / scales_[output]);
           });
@@ -166,8 +170,9 @@ class Objective {
 
   Index checked_measurements(const Run& run) const {
     const Index order = system_.structure.order();
-    require(run.first >= order && run.first < run.last && run.last <= signals_.rows, "a run of rows ",
-            run.first, " to ", run.last, " is empty, lacks its start or passes the end");
+    require(run.first >= order && run.first < run.last && run.last <= signals_.rows,
+            "a run of rows ", run.first, " to ", run.last,
+            " is empty, lacks its start or passes the end");
     Index count = 0;
     for (Index t = run.first - order; t < run.last; ++t) {
       for (Index j = 0; j < signals_.cols; ++j) {
@@ -227,7 +232,9 @@ System refine(System system, MatrixView<double> signals, Span<Run> runs, Span<do
   const double error = objective.error({});
   if (std::isinf(error)) return system;
   DescentProblem problem;
-  problem.linearise = [&](const std::vector<double>& changes) { return objective.linearise(changes); };
+  problem.linearise = [&](const std::vector<double>& changes) {
+    return objective.linearise(changes);
+  };
   problem.loss = [&](const std::vector<double>& changes) { return objective.error(changes); };
   for (const Function& function : system.functions) {
     if (const auto* modes = std::get_if<pwa::Model>(&function)) {
@@ -239,8 +246,9 @@ System refine(System system, MatrixView<double> signals, Span<Run> runs, Span<do
       problem.ridge.push_back(is_linear ? 0 : options.caution * error);
     }
   }
-  require(static_cast<Index>(problem.ridge.size()) <= kMostCoefficients, "refinement takes at most ",
-          kMostCoefficients, " coefficients; got ", problem.ridge.size());
+  require(static_cast<Index>(problem.ridge.size()) <= kMostCoefficients,
+          "refinement takes at most ", kMostCoefficients, " coefficients; got ",
+          problem.ridge.size());
   std::vector<double> changes(problem.ridge.size(), 0.0);
   levenberg_marquardt(problem, {options.steps, options.tolerance, 1e-6}, changes);
   const Stepper result = objective.moved(changes);

@@ -112,7 +112,8 @@ std::vector<double> predict(const System& system, MatrixView<double> signals, In
   team.for_each(divide_up(runs, runs_per_task), [&](Index task, int /*worker*/) {
     Stepper stepper(system);
     std::vector<double> window((order + steps) * width);
-    for (Index run = task * runs_per_task; run < std::min(runs, (task + 1) * runs_per_task); ++run) {
+    for (Index run = task * runs_per_task; run < std::min(runs, (task + 1) * runs_per_task);
+         ++run) {
       std::copy_n(&known[run * width], window.size(), window.begin());
       for (Index t = order; t < order + steps; ++t) {
         stepper.step(&window[t * width]);

@@ -14,8 +14,11 @@ Index Structure::order() const {
 
 void check(const Structure& structure) {
   require(structure.outputs > 0 && structure.inputs >= 0, "a system needs at least one output");
-  require(structure.limits.empty() || static_cast<Index>(structure.limits.size()) == structure.outputs, "expected limits for every output, or for none");
-  for (const auto& [low, high] : structure.limits) require(low < high, "an output's limits are not in order");
+  require(
+      structure.limits.empty() || static_cast<Index>(structure.limits.size()) == structure.outputs,
+      "expected limits for every output, or for none");
+  for (const auto& [low, high] : structure.limits)
+    require(low < high, "an output's limits are not in order");
   for (const Term& term : structure.terms) {
     require(term.signal >= 0 && term.signal < structure.signals(), "a term reads signal ",
             term.signal, ", but there are ", structure.signals());
@@ -66,7 +69,8 @@ Equation::Equation(const Function& function) {
     modes_ = *modes;
     size_ = modes_.equations.size();
   } else {
-    size_ = gmdh::coefficients(network_.emplace(std::get<gmdh::Network>(function)).network()).size();
+    size_ =
+        gmdh::coefficients(network_.emplace(std::get<gmdh::Network>(function)).network()).size();
   }
 }
 
@@ -108,7 +112,7 @@ Stepper::Stepper(const System& system)
     : equations(system.functions.begin(), system.functions.end()),
       terms(system.structure.terms.size()),
       structure_(&system.structure),
- limits_(system.structure.limits) {
+      limits_(system.structure.limits) {
   limits_.resize(system.structure.outputs);
 }
 

@@ -1,5 +1,6 @@
 """Models of processes in time: identification, simulation and forecasting."""
 
+from fewfit.dynamics.forecaster import Forecaster
 from fewfit.dynamics.narx import NARX, DivergenceWarning
 
-__all__ = ["NARX", "DivergenceWarning"]
+__all__ = ["NARX", "DivergenceWarning", "Forecaster"]

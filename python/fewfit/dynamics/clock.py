@@ -44,12 +44,18 @@ class Clock:
         return [round(n) for n in lengths if n > 1.5 and abs(n - round(n)) < 0.01 * n]
 
     def following(self, steps: int) -> pd.Index:
-        ahead: Any = np.arange(1, steps + 1) * self.step
+        return self.at(np.arange(1, steps + 1))
+
+    def at(self, steps: Ints) -> pd.Index:
+        """The stamps that lie these numbers of steps after the last."""
+        ahead: Any = steps * self.step
         if self.unit in ("count", "number"):
             whole = self.unit == "count"
             stamps = int(self.last) + ahead.astype(int) if whole else float(self.last) + ahead
         elif self.unit == "period":
-            stamps = pd.PeriodIndex([self.last], freq=self.detail).repeat(steps) + ahead.astype(int)
+            stamps = pd.PeriodIndex([self.last], freq=self.detail).repeat(
+                len(steps)
+            ) + ahead.astype(int)
         elif self.unit == "duration":
             stamps = pd.Timedelta(self.last) + _durations(ahead)
         else:
@@ -78,9 +84,10 @@ class Clock:
         if self.unit == "month":
             dates = pd.DatetimeIndex([last + pd.DateOffset(months=int(k)) for k in ahead])
             return dates + pd.offsets.MonthEnd(0) if self.detail == "end" else self._local(dates)
-        offset = pd.offsets.BDay if self.unit == "weekday" else pd.offsets.Day
-        dates = pd.date_range(last, periods=len(ahead) + 1, freq=offset(round(self.step)))
-        return self._local(dates[1:])
+        if self.unit == "weekday":
+            day = np.datetime64(last.date())
+            ahead = (np.busday_offset(day, ahead.astype(int)) - day).astype(float)
+        return self._local(last + pd.to_timedelta(ahead, unit="D"))
 
     def _local(self, dates: pd.DatetimeIndex) -> pd.DatetimeIndex:
         if not self.detail:
@@ -116,7 +123,11 @@ def read_stamps(index: pd.Index) -> tuple[Clock, Ints]:
         )
     step = np.quantile(lengths, 0.5, method="lower") if len(lengths) else 1.0
     single = np.abs(lengths / step - 1) <= _MOST_JITTER
-    step = lengths[single].mean() if unit in ("number", "duration", "second") and single.any() else step
+    step = (
+        lengths[single].mean()
+        if unit in ("number", "duration", "second") and single.any()
+        else step
+    )
     counts = np.maximum(np.round(lengths / step), 1)
     jitter = np.abs(lengths / step - counts)
     # Nothing is carried far across a long pause, so that need not last whole steps.
@@ -170,4 +181,4 @@ def _seconds(index: pd.Index) -> Floats:
 
 
 def _durations(seconds: Floats) -> pd.TimedeltaIndex:
-    return pd.to_timedelta(seconds, unit="s").round("us" if seconds[0] >= 1e-3 else "ns")
+    return pd.to_timedelta(seconds, unit="s").round("us" if np.abs(seconds).max() > 1 else "ns")

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from fewfit._core import Execution
-from fewfit.arrays import Floats
+from fewfit.arrays import Floats, Ints
 from fewfit.dynamics.signals import runs, starts, stretches
 from fewfit.dynamics.system import System
 
@@ -25,6 +25,8 @@ class Evaluation:
     one_step: Floats
     free_run: Floats
     diverged: bool
+    # Where the caller's rows are. One more row stands for each break or skipped time stamp.
+    rows: Ints
 
     @property
     def table(self) -> pd.DataFrame:
@@ -49,7 +51,7 @@ class Evaluation:
         """By lag, of an output's one-step error with its own past and with each input's."""
         errors = _standardised(self._errors(output))
         signals = np.column_stack([errors, _standardised(self.u)])
-        count = max(np.count_nonzero(errors), 1)
+        count = max(int(np.count_nonzero(errors)), 1)
         rows = [errors[lag:] @ signals[: len(errors) - lag] / count for lag in self._lags(output)]
         return pd.DataFrame(rows, columns=[self.outputs[output], *self.inputs]).rename_axis("lag")
 
@@ -86,7 +88,9 @@ def compare(
     outputs, order = system.structure.outputs, max(system.structure.order, 1)
     ready = starts(signals, order)
     spans = stretches(signals, outputs)
-    ready = ready[ready >= spans[np.searchsorted(spans[:, 0], ready, side="right") - 1, 0] + initial]
+    ready = ready[
+        ready >= spans[np.searchsorted(spans[:, 0], ready, side="right") - 1, 0] + initial
+    ]
     if not len(ready):
         raise ValueError(f"Evaluation needs more than {max(initial, order)} rows without a gap.")
     every = predicted(system, signals, 1, execution)
@@ -102,7 +106,9 @@ def errors(measured: Floats, one_step: Floats, free_run: Floats) -> Floats:
     """Each output's one-step and free-run RMSE. A run that overflows has an infinite one."""
     compared = ~np.isnan(measured + one_step)
     with np.errstate(all="ignore"):
-        squares = [np.mean((y - measured) ** 2, axis=0, where=compared) for y in (one_step, free_run)]
+        squares = [
+            np.mean((y - measured) ** 2, axis=0, where=compared) for y in (one_step, free_run)
+        ]
     return np.where(np.isnan(squares), np.inf, np.sqrt(squares)).T
 
 

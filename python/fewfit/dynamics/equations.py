@@ -33,12 +33,16 @@ def regressor_of(
 ) -> GMDHRegressor | PWARegressor:
     """The regressor that computes a function, with the settings of `like` if that is its kind."""
     schema = Schema(tuple(map(Column, names)), named=True)
-    design = Design(schema, tuple(Regressor(j, fill=float(m)) for j, m in enumerate(x.mean(axis=0))))
+    design = Design(
+        schema, tuple(Regressor(j, fill=float(m)) for j, m in enumerate(x.mean(axis=0)))
+    )
     execution = Execution(1)
     if isinstance(function, tuple):
         regressor = clone(like) if isinstance(like, PWARegressor) else PWARegressor(1)
         equations, scores = function
-        regressor._adopt(PWAModel(design, target, Modes.measured(equations, scores, x, y, execution)))
+        regressor._adopt(
+            PWAModel(design, target, Modes.measured(equations, scores, x, y, execution))
+        )
         return regressor
     network = Network.from_core(function)
     error = float(np.sqrt(np.mean((function.predict(x, execution) - y) ** 2)))
@@ -96,12 +100,25 @@ def mean_network(networks: Sequence[Network]) -> Network:
             *range(len(inputs), len(inputs) + len(network.inputs)),
             *range(first_node, first_node + len(network.nodes)),
         ]
-        inputs += [i._replace(weight=i.weight * share, trend=i.trend * share) for i in network.inputs]
+        inputs += [
+            i._replace(weight=i.weight * share, trend=i.trend * share) for i in network.inputs
+        ]
         nodes += [
             node._replace(p=slots[node.p], q=slots[node.q], weight=node.weight * share)
             for node in network.nodes
         ]
     return Network(tuple(inputs), tuple(nodes), share * sum(network.bias for network in networks))
+
+
+def widened(network: Network) -> Network:
+    """With room in each clamp for a plant that swings twice as far as in the rows fitted."""
+
+    def wider(part: Any, factor: float) -> Any:
+        room = (factor - 1) / 2 * (part.high - part.low)
+        return part._replace(low=part.low - room, high=part.high + room) if room < np.inf else part
+
+    inputs = tuple(wider(input, 2) for input in network.inputs)
+    return replace(network, inputs=inputs, nodes=tuple(wider(n, 4) for n in network.nodes))
 
 
 def rounded(network: Network, digits: int, unit: float) -> Network:
@@ -115,7 +132,9 @@ def rounded(network: Network, digits: int, unit: float) -> Network:
         )
         for node in network.nodes
     )
-    return replace(network, inputs=tuple(inputs), nodes=tuple(nodes), bias=round(network.bias, decimals))
+    return replace(
+        network, inputs=tuple(inputs), nodes=tuple(nodes), bias=round(network.bias, decimals)
+    )
 
 
 def expression_of(regressor: Any, terms: Sequence[Expr]) -> Expr:

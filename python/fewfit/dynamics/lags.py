@@ -51,7 +51,9 @@ class Lags:
         if None not in self.u_lags:
             return [(0,) * count]
         found = _delays(self.signals[-_SCAN_ROWS:], self.outputs)
-        return list(dict.fromkeys([found, tuple(max(d, 1) for d in found), (1,) * count, (0,) * count]))
+        return list(
+            dict.fromkeys([found, tuple(max(d, 1) for d in found), (1,) * count, (0,) * count])
+        )
 
     @cached_property
     def limits(self) -> tuple[tuple[float, float], ...]:
@@ -63,7 +65,9 @@ class Lags:
         y_lags = list(range(1, order + 1)) if self.y_lags is None else self.y_lags
         driven = [
             Term(signal, lag)
-            for signal, (given, delay) in enumerate(zip(self.u_lags, delays, strict=True), self.outputs)
+            for signal, (given, delay) in enumerate(
+                zip(self.u_lags, delays, strict=True), self.outputs
+            )
             for lag in (range(delay, max(delay, 1) + order) if given is None else given)
         ]
         outputs = range(self.outputs)
@@ -102,7 +106,9 @@ def _delays(signals: Floats, outputs: int) -> tuple[int, ...]:
         own = j * (longest + 1) + lags[::-1]
         last = np.arange(len(gram) - outputs, len(gram))
         order = np.concatenate([np.setdiff1d(np.arange(last[0]), own), own, last])
-        shares = np.linalg.cholesky(gram[np.ix_(order, order)])[-outputs:, -outputs - len(own) :] ** 2
+        shares = (
+            np.linalg.cholesky(gram[np.ix_(order, order)])[-outputs:, -outputs - len(own) :] ** 2
+        )
         errors = shares[:, -outputs:].sum(axis=1)[:, None] + np.cumsum(
             np.pad(shares[:, :-outputs][:, ::-1], ((0, 0), (1, 0))), axis=1
         )

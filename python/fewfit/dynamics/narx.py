@@ -16,8 +16,16 @@ from fewfit.base import Model
 from fewfit.dynamics import diagnostics, equations
 from fewfit.dynamics.clock import Clock, read_stamps
 from fewfit.dynamics.lags import Lags
-from fewfit.dynamics.search import DIVERGENT_RANGES, Search
-from fewfit.dynamics.signals import Channels, Record, paired, read_record, recordings, stamps_of, starts
+from fewfit.dynamics.search import Search
+from fewfit.dynamics.signals import (
+    Channels,
+    Record,
+    paired,
+    read_record,
+    recordings,
+    stamps_of,
+    starts,
+)
 from fewfit.dynamics.structure import check_input_lags, check_lags
 from fewfit.dynamics.system import Matrices, System
 from fewfit.execution import progress_bar, thread_count
@@ -28,6 +36,8 @@ from fewfit.gmdh import GMDHRegressor
 from fewfit.pwa import PWARegressor
 from fewfit.settings import check_count, check_flag
 from fewfit.text import listed
+
+_DIVERGENT_RANGES = 10
 
 
 class DivergenceWarning(UserWarning):
@@ -132,7 +142,9 @@ class NARX(Model):
     def fit(self, u: Any, y: Any) -> "NARX":
         if u is None:
             raise ValueError("NARX needs inputs u. For a series without any, use Forecaster.")
-        estimator = checked_estimator(GMDHRegressor() if self.estimator is None else self.estimator, self.n_jobs)
+        estimator = checked_estimator(
+            GMDHRegressor() if self.estimator is None else self.estimator, self.n_jobs
+        )
         us, ys = paired(u, y)
         inputs, outputs = Channels.infer(us, "u"), Channels.infer(ys, "y", numbers_only=True)
         record = read_record(us, ys, inputs, outputs)
@@ -146,17 +158,19 @@ class NARX(Model):
             plain=not isinstance(estimator, equations.OWN),
         )
         refine, execution = check_flag("refine", self.refine), self._execution()
-        with progress_bar("Identifying") if self.verbose else nullcontext(lambda _: None) as advance:
+        with (
+            progress_bar("Identifying") if self.verbose else nullcontext(lambda _: None) as advance
+        ):
             system, tested, cut = Search(lags, estimator, refine, execution, advance).run()
         late = signals[cut - max(tested.structure.order, 1) :]
         # An outside regressor takes a call for each step.
         late = late if tested.compiled else late[:500]
-        held_out = diagnostics.errors(late[:, : outputs.count], *diagnostics.compare(tested, late, 0, execution))
+        held_out = diagnostics.errors(
+            late[:, : outputs.count], *diagnostics.compare(tested, late, 0, execution)
+        )
         ranges = np.nanmin(signals, axis=0), np.nanmax(signals, axis=0)
         first_row = signals[starts(signals, 0)[0]]
-        self._adopt(
-            NARXModel(inputs, outputs, system, *ranges, first_row, held_out, record.clock)
-        )
+        self._adopt(NARXModel(inputs, outputs, system, *ranges, first_row, held_out, record.clock))
         return self
 
     def simulate(self, u: Any, y_init: Any) -> Floats:
@@ -198,14 +212,15 @@ class NARX(Model):
         The first `initial` rows of each stretch, or `order_` if that is more, start the simulation
         and are not compared.
         """
-        model, signals = self._fitted(), self._record(u, y).signals
+        model, record = self._fitted(), self._record(u, y)
+        signals, rows = record.signals, np.concatenate(record.rows)
         initial = check_count("initial", initial, 0)
         one_step, free_run = diagnostics.compare(model.system, signals, initial, self._execution())
         driven, measured = self._split(signals)
         run = np.where(np.isnan(one_step), measured, np.nan_to_num(free_run, nan=np.inf))
         diverged = self._warn_if_diverging(run, driven, measured, has_gaps=True)
         names = tuple(model.outputs.names), tuple(model.inputs.names)
-        return diagnostics.Evaluation(*names, driven, measured, one_step, free_run, diverged)
+        return diagnostics.Evaluation(*names, driven, measured, one_step, free_run, diverged, rows)
 
     def linearize(self, u: Any, y: Any) -> Matrices:
         """(A, B, C, D) for small deviations from an operating point, with one step as time unit.
@@ -233,7 +248,9 @@ class NARX(Model):
             raise ValueError("Only a PWARegressor or a linear model has modes; use linearize.")
         if np.prod([float(piece.n_modes_) for piece in pieces]) > 10_000:
             raise ValueError("The outputs' modes make more than 10,000 combinations.")
-        fed_back = np.array([[s == (j, 1, False) for j in range(len(pieces))] for s in system.states])
+        fed_back = np.array(
+            [[s == (j, 1, False) for j in range(len(pieces))] for s in system.states]
+        )
         systems = []
         for modes in np.ndindex(*(piece.n_modes_ for piece in pieces)):
             chosen = list(zip(pieces, modes, strict=True))
@@ -248,20 +265,25 @@ class NARX(Model):
     def describe(self) -> str:
         model = self._fitted()
         outputs, inputs = listed(model.outputs.names), listed(model.inputs.design.schema.names)
-        return f"{printable(f'Dynamic model of {outputs}, driven by {inputs}')}\n\n{model.system.text()}"
+        title = printable(f"Dynamic model of {outputs}, driven by {inputs}")
+        return f"{title}\n\n{model.system.text()}"
 
     def to_program(self) -> Program:
-        """One step: the present inputs give the present outputs. It starts at rest at the first row."""
+        """One step, from the inputs to the outputs. It starts at rest, as training did."""
         model = self._fitted()
         outputs, updates = model.system.step(regressors(model.inputs.design), model.first_row[None])
-        return Program([Output(*pair) for pair in zip(model.outputs.names, outputs, strict=True)], updates)
+        return Program(
+            [Output(*pair) for pair in zip(model.outputs.names, outputs, strict=True)], updates
+        )
 
     def _adopt(self, model: NARXModel) -> None:
         super()._adopt(model)
         structure = model.system.structure
         self.order_ = structure.order
         self.y_lags_ = structure.lags(0)
-        self.u_lags_ = {name: structure.lags(j) for j, name in enumerate(model.inputs.names, structure.outputs)}
+        self.u_lags_ = {
+            name: structure.lags(j) for j, name in enumerate(model.inputs.names, structure.outputs)
+        }
         self.estimators_ = list(model.system.regressors)
         self.states_ = [structure.name(state) for state in model.system.states]
         self.validation_ = pd.DataFrame(model.held_out, columns=["one_step_rmse", "free_run_rmse"])
@@ -283,7 +305,9 @@ class NARX(Model):
     def _split(self, signals: Floats) -> tuple[Floats, Floats]:
         return signals[:, self.model_.outputs.count :], signals[:, : self.model_.outputs.count]
 
-    def _warn_if_diverging(self, y: Floats, u: Floats, given: Floats, has_gaps: bool = False) -> bool:
+    def _warn_if_diverging(
+        self, y: Floats, u: Floats, given: Floats, has_gaps: bool = False
+    ) -> bool:
         model, count = self.model_, self.model_.outputs.count
         middle, width = (model.high + model.low) / 2, model.high - model.low
         if (np.abs(y - middle[:count]) <= 2 * width[:count]).all():
@@ -292,14 +316,14 @@ class NARX(Model):
         with np.errstate(all="ignore"):
             # Inputs or a start far outside the training range account for as large an output.
             causes = (u - middle[count:]) / width[count:], (given - middle[:count]) / width[:count]
-            allowed = DIVERGENT_RANGES * max(1, *(2 * np.nanmax(np.abs(c)) for c in causes))
+            allowed = _DIVERGENT_RANGES * max(1, *(2 * np.nanmax(np.abs(c)) for c in causes))
             drifts = model.system.structure.integrates
             excess = np.diff(y, axis=0, prepend=y[:1]) if drifts else y - middle[:count]
             beyond = (np.abs(excess) > allowed * width[:count]) | np.isinf(y)
         rows = np.flatnonzero((beyond if has_gaps else beyond | np.isnan(y)).any(axis=1))
         if len(rows):
             warnings.warn(
-                f"The simulation diverges: from row {rows[0]} it is more than {DIVERGENT_RANGES} "
+                f"The simulation diverges: from row {rows[0]} it is more than {_DIVERGENT_RANGES} "
                 "times the training range away, and its values mean nothing.",
                 DivergenceWarning,
                 stacklevel=3,
@@ -308,7 +332,9 @@ class NARX(Model):
 
 
 def checked_estimator(estimator: Any, n_jobs: int | None) -> Any:
-    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")) or is_classifier(estimator):
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")) or is_classifier(
+        estimator
+    ):
         raise ValueError(f"estimator must be a scikit-learn regressor or None; got {estimator!r}.")
     if not isinstance(estimator, equations.OWN):
         return estimator

@@ -120,7 +120,10 @@ class System(Compiled):
         values: dict[Term, Expr] = {Term(j, 0): u for j, u in enumerate(inputs, structure.outputs)}
         values |= states
         terms = [
-            let(structure.name(term), values[Term(*term[:2])] - values[Term(term.signal, term.lag + 1)])
+            let(
+                structure.name(term),
+                values[Term(*term[:2])] - values[Term(term.signal, term.lag + 1)],
+            )
             if term.change
             else values[term]
             for term in structure.terms
@@ -140,7 +143,9 @@ class System(Compiled):
         blocks = [self._equation(j) for j in range(structure.outputs)]
         notes = ["Δx[t] is x[t] − x[t-1]."] * structure.increments
         for name, limits in zip(structure.names, structure.limits, strict=False):
-            notes += [f"{printable(name)} saturates at {end:g}." for end in limits if np.isfinite(end)]
+            notes += [
+                f"{printable(name)} saturates at {end:g}." for end in limits if np.isfinite(end)
+            ]
         return "\n\n".join([*blocks, "\n".join(notes)] if notes else blocks)
 
     def _equation(self, output: int) -> str:
@@ -149,9 +154,7 @@ class System(Compiled):
             arguments = ", ".join(self.structure.term_names)
             return printable(f"{target} = {type(regressor).__name__}({arguments})")
         # Without fill values, since a missing value is a gap here.
-        terms = [
-            value(regressor.model_.schema, j) for j in range(len(self.structure.terms))
-        ]
+        terms = [value(regressor.model_.schema, j) for j in range(len(self.structure.terms))]
         if isinstance(regressor, PWARegressor) and regressor.n_modes_ > 1:
             return regressor.model_.modes.text(printable(target), terms)
         program = Program([Output(target, equations.expression_of(regressor, terms))])

@@ -123,9 +123,10 @@ class Modes:
     def _rounded(self, row: Floats, resolution: float) -> tuple[list[float], float]:
         """With the digits that move the result by about `resolution` over the training rows."""
         each = resolution / math.sqrt(len(row))
-        slopes = [_round(c, each / s) for c, s in zip(row[:-1], self.spreads, strict=True)]
-        return slopes, _round(row[-1] + (row[:-1] - slopes) @ self.means, each)
+        slopes = [round_to(c, each / s) for c, s in zip(row[:-1], self.spreads, strict=True)]
+        return slopes, round_to(row[-1] + (row[:-1] - slopes) @ self.means, each)
 
 
-def _round(value: float, resolution: float) -> float:
+def round_to(value: float, resolution: float) -> float:
+    """To the largest power of ten that is no more than `resolution`."""
     return round(float(value), -math.floor(math.log10(resolution))) if resolution > 0 else value
