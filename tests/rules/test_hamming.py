@@ -14,7 +14,7 @@ import fewfit
 from export_checks import check_exports
 from fewfit import HammingClassifier
 from fewfit.plot import rules, style
-from helpers import FIXTURES, INSTRUCTION_SETS, ROOT, run_python
+from helpers import FIXTURES, INSTRUCTION_SETS, run_python
 from rule_tables import new_plant, plant, premise_holds, public
 
 
@@ -153,6 +153,15 @@ def test_exclusive_or_among_noise():
     assert fitted.score(X[1000:], y[1000:]) > 0.99
 
 
+def test_parity_in_a_full_factorial():
+    X = np.array(list(itertools.product([0, 1], repeat=7)))
+    y = X[:, 2] ^ X[:, 4] ^ X[:, 5]
+    fitted = HammingClassifier().fit(X, y)
+    assert fitted.get_support(indices=True).tolist() == [2, 4, 5]
+    assert fitted.score(X, y) == 1
+    assert HammingClassifier(tolerance=0).fit(X[:4], [0, 1, 1, 0]).score(X[:4], [0, 1, 1, 0]) == 1
+
+
 def test_a_very_rare_class_gets_its_rule():
     X = np.random.default_rng(0).normal(size=(30_000, 4))
     y = X[:, 2] > 3.4
@@ -191,13 +200,17 @@ def test_weights_move_the_rules():
 
 
 def test_every_instruction_set_gives_the_same_rules():
-    script = (
-        "import fewfit, numpy as np, rule_tables as t; X, y = t.plant(700)\n"
-        "w = np.random.default_rng(0).integers(1, 4, 700)\n"
-        "print(fewfit.HammingClassifier(tolerance=0.3).fit(X.iloc[:, 1:], y, w).describe())"
-    )
-    start = f"import sys; sys.path.append({str(ROOT / 'tests')!r})\n"
-    printed = {run_python("-c", start + script, FEWFIT_ISA=isa) for isa in INSTRUCTION_SETS}
+    script = """
+import numpy as np
+from fewfit import _core
+random = np.random.default_rng(0)
+X = random.normal(size=(700, 6))
+y = np.digitize(X.sum(axis=1), [-1, 1])
+data = _core.mdl.Labelled(X, np.zeros(6), y, 3, random.lognormal(size=700))
+for rule in _core.rules.fit(data, 0, 0, None, 0, _core.Execution(1))[0]:
+    print([condition.fields() for condition in rule.conditions], rule.counts)
+"""
+    printed = {run_python("-c", script, FEWFIT_ISA=isa) for isa in INSTRUCTION_SETS}
     assert len(printed) == 1
     assert printed.pop().count("\n") > 10
 

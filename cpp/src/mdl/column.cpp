@@ -3,45 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <numeric>
 
 #include "support/aligned.hpp"
 #include "support/check.hpp"
+#include "support/sort.hpp"
 
 namespace fewfit::mdl {
 namespace {
 
-constexpr std::uint64_t kRowMask = 0xffffffff;
 constexpr Index kMaxCells = Index{1} << 27;
-
-// Ordered as the numbers are.
-std::uint64_t sort_key(double value) {
-  std::uint64_t bits = 0;
-  std::memcpy(&bits, &value, sizeof bits);
-  return bits >> 63 ? ~bits : bits | (std::uint64_t{1} << 63);
-}
-
-// Sorts by the top three digits of `Bits` bits.
-template <int Bits>
-void radix_sort(std::vector<std::uint64_t>& items, std::vector<std::uint64_t>& spare) {
-  constexpr std::uint64_t kDigitMask = (1 << Bits) - 1;
-  const auto digit = [](std::uint64_t item, int pass) {
-    return (item >> (64 - Bits * (3 - pass))) & kDigitMask;
-  };
-  std::array<std::array<std::uint32_t, kDigitMask + 1>, 3> starts{};
-  for (const auto item : items) {
-    for (int pass = 0; pass < 3; ++pass) ++starts[pass][digit(item, pass)];
-  }
-  spare.resize(items.size());
-  for (int pass = 0; pass < 3; ++pass) {
-    auto& start = starts[pass];
-    std::exclusive_scan(start.begin(), start.end(), start.begin(), std::uint32_t{0});
-    for (const auto item : items) spare[start[digit(item, pass)]++] = item;
-    items.swap(spare);
-  }
-}
 
 double midpoint(double low, double high) {
   const double middle = low / 2 + high / 2;
@@ -141,7 +113,7 @@ void Column::read_sorted(const Inputs& inputs, Index column) {
   find_runs();
 }
 
-void Column::add_to_run(Run& run, Index row) const {
+inline void Column::add_to_run(Run& run, Index row) const {
   const double weight = labels_.weight(row);
   const auto label = labels_.classes[row];
   run.label = run.weight == 0 || run.label == label ? label : -1;
@@ -168,45 +140,24 @@ bool Column::tally_runs() {
   return true;
 }
 
-// An item of `order_` is the leading bits of a value above its row. The few values that those bits
-// do not tell apart are then sorted in full.
 void Column::sort_rows() {
-  std::uint64_t lowest = ~std::uint64_t{0};
-  std::uint64_t highest = 0;
   order_.clear();
   for (Index row = 0; row < values_.size(); ++row) {
-    if (std::isnan(values_[row]) || labels_.weight(row) == 0) continue;
-    order_.push_back(row);
-    lowest = std::min(lowest, sort_key(values_[row]));
-    highest = std::max(highest, sort_key(values_[row]));
+    if (!std::isnan(values_[row]) && labels_.weight(row) > 0) order_.push_back(row);
   }
-  if (highest <= lowest) return;
-  const int shift = __builtin_clzll(highest - lowest);
-  const bool many = order_.size() > 4096;
-  const std::uint64_t key_mask = ~std::uint64_t{0} << (many ? 64 - 30 : 64 - 21);
-  for (auto& item : order_) item |= ((sort_key(values_[item]) - lowest) << shift) & key_mask;
-  many ? radix_sort<10>(order_, spare_) : radix_sort<7>(order_, spare_);
-
-  const auto by_value = [&](auto a, auto b) {
-    return values_[a & kRowMask] < values_[b & kRowMask];
-  };
-  for (auto first = order_.begin(); first != order_.end();) {
-    auto last = first + 1;
-    while (last != order_.end() && ((*last ^ *first) & key_mask) == 0) ++last;
-    if (last - first > 1 && !std::is_sorted(first, last, by_value))
-      std::sort(first, last, by_value);
-    first = last;
-  }
+  sort_by_value(values_, order_, spare_);
 }
 
 void Column::find_runs() {
-  runs_.clear();
-  for (const auto item : order_) {
-    const auto row = static_cast<Index>(item & kRowMask);
-    if (runs_.empty() || runs_.back().value != values_[row])
-      runs_.push_back({values_[row], 0, 0, 0});
-    add_to_run(runs_.back(), row);
+  runs_.resize(order_.size());
+  Index count = 0;
+  const auto row_at = [&](Index i) { return static_cast<Index>(order_[i] & kRowMask); };
+  for (Index i = 0; i < order_.size();) {
+    Run run{values_[row_at(i)], 0, 0, 0};
+    for (; i < order_.size() && values_[row_at(i)] == run.value; ++i) add_to_run(run, row_at(i));
+    runs_[count++] = run;
   }
+  runs_.resize(count);
 }
 
 Scale Column::all_values() const {

@@ -86,6 +86,7 @@ void Coding::place_rows(const Labels& labels, std::uint64_t seed) {
   }
   of_class.assign(labels.count, Rows(words()));
   for (Index w = 0; w < words(); ++w) of_class[class_of_word[w]][w] = all[w];
+  for (const Rows& rows : of_class) class_weights.push_back(weigh(rows, rows));
 }
 
 void Coding::write_bits(const Variable& variable, const std::uint8_t* levels) {

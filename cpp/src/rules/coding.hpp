@@ -75,6 +75,7 @@ class Coding {
   std::vector<float> weights;
   Rows all;
   std::vector<Rows> of_class;
+  std::vector<double> class_weights;
 
  private:
   void place_rows(const Labels& labels, std::uint64_t seed);

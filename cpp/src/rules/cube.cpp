@@ -269,6 +269,15 @@ double CubeSearch::improve(const Goal& goal, Cube& cube, bool other_variables) {
   return worth(cube, goal);
 }
 
+// In a balanced design no single bit tells the classes of an exclusive or apart, so one must be
+// fixed on trust. −1 if the wanted rows all have the same code.
+Index CubeSearch::any_dividing_bit() const {
+  for (Index bit = 0; bit < coding_.column_of_bit.size(); ++bit) {
+    if (counts_[0][bit] > 0 && counts_[0][bit] < totals_[0] * (1 - 1e-6)) return bit;
+  }
+  return -1;
+}
+
 double CubeSearch::find(const Goal& goal, Cube& cube) {
   double best = kWorst;
   path_.clear();
@@ -284,8 +293,10 @@ double CubeSearch::find(const Goal& goal, Cube& cube) {
       cube.sides = path_;
       add_side(cube.sides, coding_.side_of(gain.set, gain.negated));
     }
-    if (promise.merit <= kNegligible * kNegligible) break;
-    const Side side = coding_.side_of(promise.set, promise.negated);
+    if (totals_[1] == 0) break;
+    const Index bit = promise.merit > kNegligible * kNegligible ? promise.set : any_dividing_bit();
+    if (bit < 0) break;
+    const Side side = coding_.side_of(bit, promise.negated);
     add_side(path_, side);
     coding_.find_rows(side, scratch_);
     keep_only(inside_, scratch_);

@@ -54,6 +54,7 @@ class CubeSearch {
   void count_tiles(Index first, Index last);
   void count_variable(Index column);
   std::array<kernels::Choice, 2> choose(const Goal& goal);
+  Index any_dividing_bit() const;
   Fitted best_side(Index column, const Goal& goal);
   double side_length(const Side& side) const;
   double length_of(const std::vector<Side>& sides) const;

@@ -61,17 +61,12 @@ class Reader {
   Reader(const Coding& coding, MatrixView<double> x, const Labels& labels)
       : coding_(coding), x_(x), labels_(labels) {}
 
-  Reading grid_reading(const Cube& cube) const {
+  Reading read(const Cube& cube, const Goal& goal) const {
     Reading reading;
     for (const Side& side : cube.sides) {
       reading.conditions.push_back(condition_of(side, coding_.variables[side.column]));
       coding_.find_rows(side, reading.rows.emplace_back());
     }
-    return reading;
-  }
-
-  Reading read(const Cube& cube, const Goal& goal) const {
-    Reading reading = grid_reading(cube);
     for (Index i = 0; i < reading.rows.size(); ++i) {
       Condition& condition = reading.conditions[i];
       if (std::isinf(condition.low) && std::isinf(condition.high)) continue;
@@ -166,8 +161,7 @@ class Reader {
 void read_back(RuleList list, const Coding& coding, MatrixView<double> x, const Labels& labels,
                Model& model) {
   const Reader reader(coding, x, labels);
-  for (Entry& entry : list.entries)
-    entry.cube.rows = reader.grid_reading(entry.cube).rows_without(-1, coding.all);
+  list.find_rows(coding);
   Walk walk(coding, list, coding.all);
   Goal goal;
   std::vector<Reading> readings;

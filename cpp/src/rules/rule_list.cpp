@@ -35,6 +35,17 @@ Index RuleList::sides() const {
   return total;
 }
 
+void RuleList::find_rows(const Coding& coding) {
+  Rows admitted;
+  for (Entry& entry : entries) {
+    entry.cube.rows = coding.all;
+    for (const Side& side : entry.cube.sides) {
+      coding.find_rows(side, admitted);
+      keep_only(entry.cube.rows, admitted);
+    }
+  }
+}
+
 Rows RuleList::right(const Coding& coding) const {
   Rows rows = coding.of_class[default_label];
   for (auto entry = entries.rbegin(); entry != entries.rend(); ++entry) {
@@ -75,6 +86,11 @@ ListSearch::ListSearch(const Coding& coding, Rows training, Index max_rules, Ind
       cubes_(coding, max_sides, team) {
   max_rules_ = max_rules > 0 ? max_rules : most_built_;
   choose_default();
+}
+
+void ListSearch::start_from(const RuleList& list) {
+  list_ = list;
+  list_.find_rows(coding_);
 }
 
 void ListSearch::cover_classes(Index default_label, double tolerance) {

@@ -19,6 +19,8 @@ struct RuleList {
 
   double length() const;
   Index sides() const;
+  // Fills in the rows of its cubes.
+  void find_rows(const Coding& coding);
   // The rows that it classifies rightly.
   Rows right(const Coding& coding) const;
 };
@@ -45,6 +47,7 @@ class ListSearch {
  public:
   ListSearch(const Coding& coding, Rows training, Index max_rules, Index max_sides, Team* team);
 
+  void start_from(const RuleList& list);
   // Starts anew with nearly pure cubes, which cover the classes other than `default_label`.
   void cover_classes(Index default_label, double tolerance);
 
