@@ -7,8 +7,6 @@ namespace {
 using namespace fewfit::sensitivity;
 using Weights = std::optional<Contiguous<double>>;
 
-Criterion criterion_of(bool total) { return total ? Criterion::total : Criterion::main; }
-
 py::tuple to_tuple(Result result) {
   py::list groupings;
   for (Grouping& grouping : result.groupings) {
@@ -25,7 +23,8 @@ void define(py::module_& module) {
   module.def("cluster_inputs", [](const Array<double>& y, Index outputs, const Weights& weights,
                                   std::vector<Index> groups, bool total, Index starts,
                                   std::uint64_t seed, const Execution& execution) {
-    const Options options = {std::move(groups), criterion_of(total), starts, seed};
+    const Options options = {std::move(groups), total ? Criterion::total : Criterion::main, starts,
+                             seed};
     return to_tuple(without_gil(
         [&] { return cluster_inputs(view(y), outputs, span(weights), options, execution); }));
   });
@@ -33,11 +32,6 @@ void define(py::module_& module) {
                              const Contiguous<Label>& labels, const Execution& execution) {
     return to_tuple(without_gil(
         [&] { return decompose(view(y), outputs, span(weights), span(labels), execution); }));
-  });
-  module.def("assign", [](const Contiguous<double>& profiles, bool total, const Array<double>& y,
-                          Index outputs, const Execution& execution) {
-    return to_array(without_gil(
-        [&] { return assign(span(profiles), criterion_of(total), view(y), outputs, execution); }));
   });
 }
 

@@ -191,7 +191,9 @@ void Partition::move_singly(double tolerance) {
       const double weight = rows_->weight(row);
       const double own = groups_[labels_[row]].weight;
       const bool safe = leads[row] * lightest * (own - weight) > (lightest + weight) * own;
-      if (nearest[row] != labels_[row] || !safe) {
+      if (weight == 0) {
+        labels_[row] = nearest[row];
+      } else if (nearest[row] != labels_[row] || !safe) {
         move_if_better(row, centers, numbers);
         rows_->team().poll();
       }
@@ -218,7 +220,7 @@ bool Partition::move_if_better(Row row, Points& centers, RowIds numbers) {
   const Index cols = rows_->cols();
   const double weight = rows_->weight(row);
   Group& source = groups_[labels_[row]];
-  if (weight == 0 || source.count == 1 || source.weight <= weight) return false;
+  if (source.count == 1 || source.weight <= weight) return false;
   Vector point(cols);
   Vector costs(size());
   rows_->copy_row(row, point.data());

@@ -29,9 +29,11 @@ Points main_effects(MatrixView<double> y, Index outputs) {
   const Index points = y.cols / outputs;
   for (Index row = 0; row < y.rows; ++row) {
     for (Index t = 0; t < outputs; ++t) {
+      // From the first value, so that the mean of equal values is that value exactly.
+      const double first = y(row, t);
       const double sum =
-          cluster::sum_over(points, [&](Index z) { return y(row, z * outputs + t); });
-      effects[row * outputs + t] = sum / static_cast<double>(points);
+          cluster::sum_over(points, [&](Index z) { return y(row, z * outputs + t) - first; });
+      effects[row * outputs + t] = first + sum / static_cast<double>(points);
     }
   }
   return effects;

@@ -25,6 +25,3 @@ def cluster_inputs(
 def decompose(
     y: Floats, outputs: int, weights: Floats | None, labels: np.ndarray, execution: Execution, /
 ) -> Result: ...
-def assign(
-    profiles: Floats, total: bool, y: Floats, outputs: int, execution: Execution, /
-) -> NDArray[np.int32]: ...

@@ -27,6 +27,7 @@ COMMANDS = [
     "rules",
     # Time
     # Simulators
+    "sensitivity",
 ]
 
 

@@ -41,8 +41,9 @@ class ClusterModel(TableModel):
         if is_dask(X):
             check_is_fitted(self)
             # A copy, which a later fit does not change; Dask runs a block on each core.
-            alone = copy(self).set_params(n_jobs=1)
-            vars(alone).pop("labels_", None)
+            alone = copy(self)
+            alone.n_jobs = 1
+            alone.__dict__.pop("labels_", None)
             return map_rows(alone.predict, X, like=np.empty(0, dtype=np.int32))
         points = self._points_of(X)
         with running(self.n_jobs) as execution:
@@ -59,7 +60,7 @@ class ClusterModel(TableModel):
     def _adopt(self, model: Any) -> None:
         if model.space.table is None:
             for stale in "feature_names_in_", "_all_numbers":
-                vars(self).pop(stale, None)
+                self.__dict__.pop(stale, None)
             self.model_, self.n_features_in_ = model, len(model.space.scales)
         else:
             super()._adopt(model)
