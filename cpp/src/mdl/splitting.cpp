@@ -83,7 +83,7 @@ Splitting split(const Scale& scale, const double* counts, Index classes) {
   const Splitter splitter(scale, counts, classes);
   const double* missing = counts + scale.missing_level() * classes;
   const double available = pooled - code_length(missing, 1, classes);
-  const Splitting uncut{{}, available - splitter.length(0, splitter.size())};
+  Splitting uncut{{}, available - splitter.length(0, splitter.size())};
   if (splitter.size() < 2) return uncut;
 
   Splitting best;

@@ -58,13 +58,13 @@ RuleList learn(const Coding& coding, const Options& options, Team& team, Model& 
   if (!options.tolerance && rows > kRowsToScout) search.skip_tolerances_that_fit_noise(folds[0]);
   const auto& tolerances = search.tolerances();
   const auto steps = static_cast<Index>(tolerances.size());
-  const Path path = search.search({one_fold ? folds[0] : Rows(coding.words())}).front();
+  const Path path = search.search(one_fold ? folds[0] : Rows(coding.words()));
 
   Index chosen = options.tolerance ? steps - 1 : -1;
   if (chosen < 0 && !one_fold) chosen = last_plainly_right(path, tolerances, coding);
   std::vector<double> errors(steps, chosen < 0 ? 0 : std::numeric_limits<double>::quiet_NaN());
   if (chosen < 0) {
-    for (const Path& fold : one_fold ? std::vector<Path>{path} : search.search(folds)) {
+    for (const Path& fold : one_fold ? std::vector<Path>{path} : search.repeat(folds)) {
       for (Index t = 0; t < steps; ++t) errors[t] += fold[t].held_out_errors;
     }
     chosen = choose_tolerance(path, errors, held_out, rows);

@@ -101,33 +101,49 @@ void PathSearch::skip_tolerances_that_fit_noise(const Rows& held_out) {
   tolerances_.erase(tolerances_.begin(), tolerances_.end() - static_cast<Index>(scouted_.size()));
 }
 
-std::vector<Path> PathSearch::search(const std::vector<Rows>& held_out) {
-  const auto starts = static_cast<Index>(defaults_.size()) + 1;
-  std::vector<Path> found(held_out.size() * starts);
-  const auto run = [&](Index task, int /*worker*/) {
-    const Index start = task % starts;
-    const Rows& rows = held_out[task / starts];
-    found[task] = start < defaults_.size() ? relax(defaults_[start], rows)
-                                           : tighten(rows, [](const Stage&) { return false; });
-  };
+Path PathSearch::follow(Index start, const Rows& held_out) {
+  if (start < defaults_.size()) return relax(defaults_[start], held_out);
+  return tighten(held_out, [](const Stage& /*stage*/) { return false; });
+}
+
+std::vector<Path> PathSearch::run(Index count, const std::function<Path(Index)>& path_of) {
+  std::vector<Path> paths(count);
   if (shares_scans()) {
-    for (Index task = 0; task < found.size(); ++task) run(task, 0);
+    for (Index i = 0; i < count; ++i) paths[i] = path_of(i);
   } else {
-    team_.for_each(static_cast<Index>(found.size()), run);
+    team_.for_each(count, [&](Index i, int /*worker*/) { paths[i] = path_of(i); });
   }
-  std::vector<Path> best(held_out.size());
-  for (Index i = 0; i < best.size(); ++i) {
-    for (const double tolerance : tolerances_) {
-      const Stage* winner = &found[i * starts].front();
-      for (Index start = 0; start < starts; ++start) {
-        for (const Stage& stage : found[i * starts + start]) {
-          if (stage.cost(tolerance) < winner->cost(tolerance) - kNegligible) winner = &stage;
-        }
-      }
-      best[i].push_back(*winner);
-    }
+  return paths;
+}
+
+// A list found at one tolerance may be the best at another.
+Path PathSearch::best_stages(const Path& found) const {
+  Path best;
+  for (const double tolerance : tolerances_) {
+    best.push_back(*std::min_element(found.begin(), found.end(), [&](auto& a, auto& b) {
+      return a.cost(tolerance) < b.cost(tolerance) - kNegligible;
+    }));
   }
   return best;
+}
+
+Path PathSearch::search(const Rows& held_out) {
+  const auto paths = run(static_cast<Index>(defaults_.size()) + 1,
+                         [&](Index start) { return best_stages(follow(start, held_out)); });
+  Path found;
+  std::vector<double> log_costs;
+  for (const Path& path : paths) {
+    found.insert(found.end(), path.begin(), path.end());
+    double& log_cost = log_costs.emplace_back(0);
+    for (Index t = 0; t < path.size(); ++t) log_cost += std::log1p(path[t].cost(tolerances_[t]));
+  }
+  best_start_ = std::min_element(log_costs.begin(), log_costs.end()) - log_costs.begin();
+  return best_stages(found);
+}
+
+std::vector<Path> PathSearch::repeat(const std::vector<Rows>& folds) {
+  return run(static_cast<Index>(folds.size()),
+             [&](Index i) { return best_stages(follow(best_start_, folds[i])); });
 }
 
 RuleList PathSearch::refit(const RuleList& list, double tolerance) const {

@@ -1,6 +1,7 @@
 // The best rule list at each of a range of tolerances.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "fewfit/rules.hpp"
@@ -31,8 +32,10 @@ class PathSearch {
   // those below it.
   void skip_tolerances_that_fit_noise(const Rows& held_out);
 
-  // For each set of rows to hold out, the best list at each tolerance from any start.
-  std::vector<Path> search(const std::vector<Rows>& held_out);
+  // The best list at each tolerance, from any start.
+  Path search(const Rows& held_out);
+  // The same with each fold held out, from the one start that did best in `search`.
+  std::vector<Path> repeat(const std::vector<Rows>& folds);
 
   // Adjusts a list to all rows.
   RuleList refit(const RuleList& list, double tolerance) const;
@@ -44,6 +47,9 @@ class PathSearch {
   Path relax(Index default_label, const Rows& held_out);
   template <class IsEnough>
   Path tighten(const Rows& held_out, const IsEnough& is_enough);
+  Path follow(Index start, const Rows& held_out);
+  std::vector<Path> run(Index count, const std::function<Path(Index)>& path_of);
+  Path best_stages(const Path& found) const;
 
   const Coding& coding_;
   Options options_;
@@ -52,6 +58,8 @@ class PathSearch {
   // Which class needs no rules of its own is not known until the others' rules are, so the two
   // commonest are tried.
   std::vector<Index> defaults_;
+  // A position in `defaults_`, or one more for the start from no rule.
+  Index best_start_ = 0;
   Rows scouted_rows_;
   Path scouted_;
   Index stages_done_ = 0;

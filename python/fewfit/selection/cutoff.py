@@ -18,6 +18,8 @@ from fewfit.settings import check_count
 
 # More rows than this in a fold would cost time and change no decision.
 _MOST_FOLD_ROWS = 20_000
+# Rows × classes × sizes held at one time.
+_MOST_PREDICTIONS = 20_000_000
 # A smaller share of the loss is no reason to keep a column.
 _LEAST_GAIN = 1e-3
 # In standard errors: what the best prefix must gain on no column at all.
@@ -156,8 +158,9 @@ def validate_prefixes(
         return float(max(yardstick * max(_LEAST_GAIN, 1 / len(actual)), 1e-6 * losses[0].mean()))
 
     upcoming = list(_growing_sizes(most))
+    at_once = max(1, _MOST_PREDICTIONS // actual.size)
     surely_tried = sum(size <= least for size in upcoming)
-    while batch := upcoming[len(sizes) - 1 : max(best + patience, surely_tried)]:
+    while batch := upcoming[len(sizes) - 1 : max(best + patience, surely_tried)][:at_once]:
         by_fold = [judge.predict(fold, batch) for fold in folds]
         for size, parts in zip(batch, zip(*by_fold, strict=True), strict=True):
             record(size, parts)
