@@ -218,6 +218,12 @@ def test_bad_settings_are_refused_by_name(settings):
         PDDP(**settings).fit(load_iris().data)
 
 
+@pytest.mark.parametrize("refine", [False, True])
+def test_a_mean_that_rounds_onto_a_row_does_not_hide_a_split(refine):
+    X = 1e9 + np.array([[0.0], [0.1]])
+    assert PDDP(2, refine=refine).fit(X, sample_weight=[1, 1e12]).labels_.tolist() == [0, 1]
+
+
 def test_values_too_large_to_square_are_refused():
     with pytest.raises(ValueError, match="too large"):
         PDDP(2).fit(blobs()[0] * 1e200)

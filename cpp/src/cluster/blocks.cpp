@@ -95,7 +95,8 @@ Result pddp_in_blocks(const Data& sample, Span<double> weights, const Pass& pass
   if (inertia(groups, centers) > (1 + kTolerance) * total_scatter(groups)) {
     centers = lloyd(assign, centers, groups, kTolerance, kMaxSteps);
   }
-  return centroid_result(groups, std::move(centers));
+  Team team(execution);
+  return centroid_result(groups, std::move(centers), team);
 }
 
 }  // namespace fewfit::cluster

@@ -45,6 +45,19 @@ Halves halves_of(const Rows& rows, RowIds ids, Plane plane, const std::vector<La
   return {std::move(plane), std::move(groups), deal(ids, labels)};
 }
 
+// Where rounding of the mean has left all rows on one side, the farthest is cut off instead.
+Halves or_farthest(Halves halves, const Rows& rows, RowIds ids, const Group& group) {
+  if (halves.is_split()) return halves;
+  Vector squares = rows.distances(ids, group.mean);
+  for (Index i = 0; i < ids.size(); ++i) squares[i] *= rows.weight(ids[i]) > 0 ? 1 : 0;
+  Group farthest = {Vector(rows.cols())};
+  rows.copy_row(ids[std::max_element(squares.begin(), squares.end()) - squares.begin()],
+                farthest.mean.data());
+  Plane plane = plane_between(group, farthest);
+  orient(plane.direction);
+  return cut(rows, ids, std::move(plane));
+}
+
 // Of the cuts between equal bins.
 double best_threshold(const Rows& rows, RowIds ids, const Group& group, const Vector& positions) {
   constexpr Index kBins = 64;
@@ -105,7 +118,8 @@ Plane plane_between(const Group& a, const Group& b) {
 
 Halves cut_at_mean(const Rows& rows, RowIds ids, const Group& group, Index component) {
   Vector direction = component_axis(rows, ids, group, component);
-  return direction.empty() ? Halves() : cut(rows, ids, {group.mean, std::move(direction)});
+  if (direction.empty()) return {};
+  return or_farthest(cut(rows, ids, {group.mean, std::move(direction)}), rows, ids, group);
 }
 
 Halves cut_at_best(const Rows& rows, RowIds ids, const Group& group, Vector direction) {
@@ -117,7 +131,8 @@ Halves cut_at_best(const Rows& rows, RowIds ids, const Group& group, Vector dire
   const auto labels = signs(positions, threshold);
   Groups groups(2, {plane.origin});
   rows.regroup(ids, labels.data(), nullptr, groups);
-  return halves_of(rows, ids, std::move(plane), labels, std::move(groups));
+  return or_farthest(halves_of(rows, ids, std::move(plane), labels, std::move(groups)), rows, ids,
+                     group);
 }
 
 Halves two_means(const Rows& rows, RowIds ids, Halves halves, Index steps) {
@@ -168,14 +183,14 @@ Tree grow(Node root, Index leaves, Leaf choice, const Bisector& bisect) {
   return tree;
 }
 
-Tree join_all(const Groups& groups) {
+Tree join_all(const Groups& groups, Team& team) {
   const Index count = groups.size();
   // The subtree that each position holds. Its root is not yet in `tree`, which fills from the end.
   std::vector<Node> roots;
   for (Row g = 0; g < count; ++g) roots.push_back({groups[g], {g}});
   Tree tree(2 * count - 1);
   Index child = tree.size();
-  for (const auto& [kept, gone] : cheapest_joins(groups, count - 1)) {
+  for (const auto& [kept, gone] : cheapest_joins(groups, count - 1, team)) {
     child -= 2;
     Node parent = {
         roots[kept].group, {}, -1, child, plane_between(roots[kept].group, roots[gone].group)};

@@ -54,7 +54,7 @@ Node root_of(const Rows& rows, const Group& summary);
 // Splits until there are enough leaves, or none can be split. Only leaves keep their ids.
 Tree grow(Node root, Index leaves, Leaf choice, const Bisector& bisect);
 // The tree in which Ward's criterion joins the groups. A leaf's one id is its group's position.
-Tree join_all(const Groups& groups);
+Tree join_all(const Groups& groups, Team& team);
 // From side 0 to side 1.
 std::vector<Index> leaves_in_order(const Tree& tree);
 Groups leaf_groups(const Tree& tree);

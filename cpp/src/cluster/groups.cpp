@@ -64,7 +64,7 @@ double joining_cost(const Group& a, const Group& b) {
   return a.weight / (a.weight + b.weight) * b.weight * squared_distance(a.mean, b.mean.data());
 }
 
-std::vector<Join> cheapest_joins(Groups groups, Index count) {
+std::vector<Join> cheapest_joins(Groups groups, Index count, Team& team) {
   constexpr double kNever = std::numeric_limits<double>::infinity();
   const Index size = groups.size();
   // Each group's cheapest partner among the later ones.
@@ -83,7 +83,7 @@ std::vector<Join> cheapest_joins(Groups groups, Index count) {
       if (!gone[b]) consider(a, b);
     }
   };
-  for (Index a = 0; a < size; ++a) find_partner(a);
+  team.for_each(size, [&](Index a, int /*worker*/) { find_partner(a); });
 
   std::vector<Join> joins;
   while (joins.size() < count) {
@@ -96,6 +96,7 @@ std::vector<Join> cheapest_joins(Groups groups, Index count) {
     for (Index a = 0; a < join.gone; ++a) {
       if (!gone[a] && (partner[a] == kept || partner[a] == join.gone)) find_partner(a);
     }
+    team.poll();
   }
   return joins;
 }

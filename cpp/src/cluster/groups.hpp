@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "fewfit/cluster.hpp"
+#include "support/team.hpp"
 
 namespace fewfit::cluster {
 
@@ -39,6 +40,6 @@ struct Join {
 };
 
 // The cheapest pair, again and again, `count` times.
-std::vector<Join> cheapest_joins(Groups groups, Index count);
+std::vector<Join> cheapest_joins(Groups groups, Index count, Team& team);
 
 }  // namespace fewfit::cluster

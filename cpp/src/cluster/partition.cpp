@@ -253,7 +253,7 @@ void Partition::split(Index group, Halves halves) {
 void Partition::join_down_to(Index size) {
   if (size >= this->size()) return;
   std::vector<Label> renamed = first_numbers(this->size());
-  for (const auto& [kept, gone] : cheapest_joins(groups_, this->size() - size)) {
+  for (const auto& [kept, gone] : cheapest_joins(groups_, this->size() - size, rows_->team())) {
     groups_[kept].absorb(groups_[gone]);
     renamed[gone] = kept;
   }

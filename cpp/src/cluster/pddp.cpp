@@ -45,10 +45,10 @@ Result refined_pddp(Rows& rows, const Group& summary, const Options& options) {
   if (!sampled) found = search(rows, summary, options).groups();
   rows.team().report(0.5);
   // The tree's order numbers the clusters, whatever path the search took to them.
-  Points centers = means(leaf_groups(join_all(found)));
+  Points centers = means(leaf_groups(join_all(found, rows.team())));
   Partition partition(rows, centers);
   centers = partition.settle_from(std::move(centers), sampled ? kTolerance : 0, kMaxSteps);
-  Result result = centroid_result(partition.groups(), std::move(centers));
+  Result result = centroid_result(partition.groups(), std::move(centers), rows.team());
   result.labels = partition.labels();
   return result;
 }
@@ -88,7 +88,7 @@ Result kmeans(const Data& x, Span<double> weights, const KMeansOptions& options,
   Partition best(*rows, spread_seeds(*rows, options.clusters, random));
   best.converge();
   restart(best, summary, options.starts - 1, options.seed + 1);
-  Result result = centroid_result(best.groups(), means(best.groups()));
+  Result result = centroid_result(best.groups(), means(best.groups()), team);
   result.labels = best.labels();
   return result;
 }

@@ -35,8 +35,8 @@ Result result_of(const Groups& groups, Points centers, std::vector<Split> splits
 
 }  // namespace
 
-Result centroid_result(const Groups& groups, Points centers) {
-  const Tree tree = join_all(groups);
+Result centroid_result(const Groups& groups, Points centers, Team& team) {
+  const Tree tree = join_all(groups, team);
   std::vector<Index> names(tree.size());
   for (const Index leaf : leaves_in_order(tree)) names[leaf] = tree[leaf].ids[0];
   return result_of(groups, std::move(centers), splits_of(tree, std::move(names)));

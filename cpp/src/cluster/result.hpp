@@ -6,7 +6,7 @@
 namespace fewfit::cluster {
 
 // For groups that gather round centres.
-Result centroid_result(const Groups& groups, Points centers);
+Result centroid_result(const Groups& groups, Points centers, Team& team);
 // For a tree that rows descend. Its leaves are numbered in order.
 Result tree_result(const Tree& tree);
 
