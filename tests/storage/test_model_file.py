@@ -1,0 +1,116 @@
+import json
+
+import numpy as np
+import pytest
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import KFold
+
+import fewfit
+from fewfit.storage import model_file
+from fewfit.storage.atomic import replacing
+from helpers import FIXTURES
+
+X = np.random.default_rng(0).normal(size=(60, 3))
+Y = X[:, 0] * X[:, 1]
+
+
+@pytest.fixture
+def saved(tmp_path):
+    fewfit.save(fewfit.GMDHRegressor(max_nodes=2).fit(X, Y), tmp_path / "model.json")
+    return tmp_path / "model.json"
+
+
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*.json")), ids=lambda path: path.stem)
+def test_saving_a_loaded_model_loses_nothing(fixture, tmp_path):
+    model = fewfit.load(fixture)
+    fewfit.save(model, tmp_path / "once.json")
+    again = fewfit.load(tmp_path / "once.json")
+    fewfit.save(again, tmp_path / "twice.json")
+    assert (tmp_path / "once.json").read_bytes() == (tmp_path / "twice.json").read_bytes()
+    assert again.describe() == model.describe()
+
+
+def test_the_file_is_strict_json_though_bounds_are_infinite(tmp_path):
+    saved = tmp_path / "model.json"
+    fewfit.save(fewfit.GMDHRegressor(max_nodes=2, bounds="none").fit(X, Y), saved)
+    assert "$float" in saved.read_text()
+    json.loads(saved.read_text(), parse_constant=pytest.fail)
+
+
+def first_network(document):
+    return document["model"]["outputs"][0][0]["steps"][-1]["network"]
+
+
+def nested(levels):
+    return [nested(levels - 1)] if levels else []
+
+
+DAMAGE = {
+    "not a fewfit model file": lambda d: d.pop("format"),
+    "needs a newer fewfit": lambda d: d.update(version=2),
+    "unknown kind of model": lambda d: d.update(kind="os.system"),
+    "expected a fitted": lambda d: d.update(model=None),
+    "unexpected keyword": lambda d: d["settings"].update(shell=True),
+    "Expected `int`": lambda d: d["model"]["profiled"].update(values=["0"]),
+    "reshape": lambda d: d["model"]["quantiles"].update(shape=[2**40, 2]),
+    "column": lambda d: first_network(d)["inputs"][0].__setitem__(0, 99),
+    "node": lambda d: first_network(d)["nodes"][0].__setitem__(0, len(first_network(d)["inputs"])),
+    "over 64 levels": lambda d: d["settings"].update(cv=nested(70)),
+}
+
+
+@pytest.mark.parametrize("cause", DAMAGE)
+def test_a_damaged_file_is_refused(cause, saved):
+    document = json.loads(saved.read_text())
+    DAMAGE[cause](document)
+    saved.write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=f"(?i)Cannot load .*model.json: .*{cause}"):
+        fewfit.load(saved)
+
+
+def test_what_is_not_a_whole_document_is_refused(saved):
+    for content, cause in [
+        (saved.read_bytes()[:-20], "cut short"),
+        (b"", "cut short"),
+        (b"\x80\x04\x95pickle", "not JSON"),
+        (b"[" * 10**6, "levels deep"),
+    ]:
+        saved.write_bytes(content)
+        with pytest.raises(ValueError, match=cause):
+            fewfit.load(saved)
+
+
+def test_a_model_too_large_to_load_is_not_saved(saved, monkeypatch):
+    model, before = fewfit.load(saved), saved.read_bytes()
+    monkeypatch.setattr(model_file, "MAX_FILE_BYTES", 100)
+    with pytest.raises(ValueError, match="larger than a model file may be"):
+        fewfit.load(saved)
+    with pytest.raises(ValueError, match="over 100 bytes"):
+        fewfit.save(model, saved)
+    assert saved.read_bytes() == before
+
+
+def test_only_fitted_fewfit_models_are_saved(tmp_path):
+    with pytest.raises(NotFittedError):
+        fewfit.save(fewfit.GMDHRegressor(), tmp_path / "model.json")
+    with pytest.raises(TypeError, match="not a Ridge"):
+        fewfit.save(Ridge().fit(X, Y), tmp_path / "model.json")
+
+
+def test_a_splitter_is_not_saved_and_a_new_fit_says_so(tmp_path):
+    model = fewfit.GMDHRegressor(cv=KFold(3), max_nodes=1).fit(X, Y)
+    fewfit.save(model, tmp_path / "model.json")
+    loaded = fewfit.load(tmp_path / "model.json")
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+    with pytest.raises(ValueError, match="KFold, not saved"):
+        loaded.fit(X, Y)
+
+
+def test_a_write_that_fails_leaves_the_old_file_and_no_other(saved):
+    before = saved.read_bytes()
+    with pytest.raises(OSError, match="full"), replacing(saved) as draft:
+        draft.write_text("half")
+        raise OSError("disk full")
+    assert saved.read_bytes() == before
+    assert list(saved.parent.iterdir()) == [saved]
