@@ -1,0 +1,203 @@
+"""Every feature through every interface, on data that no method was tuned to."""
+
+import ctypes
+import os
+import subprocess
+import sys
+import tempfile
+import timeit
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.signal import lfilter
+
+import fewfit
+from benchmarks.harness import table, timed
+
+ROOT = Path(__file__).resolve().parents[2]
+SIZES = {"1,000": (1_000, 12), "100,000": (100_000, 12), "1,000,000": (1_000_000, 12)}
+WIDE = (200, 5_000)
+
+
+def data(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
+    """Correlated columns, one skewed and one of counts, and a target with a kink and a step."""
+    rng = np.random.default_rng(7)
+    X = rng.normal(size=(rows, columns)) + 0.5 * rng.normal(size=(rows, 1))
+    X[:, 1], X[:, 2] = np.exp(X[:, 1] / 2), np.round(2 * X[:, 2])
+    a, b, c, d = X[:, :4].T
+    return X, np.tanh(a) * b + np.maximum(c, 0) / 2 - (d > 0.3) + rng.normal(0, 0.3, rows)
+
+
+def lagging(y: np.ndarray) -> np.ndarray:
+    return lfilter([0, 0.4], [1, -1.2, 0.5], y)
+
+
+def fit(name: str, classes: bool = False) -> Callable[[Any, Any], Any]:
+    return lambda X, y: getattr(fewfit, name)().fit(X, y > 0 if classes else y)
+
+
+TABLE_FEATURES: dict[str, Callable[[Any, Any], Any]] = {
+    "GMDHRegressor": fit("GMDHRegressor"),
+    "GMDHClassifier": fit("GMDHClassifier", classes=True),
+    "PWARegressor": fit("PWARegressor"),
+    "PDDP": fit("PDDP"),
+    "PDDPSelector": fit("PDDPSelector"),
+    "mdl_scores": lambda X, y: fewfit.mdl_scores(X, y > 0),
+    "MDLSelector": fit("MDLSelector", classes=True),
+    "HammingClassifier": fit("HammingClassifier", classes=True),
+    "AdaptiveBayesClassifier": fit("AdaptiveBayesClassifier", classes=True),
+    "cluster_inputs": lambda X, y: fewfit.cluster_inputs(X, 3, "total"),
+    "discover": lambda X, y: fewfit.discover(frame(X, y), "y"),
+}
+TIME_FEATURES: dict[str, Callable[[Any, Any], Any]] = {
+    "NARX": lambda X, y: fewfit.NARX().fit(X[:, :2], lagging(y)),
+    "Forecaster": lambda X, y: fewfit.Forecaster().fit(lagging(y)),
+}
+COMMANDS = {
+    "GMDHRegressor": ["fit", "--no-score", "--ignore", "class", "-t", "y"],
+    "PWARegressor": ["fit", "--no-score", "--ignore", "class", "-t", "y", "--model", "pwa"],
+    "PDDP": ["cluster", "-k", "8", "--scale", "none", "--ignore", "class,y"],
+    "MDLSelector": ["rank", "--ignore", "y", "-t", "class"],
+    "HammingClassifier": ["rules", "--ignore", "y", "-t", "class"],
+}
+
+
+def frame(X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(X).add_prefix("x").assign(y=y)
+
+
+def cost(call: Callable[[], Any]) -> tuple[float, float]:
+    """Seconds, and the most megabytes in use beyond those before the call. Linux only."""
+
+    def megabytes(field: str) -> float:
+        return int(Path("/proc/self/status").read_text().partition(field)[2].split()[0]) / 1000
+
+    ctypes.CDLL(None).malloc_trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = megabytes("VmRSS:")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        seconds, _ = timed(call, repeats=2, budget=0.3)
+    return seconds, megabytes("VmHWM:") - before
+
+
+def growth_of(features: dict[str, Callable[[Any, Any], Any]], wide: bool) -> pd.DataFrame:
+    shapes = {**SIZES, **({"200 × 5,000": WIDE} if wide else {})}
+    tables = {label: data(*shape) for label, shape in shapes.items()}
+    results = []
+    for name, feature in features.items():
+        costs = {label: cost(partial(feature, *xy)) for label, xy in tables.items()}
+        (time, memory), (more_time, more_memory) = costs["100,000"], costs["1,000,000"]
+        results.append(
+            {"feature": name}
+            | {f"{label}, s": seconds for label, (seconds, _) in costs.items()}
+            | {
+                "time ×": more_time / time,
+                "MB": more_memory,
+                "memory ×": more_memory / max(memory, 1),
+            }
+        )
+    return pd.DataFrame(results)
+
+
+@table()
+def tables() -> pd.DataFrame:
+    """Fits by rows, at 12 columns. MB is at 1,000,000 rows; the ratios are to 100,000."""
+    return growth_of(TABLE_FEATURES, wide=True)
+
+
+@table()
+def series() -> pd.DataFrame:
+    """The same for models of time, with two inputs and with none."""
+    return growth_of(TIME_FEATURES, wide=False)
+
+
+def run(*command: Any) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
+@table()
+def interfaces() -> pd.DataFrame:
+    """Seconds for one fit. A command's time includes starting Python and reading the CSV file."""
+    library = Path(os.environ.get("FEWFIT_BUILD", ROOT / "build")) / "libfewfit.a"
+    if not library.exists():
+        raise SystemExit(f"{library} is missing; set FEWFIT_BUILD to a CMake build of fewfit.")
+    results: dict[str, dict[str, float]] = {}
+    with tempfile.TemporaryDirectory() as folder:
+        program, binary, text = (Path(folder) / name for name in ("survey", "x.bin", "x.csv"))
+        include = f"-I{ROOT / 'cpp/include'}"
+        run(
+            "c++",
+            "-std=c++17",
+            include,
+            ROOT / "benchmarks/survey.cpp",
+            library,
+            "-pthread",
+            "-o",
+            program,
+        )
+        for label in ("1,000", "100,000"):
+            X, y = data(*SIZES[label])
+            np.concatenate([X.ravel(), y]).tofile(binary)
+            frame(X, y).assign(**{"class": y > 0}).to_csv(text, index=False)
+            in_cpp = dict(map(str.split, run(program, binary, *map(str, X.shape)).splitlines()))
+            for name in dict.fromkeys([*in_cpp, *COMMANDS]):
+                row = results.setdefault(name, {})
+                row[f"{label}: C++"] = float(in_cpp.get(name, "nan"))
+                row[f"{label}: Python"] = cost(partial(TABLE_FEATURES[name], X, y))[0]
+                command = partial(run, "fewfit", *COMMANDS.get(name, []), text)
+                row[f"{label}: command"] = timed(command, 1)[0] if name in COMMANDS else np.nan
+    return pd.DataFrame(results).T.rename_axis("feature").reset_index()
+
+
+@table(peers=["lightgbm"])
+def one_row() -> pd.DataFrame:
+    """Predicting one row from an array, against LightGBM's estimator and its bare booster."""
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    X, y = data(5_000, 12)
+    warnings.filterwarnings("ignore", "X does not have valid feature names")
+
+    def microseconds(model: Any) -> float:
+        return min(timeit.repeat(lambda: model.predict(X[:1]), number=200, repeat=5)) / 200 * 1e6
+
+    peers = {
+        False: LGBMRegressor(verbose=-1).fit(X, y),
+        True: LGBMClassifier(verbose=-1).fit(X, y > 0),
+    }
+    results = []
+    for name in [n for n in TABLE_FEATURES if n.endswith(("Regressor", "Classifier", "PDDP"))]:
+        own, peer = microseconds(TABLE_FEATURES[name](X, y)), peers[name.endswith("Classifier")]
+        results.append((name, own, microseconds(peer) / own, microseconds(peer.booster_) / own))
+    return pd.DataFrame(results, columns=["model", "µs", "× estimator", "× booster"])
+
+
+@table()
+def files() -> pd.DataFrame:
+    """Starting up, and what is done with a GMDH model once it is fitted."""
+    X, y = data(*SIZES["1,000,000"])
+    model = fewfit.GMDHRegressor().fit(frame(X, y).iloc[:5000, :-1], y[:5000])
+    with tempfile.TemporaryDirectory() as folder:
+        saved, small, large = (Path(folder) / name for name in ("m.json", "s.csv", "l.csv"))
+        frame(X[:100_000], y[:100_000]).round(6).to_csv(small, index=False)
+        header, _, body = small.read_text().partition("\n")
+        large.write_text(f"{header}\n{body * 10}")
+        calls = {
+            "fewfit --help": partial(run, "fewfit", "--help"),
+            "import GMDHRegressor": partial(run, sys.executable, "-c", "import fewfit.gmdh"),
+            "save": partial(fewfit.save, model, saved),
+            "load": partial(fewfit.load, saved),
+            "export to C": partial(fewfit.export, model, "c"),
+            "read_table, 100,000 rows": partial(fewfit.read_table, small),
+            "read_table, 1,000,000 rows": partial(fewfit.read_table, large),
+            "fewfit predict, 100,000 rows": partial(run, "fewfit", "predict", saved, small),
+            "fewfit predict, 1,000,000 rows": partial(run, "fewfit", "predict", saved, large),
+        }
+        return pd.DataFrame(
+            [(n, timed(c)[0]) for n, c in calls.items()], columns=["step", "seconds"]
+        )

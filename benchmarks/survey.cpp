@@ -1,0 +1,43 @@
+// Times each method of the C++ library on a file of doubles: x by rows, then y.
+#include <chrono>
+#include <cstdio>
+#include <fewfit/bayes.hpp>
+#include <fewfit/cluster.hpp>
+#include <fewfit/gmdh.hpp>
+#include <fewfit/mdl.hpp>
+#include <fewfit/pwa.hpp>
+#include <fewfit/rules.hpp>
+#include <fewfit/sensitivity.hpp>
+#include <fstream>
+#include <string>
+#include <vector>
+
+template <class Call>
+void report(const char* name, const Call& call) {
+  const auto start = std::chrono::steady_clock::now();
+  call();
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  std::printf("%s %g\n", name, taken.count());
+}
+
+int main(int count, char** arguments) {
+  if (count != 4) return 2;
+  const fewfit::Index rows = std::stol(arguments[2]), columns = std::stol(arguments[3]);
+  std::vector<double> values(rows * columns), y(rows);
+  std::ifstream file(arguments[1], std::ios::binary);
+  for (auto* part : {&values, &y}) {
+    file.read(reinterpret_cast<char*>(part->data()), part->size() * sizeof(double));
+  }
+  const auto x = fewfit::row_major(values.data(), rows, columns);
+  std::vector<std::int64_t> classes(rows);
+  for (fewfit::Index row = 0; row < rows; ++row) classes[row] = y[row] > 0;
+
+  using namespace fewfit;
+  report("GMDHRegressor", [&] { gmdh::fit(x, y); });
+  report("PWARegressor", [&] { pwa::fit(x, y, {}); });
+  report("PDDP", [&] { cluster::pddp(x, {}, {}); });
+  report("mdl_scores", [&] { mdl::scores({x, {}}, {classes}); });
+  report("HammingClassifier", [&] { rules::fit({x, {}}, {classes}); });
+  report("AdaptiveBayesClassifier", [&] { bayes::fit({x, {}}, {classes}); });
+  report("cluster_inputs", [&] { sensitivity::cluster_inputs(x, 1, {}, {}); });
+}

@@ -1,0 +1,31 @@
+#!/bin/bash
+# Runs the C++ examples, then the tests or another command, on a core built with GCC's sanitizers.
+#
+#   tools/sanitize.sh address               # AddressSanitizer and UndefinedBehaviorSanitizer
+#   tools/sanitize.sh thread python -m pytest tests/gmdh
+#
+# Run it in an environment with the build requirements and the test extra, but without fewfit.
+source "$(dirname "$0")/common.sh"
+
+case ${1:-} in
+  address) checks=address,undefined,float-cast-overflow runtime=libasan.so ;;
+  thread) checks=thread runtime=libtsan.so ;;
+  *) echo "usage: $0 address|thread [COMMAND...]" >&2 && exit 2 ;;
+esac
+name=$1 && shift
+(($#)) || set -- python -m pytest
+
+flags="-fsanitize=$checks -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -fno-omit-frame-pointer"
+build "$name" . -DCMAKE_CXX_COMPILER=g++ -DFEWFIT_PYTHON=ON -DFEWFIT_EXAMPLES=ON \
+  -DCMAKE_CXX_FLAGS="$flags" -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1"
+
+# pytest would swallow the report of a process that aborts.
+export PYTEST_ADDOPTS="--capture=sys ${PYTEST_ADDOPTS:-}"
+export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS="halt_on_error=1 die_after_fork=0"
+for isa in baseline avx2 avx512; do
+  FEWFIT_ISA=$isa ctest --test-dir "build/$name" --output-on-failure | grep -vE 'Start|Passed|^$'
+done
+
+# Leaks are checked by the examples alone, as Python never frees everything.
+with_extension "$name" env ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+  LD_PRELOAD="$(g++ -print-file-name=$runtime) $(g++ -print-file-name=libstdc++.so)" "$@"
