@@ -11,8 +11,6 @@ void define(py::module_& module) {
 
   py::class_<mdl::Scale>(module, "Scale")
       .def(py::init<bool, std::vector<double>, Index>(), "nominal"_a, "points"_a, "distinct"_a)
-      .def_readonly("nominal", &mdl::Scale::nominal)
-      .def_readonly("points", &mdl::Scale::points)
       .def("__reduce__", [](const py::object& self) {
         const auto& scale = self.cast<const mdl::Scale&>();
         return py::make_tuple(py::type::of(self),

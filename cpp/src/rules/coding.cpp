@@ -132,7 +132,8 @@ void Coding::find_rows(const Side& side, Rows& rows) const {
   };
   // The last level has no thermometer bit, so a side that admits it starts from all rows.
   const bool from_all = side.levels[variable.levels - 1];
-  from_all ? void(rows = all) : rows.assign(size, 0);
+  rows = all;
+  if (!from_all) std::fill(rows.begin(), rows.end(), 0);
   if (variable.some_missing && side.levels[variable.levels] != from_all) {
     toggle(variable.value_bits());
   }

@@ -187,9 +187,9 @@ CubeSearch::Fitted CubeSearch::best_side(Index column, const Goal& goal) {
     const bool nested = !variable.scale.nominal && i > 0;
     take(i, wanted[i] - (nested ? wanted[i - 1] : 0), unwanted[i] - (nested ? unwanted[i - 1] : 0));
   }
-  const Index missing_bit = variable.value_bits();
-  variable.some_missing ? take(levels, wanted[missing_bit], unwanted[missing_bit])
-                        : take(levels, 0, 0);
+  take(levels, 0, 0);
+  if (variable.some_missing)
+    take(levels, wanted[variable.value_bits()], unwanted[variable.value_bits()]);
   take(levels - 1, wanted_left, unwanted_left);
 
   Selection best = variable.scale.nominal ? best_names(worths, levels, goal.tolerance)
@@ -259,7 +259,8 @@ double CubeSearch::improve(const Goal& goal, Cube& cube, bool other_variables) {
       sides.erase(sides.begin() + slot--);
       unchanged = 0;
     } else if (best.worth > current + kNegligible) {
-      is_new ? sides.push_back(best.side) : void(sides[slot] = best.side);
+      if (is_new) sides.emplace_back();
+      sides[slot] = best.side;
       coding_.find_rows(best.side, side_rows_[slot]);
       unchanged = 1;
     }

@@ -52,9 +52,9 @@ ListSearch PathSearch::search_without(const Rows& held_out) const {
 
 Stage PathSearch::settle(ListSearch& search, double tolerance, const Rows& held_out) {
   search.settle(tolerance);
-  // How many stages there will be is not known; a long fit has about 60.
-  shares_scans() ? team_.report(1 - std::exp(static_cast<double>(++stages_done_) / -40))
-                 : team_.poll();
+  // Only searches that run one at a time can count stages. A long fit has about 60.
+  if (shares_scans()) team_.report(1 - std::exp(static_cast<double>(++stages_done_) / -40));
+  team_.poll();
   Rows wrong = coding_.all;
   leave_out(wrong, search.list().right(coding_));
   Stage stage{{{}, search.list().default_label}, 0, coding_.weigh(wrong, held_out)};
