@@ -1,5 +1,6 @@
 """What fewfit's estimators share."""
 
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewfit.arrays import Flags, Floats, Ints
@@ -38,6 +40,25 @@ class Model(BaseEstimator):
     def describe(self) -> str:
         """The fitted model as text, in the user's names and units."""
         raise NotImplementedError
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The fitted model as one self-contained page, which is also written to `path` if given."""
+        from fewfit.report import page
+        from fewfit.storage.atomic import write_text
+
+        text = page(self)
+        if path is not None:
+            write_text(path, text)
+        return text
+
+    def _repr_html_(self) -> str:
+        """In a notebook: the fitted model, or until then scikit-learn's view of the settings."""
+        from fewfit.report import fragment
+
+        return fragment(self) if self.__sklearn_is_fitted__() else estimator_html_repr(self)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
     def predictor(self) -> "Model":
         """The model that makes this one's predictions: itself, unless it wraps another."""

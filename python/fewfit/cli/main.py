@@ -17,6 +17,8 @@ from fewfit.cli.output import note
 # numerical stack only inside its functions. The list in `--help` has this order.
 COMMANDS = [
     # Tables
+    "demo",
+    "discover",
     "fit",
     "predict",
     "show",

@@ -25,9 +25,16 @@ ROW_NUMBER = "a row number"
 
 
 def usable_inputs(
-    table: pd.DataFrame, keep: Collection[str] = ()
+    table: pd.DataFrame, keep: Collection[str] = (), required: bool = True
 ) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The columns worth modelling with, and for each of the others what it is."""
+    """The columns worth modelling with, and for each of the others what it is.
+
+    If one is `required`, it is an error that there is none.
+    """
+    if table.shape[1] == 0:
+        if required:
+            raise ValueError("No column is left to use as an input.")
+        return table, {}
     schema = Schema.infer(table)
     codes = schema.encode(table, keep_float32=True)
     low, high = np.fmin.reduce(codes), np.fmax.reduce(codes)
@@ -48,10 +55,10 @@ def usable_inputs(
             counts_rows = low[j] in (0, 1) and high[j] - low[j] == len(codes) - 1
             if reason := _numbering(column.name, codes[:, j], counts_rows):
                 left_out[name] = reason
-    if len(left_out) == table.shape[1]:
+    if required and len(left_out) == table.shape[1]:
         # With nothing else to go by, the trend is what the user is after.
         left_out = {name: why for name, why in left_out.items() if why not in (DATE, ROW_NUMBER)}
-    if len(left_out) == table.shape[1]:
+    if required and len(left_out) == table.shape[1]:
         raise ValueError(f"No column can serve as an input: {reasons(left_out)}.")
     return table.drop(columns=list(left_out)), left_out
 

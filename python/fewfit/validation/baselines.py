@@ -13,8 +13,8 @@ from fewfit.data.design import Design
 from fewfit.data.schema import Schema
 from fewfit.validation.problem import Supervised
 
-# Boosting's cost grows with the columns times its bins, however few the rows.
-_MOST_BINS = 255
+# Boosting's cost grows with the columns, however few the rows.
+_MOST_BOOSTED = 300
 
 
 def constant_name(problem: Supervised) -> str:
@@ -41,11 +41,19 @@ def linear(train: Supervised, test: Supervised) -> Floats:
 
 
 def boosted(train: Supervised, test: Supervised) -> Floats:
-    """scikit-learn's gradient boosting, with smaller leaves on a short table."""
-    x, new = _matrices(train, test)
+    """scikit-learn's gradient boosting, with smaller leaves on a short table.
+
+    Of a very wide table it sees the columns that MDL ranks first in the training rows.
+    """
+    if train.inputs.shape[1] > _MOST_BOOSTED:
+        best = np.sort(np.argsort(-train.bits(), kind="stable")[:_MOST_BOOSTED])
+        train, test = (part.only(train.inputs.columns[best]) for part in (train, test))
+    schema = Schema.infer(train.inputs)
+    x, new = schema.encode(train.inputs), schema.encode(test.inputs)
+    x = np.where(np.isnan(x).all(axis=0), 0, x)
     settings = {
+        "categorical_features": [0 < len(c.categories) < 250 for c in schema.columns],
         "min_samples_leaf": int(np.clip(len(train) // 10, 2, 20)),
-        "max_bins": int(np.clip(len(train) // 2, 2, _MOST_BINS)),
         "early_stopping": False,
         "random_state": 0,
     }

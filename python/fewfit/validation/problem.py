@@ -11,7 +11,8 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 from sklearn.utils.validation import has_fit_parameter
 
 from fewfit.arrays import Floats, Ints
-from fewfit.data.schema import category_text
+from fewfit.data.schema import Schema, category_text
+from fewfit.selection import mdl_scores
 from fewfit.settings import check_choice
 from fewfit.text import counted, quoted
 
@@ -43,6 +44,7 @@ class Supervised:
     ) -> "Supervised":
         """`task` is "regression", "classification" or "auto"."""
         check_choice("task", task, ["auto", "regression", "classification"])
+        inputs = with_categories(inputs)
         if targets.shape[1] > 1:
             if task == "classification" or not all(map(_holds_numbers, targets.dtypes)):
                 raise ValueError("Several targets must all be numbers; fit each class on its own.")
@@ -83,6 +85,13 @@ class Supervised:
         extras = {"sample_weight": self.weights, "groups": self.groups}
         given = {k: v for k, v in extras.items() if v is not None and has_fit_parameter(model, k)}
         return model.fit(self.inputs, self.target, **given)
+
+    def bits(self, pairs: bool = False, n_jobs: int | None = 1) -> Floats:
+        """What each input saves in describing the target, over all rows."""
+        task = "regression" if self.classes is None else "classification"
+        return len(self) * mdl_scores(
+            self.inputs, self.target, task=task, pairs=pairs, n_jobs=n_jobs
+        )
 
     def actual(self) -> Floats:
         """A column for each target, or an indicator for each class."""
@@ -132,10 +141,28 @@ class Supervised:
         return f"{scored} {how}{whole}"
 
 
+def with_categories(inputs: pd.DataFrame) -> pd.DataFrame:
+    """Fixes which columns are categories, as the rows of one fold may not show it."""
+    text = inputs.loc[:, [dtype.kind == "O" for dtype in inputs.dtypes]]
+    kinds = zip(text.columns, Schema.infer(text).columns, strict=True)
+    inputs = inputs.copy(deep=False)
+    for name in [name for name, column in kinds if column.kind == "category"]:
+        inputs[name] = inputs[name].astype("category")
+    return inputs
+
+
 def group_codes(values: pd.Series) -> Ints:
     if values.hasnans:
         raise ValueError(f"The group column {quoted(values.name)} has empty cells.")
     return pd.factorize(values)[0].astype(np.int64)
+
+
+def time_stamps(values: pd.Series) -> pd.Series:
+    if values.dtype.kind not in "fiumM" or values.hasnans:
+        raise ValueError(
+            f"The time column {quoted(values.name)} needs a number or date in every row."
+        )
+    return values
 
 
 def _holds_numbers(dtype: Any) -> bool:

@@ -1,0 +1,76 @@
+"""The chain for a table with no target: cluster, prune, and describe by rules."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import silhouette_score
+
+from fewfit.arrays import Floats
+from fewfit.discovery import judging, variables
+from fewfit.discovery.findings import Evidence, Outcome
+from fewfit.discovery.supervised import RULES, Chain
+from fewfit.validation import baselines
+from fewfit.validation.problem import Supervised
+from fewfit.validation.scores import hold_out
+
+# The share of rows that may change cluster when variables are dropped.
+_TOLERANCE = 0.05
+_DIVISIONS = range(2, 7)
+_ROWS_FOR_SILHOUETTE = 1500
+
+
+def run(problem: Supervised, chain: Chain, n_clusters: int | str) -> Outcome:
+    """The problem's target is not read."""
+    inputs = problem.inputs
+    natural = chain.make("PDDP", n_clusters="auto", scale=True).fit(inputs)
+    if n_clusters == "auto":
+        n_clusters = natural.n_clusters_ if natural.n_clusters_ > 1 else _division(inputs, chain)
+    chain.report(0.4)
+    settings = {"scale": True, "tolerance": _TOLERANCE, "n_resamples": 0}
+    model = chain.make("PDDPSelector", n_clusters=n_clusters, **settings).fit(inputs)
+    used = variables.used_names(model)
+    if not used:
+        raise ValueError("The rows are all alike, so there are no clusters to describe.")
+    labels = pd.Series(model.predict(inputs), inputs.index, name="cluster", dtype=np.int64)
+    classes = pd.Index(np.unique(labels))
+    named = replace(problem.only(used), target=labels, classes=classes)
+    chain.report(0.6)
+
+    def predict(train: Supervised, test: Supervised) -> dict[str, Floats]:
+        rules = chain.short_rules(train)
+        return {
+            RULES: test.predicted(rules),
+            "the largest cluster": baselines.constant(train, test),
+        }
+
+    splits = named.splits(chain.seed)
+    held = hold_out(named, splits, predict)
+    rules_score, constant = map(held.score, held.predicted)
+    check = judging.check_of(held, RULES, tuple(map(str, classes)))
+
+    def membership(kept: pd.DataFrame) -> Floats:
+        return np.eye(model.n_clusters_)[model.predict(kept)]
+
+    return Outcome(
+        "clustering",
+        model.n_clusters_ == natural.n_clusters_,
+        "nearest centre",
+        model,
+        variables.importances(named.inputs, used, membership),
+        chain.short_rules(named),
+        Evidence(named.scheme(splits), rules_score, (), None, None, constant, check),
+    )
+
+
+def _division(inputs: pd.DataFrame, chain: Chain) -> int:
+    """Where no gap parts the rows: the number of clusters with the best silhouette."""
+    sample = inputs.sample(min(len(inputs), _ROWS_FOR_SILHOUETTE), random_state=chain.seed)
+
+    def silhouette(count: int) -> float:
+        model: Any = chain.make("PDDP", n_clusters=count, scale=True).fit(sample)
+        return float(silhouette_score(model._points_of(sample), model.labels_))
+
+    distinct = len(np.unique(pd.util.hash_pandas_object(sample, index=False)))
+    return max((k for k in _DIVISIONS if k < distinct), key=silhouette, default=2)

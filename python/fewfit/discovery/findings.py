@@ -1,0 +1,114 @@
+"""What a discovery learnt, as it is saved."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fewfit.arrays import Floats
+from fewfit.base import Model
+from fewfit.validation.scores import Score
+
+# The candidates.
+LINEAR, PWA, GMDH = "linear equation", "piecewise-affine model", "GMDH"
+RULES, BAYES = "rules", "Bayesian network"
+
+
+@dataclass(frozen=True)
+class ColumnRead:
+    name: str
+    kind: str
+    missing: int
+    role: Literal["input", "target", "group", "time", "left out"]
+    # Why it was left out.
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What was read."""
+
+    rows: int
+    rows_without_target: int
+    columns: tuple[ColumnRead, ...]
+
+    def named(self, role: str) -> list[str]:
+        return [column.name for column in self.columns if column.role == role]
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    # Its share of the harm done by scrambling the variables, one at a time.
+    importance: float
+
+
+@dataclass(frozen=True)
+class Check:
+    """Held-out results to draw.
+
+    For a quantity, `values` has rows of (actual, predicted): a sample, or for a record in time a
+    stretch. For classes it counts rows by actual class (down) and predicted class (across).
+    """
+
+    values: Floats
+    labels: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        count = len(self.labels)
+        shape = (count, count) if count else (max(1, len(self.values)), 2)
+        if self.values.shape != shape:
+            raise ValueError("The held-out results have the wrong shape.")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Scores on held-out rows."""
+
+    # Which rows, in words.
+    scheme: str
+    # Of the whole chain, the choice among the candidates included.
+    chain: Score
+    candidates: tuple[Score, ...]
+    linear: Score | None
+    boosted: Score | None
+    constant: Score
+    check: Check
+
+    @property
+    def scores(self) -> list[Score]:
+        tried = {score.model for score in self.candidates}
+        baselines = [s for s in (self.linear, self.boosted, self.constant) if s is not None]
+        return [self.chain, *self.candidates, *(s for s in baselines if s.model not in tried)]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    task: Literal["regression", "classification", "clustering", "dynamics", "series"]
+    # Whether anything predicts the target, or whether gaps part the clusters.
+    found: bool
+    # The candidate that `model` is.
+    method: str
+    model: Model
+    variables: tuple[Variable, ...]
+    rules: Model | None
+    evidence: Evidence
+    # Inputs that alone all but determine the target.
+    giveaways: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not hasattr(self.model, "predict") and not hasattr(self.model, "forecast"):
+            raise ValueError("The model of a discovery must make predictions.")
+        if self.rules is not None and not hasattr(self.rules, "rules_"):
+            raise ValueError("The rules of a discovery must be a model of rules.")
+        if any(score.rmse is None and score.accuracy is None for score in self.evidence.scores):
+            raise ValueError("A score of the discovery has no figure.")
+
+
+@dataclass(frozen=True)
+class Findings:
+    survey: Survey
+    outcome: Outcome
+
+    def __post_init__(self) -> None:
+        if len(self.survey.named("target")) != (self.outcome.task != "clustering"):
+            raise ValueError("A discovery has one target, or none if it is a clustering.")
