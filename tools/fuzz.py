@@ -24,13 +24,7 @@ import atheris
 import numpy as np
 import pandas as pd
 
-with atheris.instrument_imports(include=["fewfit"]):
-    import fewfit
-    from fewfit.base import TableModel
-    from fewfit.exporting import LANGUAGES
-
-    for public_name in fewfit.__all__:
-        getattr(fewfit, public_name)
+import fewfit
 
 ROOT = Path(__file__).resolve().parents[1]
 ODD_VALUES = [
@@ -50,6 +44,9 @@ TABLES = [
 
 def use_model(path: Path) -> None:
     """A file that loads must also be safe to use."""
+    from fewfit.base import TableModel
+    from fewfit.exporting import LANGUAGES
+
     model = fewfit.load(path)
     uses: list[Callable[[], Any]] = [model.describe, lambda: fewfit.save(model, path)]
     uses.append(lambda: fewfit.export(model, LANGUAGES[path.stat().st_size % len(LANGUAGES)]))
@@ -136,8 +133,18 @@ def main() -> None:
             with suppress(ValueError):
                 use_model(path) if reader == "model" else fewfit.read_table(path)
 
+        # Imports must not count as a hang.
+        for seed in seeds:
+            test(seed)
         corpus = [str(home / "corpus")] if all(o.startswith("-") for o in options) else []
-        arguments = [sys.argv[0], "-timeout=20", f"-artifact_prefix={home}/", *options, *corpus]
+        arguments = [
+            sys.argv[0],
+            "-timeout=20",
+            "-max_len=200000",
+            f"-artifact_prefix={home}/",
+            *options,
+            *corpus,
+        ]
         atheris.Setup(
             arguments, test, **({"custom_mutator": mutate_json} if reader == "model" else {})
         )
@@ -145,4 +152,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    # fewfit imports its modules on first use, so this must stay open.
+    with atheris.instrument_imports(include=["fewfit"]):
+        main()
