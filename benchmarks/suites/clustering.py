@@ -132,4 +132,4 @@ def _fit_sparse(model: PDDP | BisectingKMeans, topics: int) -> tuple[float, floa
     starts = np.arange(rows + 1, dtype=np.int32) * entries
     X = sparse.csr_array((random.random(indices.size), indices.ravel(), starts), (rows, columns))
     X.sum_duplicates()
-    return timed(partial(model.fit, X), repeats=1)[0], float(model.inertia_)
+    return timed(partial(model.fit, X), budget=3)[0], float(model.inertia_)

@@ -171,6 +171,11 @@ def test_gaps_in_results_are_named(results, tmp_path):
         read_runs(results[:16], design=tmp_path / "design.csv")
 
 
+def test_results_in_the_first_column_are_not_taken_for_samples(results):
+    with pytest.raises(ValueError, match="'y', holds measurements"):
+        read_runs(results[["y", "a", "b"]])
+
+
 def test_a_design_never_replaces_its_results(results, tmp_path):
     results.to_csv(tmp_path / "design.csv", index=False)
     with pytest.raises(ValueError, match="'y', which may hold results"):

@@ -187,6 +187,7 @@ Tree join_all(const Groups& groups, Team& team) {
   const Index count = groups.size();
   // The subtree that each position holds. Its root is not yet in `tree`, which fills from the end.
   std::vector<Node> roots;
+  roots.reserve(count);
   for (Row g = 0; g < count; ++g) roots.push_back({groups[g], {g}});
   Tree tree(2 * count - 1);
   Index child = tree.size();

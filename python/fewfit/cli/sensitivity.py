@@ -234,7 +234,9 @@ def _runs(table: "pd.DataFrame", layout: Layout) -> "Runs":
             raise ValueError(f"{error}\nMake those runs, or use --drop-incomplete.") from None
         runs = error.runs.without_gaps(layout.drop_incomplete)
         note(f"{error}\nLeft out the {layout.drop_incomplete} of those runs.")
-    if runs.outputs and not layout.target:
+    if not runs.outputs:
+        note("No sample has two rows, so each other column is taken as a point's results.")
+    elif not layout.target:
         note(f"The output is {listed(map(repr, runs.outputs), 3)}; --target chooses another.")
     return runs
 

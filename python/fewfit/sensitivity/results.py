@@ -54,7 +54,7 @@ def read_runs(
     names = Names(table.columns)
     planned = None if design is None else _table(design)
     is_own_form = names.get(SAMPLE) is not None and names.get(POINT) is not None
-    sample = names.find(sample or (SAMPLE if is_own_form else table.columns[0]))
+    sample = names.find(sample or (SAMPLE if is_own_form else _first_column(table)))
     _require_keys(table, [sample])
     if not (point or outputs or time or is_own_form) and table[sample].is_unique:
         return _wide(table, sample, planned).complete()
@@ -79,6 +79,16 @@ def _table(source: Source) -> pd.DataFrame:
     if table.empty:
         raise ValueError("The table of runs is empty.")
     return table.set_axis(list(names_of(table.columns, "column")), axis=1)
+
+
+def _first_column(table: pd.DataFrame) -> str:
+    name, values = table.columns[0], table.iloc[:, 0]
+    if values.dtype.kind == "f" and (values % 1 > 0).any():
+        raise ValueError(
+            f"The first column, {name!r}, holds measurements, not names of samples. Name the "
+            "column of the samples (--sample)."
+        )
+    return name
 
 
 def _require_keys(table: pd.DataFrame, columns: list[str]) -> None:
