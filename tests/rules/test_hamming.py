@@ -145,6 +145,13 @@ def test_a_planted_rule_is_found_under_noise_on_any_number_of_threads():
     assert HammingClassifier(n_jobs=3).fit(X, y).describe() == fitted.describe()
 
 
+def test_the_order_of_the_columns_does_not_matter():
+    X, y = plant(200)
+    y = y.mask(np.random.default_rng(0).random(len(y)) < 0.2, "fine")
+    model = HammingClassifier(tolerance=0.3)
+    assert model.fit(X, y).describe() == model.fit(X.iloc[:, ::-1], y).describe()
+
+
 def test_exclusive_or_among_noise():
     X = np.random.default_rng(0).normal(size=(4000, 20))
     y = (X[:, 7] > 0) ^ (X[:, 13] > 0.3)

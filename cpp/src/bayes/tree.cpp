@@ -78,7 +78,8 @@ TreeGrower::TreeGrower(const Inputs& inputs, const Labels& labels,
     if (!scale.nominal) {
       for (double& point : scale.points) point = column.shorten(point);
     }
-    const auto& levels = column.levels(scale);
+    column.count(scale);
+    const auto& levels = column.levels();
     predictors_[i] = {columns[i], std::move(scale), {levels.begin(), levels.end()}};
   });
 }

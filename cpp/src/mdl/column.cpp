@@ -220,19 +220,14 @@ double Column::shorten(double cut) const {
   return short_number_between((above - 1)->value, above->value);
 }
 
-const std::vector<std::int32_t>& Column::levels(const Scale& scale) {
-  levels_.resize(values_.size());
-  find_levels(scale, values_, levels_.data());
-  return levels_;
-}
-
 std::vector<double> Column::count(const Scale& scale) {
   require(scale.levels() * labels_.count <= kMaxCells, "a nominal column has ", scale.distinct,
           " values, too many to count against ", labels_.count, " classes");
   std::vector<double> counts(scale.levels() * labels_.count);
-  const auto& level = levels(scale);
-  for (Index row = 0; row < level.size(); ++row) {
-    counts[level[row] * labels_.count + labels_.classes[row]] += labels_.weight(row);
+  levels_.resize(values_.size());
+  find_levels(scale, values_, levels_.data());
+  for (Index row = 0; row < levels_.size(); ++row) {
+    counts[levels_[row] * labels_.count + labels_.classes[row]] += labels_.weight(row);
   }
   return counts;
 }

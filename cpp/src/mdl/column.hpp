@@ -42,10 +42,10 @@ class Column {
   // The shortest number that divides the values as `cut` does.
   double shorten(double cut) const;
 
-  // Each row's level. It lasts until the next call.
-  const std::vector<std::int32_t>& levels(const Scale& scale);
   // The weight at each level and class.
   std::vector<double> count(const Scale& scale);
+  // Each row's level on the scale that was last counted.
+  const std::vector<std::int32_t>& levels() const { return levels_; }
 
  private:
   // The rows that share a value.

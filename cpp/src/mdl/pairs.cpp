@@ -27,7 +27,7 @@ struct Coarse {
 Coarse coarsen(Column& column, bool nominal, Index resolutions, Index classes) {
   const Scale scale = column.even_scale(nominal ? kMaxNames : Index{1} << resolutions);
   const auto counts = column.count(scale);
-  const auto& levels = column.levels(scale);
+  const auto& levels = column.levels();
   Coarse coarse{{levels.begin(), levels.end()}, {}, {}};
   const double pooled = pooled_code_length(counts.data(), scale.levels(), classes);
   const Index top = scale.missing_level() - 1;

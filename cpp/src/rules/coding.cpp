@@ -33,6 +33,7 @@ Coding::Coding(const Inputs& inputs, const Labels& labels, std::uint64_t seed, T
     : variables(inputs.x.cols) {
   const Index rows = inputs.x.rows;
   std::vector<std::uint8_t> levels(rows * inputs.x.cols);
+  std::vector<double> savings(inputs.x.cols);
   mdl::for_each_column(team, inputs.x, labels, [&](Index j, mdl::Column& column) {
     column.read_sorted(inputs, j);
     Variable& variable = variables[j];
@@ -41,7 +42,8 @@ Coding::Coding(const Inputs& inputs, const Labels& labels, std::uint64_t seed, T
     variable.levels = std::max<Index>(1, scale.missing_level() - static_cast<Index>(lists_all));
     variable.level_of_name.resize(scale.nominal ? variable.levels : 0);
     std::iota(variable.level_of_name.begin(), variable.level_of_name.end(), 0);
-    const auto& found = column.levels(scale);
+    savings[j] = mdl::split(scale, column.count(scale).data(), labels.count).saving;
+    const auto& found = column.levels();
     for (Index row = 0; row < rows; ++row) {
       levels[j * rows + row] =
           static_cast<std::uint8_t>(std::min<Index>(found[row], variable.levels));
@@ -49,7 +51,13 @@ Coding::Coding(const Inputs& inputs, const Labels& labels, std::uint64_t seed, T
     variable.some_missing = std::count(found.begin(), found.end(), scale.missing_level()) > 0;
   });
   merge_synonyms(variables, levels, labels);
-  for (Index j = 0; j < inputs.x.cols; ++j) {
+  // Ties go to the first bit, so to the column that says most alone, wherever it stands in the
+  // table.
+  std::vector<Index> order(inputs.x.cols);
+  std::iota(order.begin(), order.end(), Index{0});
+  std::stable_sort(order.begin(), order.end(),
+                   [&](Index a, Index b) { return savings[a] > savings[b]; });
+  for (const Index j : order) {
     variables[j].first_bit = static_cast<Index>(column_of_bit.size());
     column_of_bit.insert(column_of_bit.end(), variables[j].bits(), static_cast<std::int32_t>(j));
   }
