@@ -17,7 +17,9 @@ nav:
       - command-line.md
       - migrating.md
   - Methods:
+      - clustering.md
       - pwa.md
+      - sensitivity.md
   - Reference:
       - api.md
 

@@ -18,6 +18,8 @@ constexpr Index kMaxLanczosSteps = 300;
 // steps that gain almost no variance. Its steps end after reading this many entries.
 constexpr Index kSparseBudget = 100'000'000;
 constexpr Index kMinLanczosSteps = 20;
+// Where even those exceed the budget.
+constexpr double kLooseTolerance = 1e-4;
 constexpr Index kComponentsCompared = 4;
 
 using Product = std::function<Vector(const Vector&)>;
@@ -31,7 +33,7 @@ class Lanczos {
     normalise(next_);
   }
 
-  std::vector<Vector> leading(Index count, Index max_steps) {
+  std::vector<Vector> leading(Index count, Index max_steps, double tolerance = kTolerance) {
     if (!(scatter_ > 0)) return {};
     max_steps = std::min<Index>(max_steps, next_.size());
     Eigenpairs pairs;
@@ -39,7 +41,7 @@ class Lanczos {
       bool exhausted = false;
       while (!exhausted && steps() < check) exhausted = !step() || steps() == max_steps;
       pairs = ritz_pairs();
-      if (exhausted || converged(pairs, count)) break;
+      if (exhausted || converged(pairs, count, tolerance)) break;
     }
     std::vector<Vector> axes;
     for (Index i = steps() - 1; i >= 0 && axes.size() < count && pairs.values[i] > kNegligible;
@@ -94,10 +96,10 @@ class Lanczos {
     return symmetric_eigen(matrix.data(), steps());
   }
 
-  bool converged(const Eigenpairs& pairs, Index count) const {
+  bool converged(const Eigenpairs& pairs, Index count, double tolerance) const {
     for (Index i = steps() - count; i < steps(); ++i) {
       const double residual = std::abs(beside_.back() * pairs.vectors[(i + 1) * steps() - 1]);
-      if (residual > kTolerance * pairs.values[i]) return false;
+      if (residual > tolerance * pairs.values[i]) return false;
     }
     return true;
   }
@@ -119,7 +121,8 @@ Product product_by_passes(const Rows& rows, RowIds ids, const Group& group) {
 std::vector<Vector> converged_axes(Product times, const Group& group, Index count,
                                    Index steps = kMaxLanczosSteps) {
   Random random(0);
-  return Lanczos(std::move(times), group, random).leading(count, steps + 2 * count);
+  return Lanczos(std::move(times), group, random)
+      .leading(count, steps + 2 * count, steps > kMinLanczosSteps ? kTolerance : kLooseTolerance);
 }
 
 // Each side of the mean is scaled by its extreme. The sides' variances over their squared means
