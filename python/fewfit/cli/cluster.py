@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from fewfit.cli.large import Workers, opened
 from fewfit.cli.options import (
     Choosing,
     DataFile,
@@ -30,6 +31,7 @@ class Scale(str, Enum):
 def command(
     data: DataFile,
     reading: Reading,
+    workers: Workers,
     choosing: Choosing,
     clusters: Annotated[
         str, typer.Option("--clusters", "-k", metavar="N|auto", help="How many clusters.")
@@ -81,10 +83,18 @@ def command(
             raise ValueError("Selection prunes the hyperplanes of k-means; leave out --no-refine.")
         model = PDDPSelector(tolerance=tolerance or 0.0, **settings)
 
-    table = tables.read(data, reading, choosing)
-    compare, weights = (name and tables.find(table, name) for name in (compare, weights))
-    inputs, left_out = tables.choose_inputs(table, choosing, reserved=[compare, weights])
-    model.fit(inputs, sample_weight=table[weights] if weights else None)
+    needs_whole = {
+        "--select": isinstance(model, PDDPSelector),
+        "--compare": compare,
+        "--labels": labels,
+    }
+    with opened(data, reading, choosing, workers, jobs, needs_whole) as source:
+        table, rows = source.table, source.frame
+        compare, weights = (name and tables.find(table, name) for name in (compare, weights))
+        inputs, left_out = tables.choose_inputs(table, choosing, reserved=[compare, weights])
+        model.fit(rows[list(inputs.columns)], sample_weight=rows[weights] if weights else None)
+    if not source.is_whole:
+        del model.labels_
 
     save_model(model, output)
     if labels is not None:

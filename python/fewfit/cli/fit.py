@@ -2,6 +2,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from fewfit.cli.large import Workers, opened
 from fewfit.cli.options import (
     Choosing,
     DataFile,
@@ -22,6 +23,7 @@ def command(
     data: DataFile,
     choosing: Choosing,
     reading: Reading,
+    workers: Workers,
     target: Annotated[
         list[str] | None,
         column_names("--target", "-t", help="The column or columns to predict (else the last)."),
@@ -70,10 +72,8 @@ def command(
     jobs: Jobs = None,
 ) -> None:
     """Fit an equation, and score it on rows that it did not see."""
-    from fewfit.cli import fitting, tables
+    from fewfit.cli import fitting
 
-    table, targets = tables.with_targets(tables.read(data, reading, choosing), target)
-    problem, left_out = fitting.pose(table, targets, choosing, task, group, time, weights)
     settings = {
         "max_nodes": max_nodes,
         "method": method,
@@ -85,12 +85,19 @@ def command(
         "random_state": seed,
         "n_jobs": jobs,
     }
-    estimator = fitting.estimator(model, problem, settings, set_ or [])
-    fitted = problem.fit(estimator)
+    needs_whole = {"--group": group, "--time": time, "--model pwa": model == "pwa"}
+    with opened(data, reading, choosing, workers, jobs, needs_whole) as source:
+        targets = source.keep_rows_with_targets(target)
+        problem, left_out = fitting.pose(
+            source.table, targets, choosing, task, group, time, weights
+        )
+        estimator = fitting.estimator(model, problem, settings, set_ or [])
+        fitted = source.fit(estimator, problem, weights)
     save_model(fitted, output)
     scoring = fitting.score(fitted, model.upper(), problem, seed) if score else None
     if json:
-        say_json(fitting.results(fitted, problem, targets, left_out, scoring))
+        results = fitting.results(fitted, problem, targets, left_out, scoring)
+        say_json(results if source.is_whole else results | {"rows": source.rows})
         return
     say(fitted.describe())
     if scoring is not None:

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from fewfit.cli.large import Workers, opened
 from fewfit.cli.options import (
     Choosing,
     DataFile,
@@ -14,12 +15,13 @@ from fewfit.cli.options import (
     Target,
     Task,
 )
-from fewfit.cli.output import save_model, say, say_json
+from fewfit.cli.output import save_model, say, say_json, say_table
 
 
 def command(
     data: DataFile,
     reading: Reading,
+    workers: Workers,
     choosing: Choosing,
     target: Target = None,
     task: Task = "auto",
@@ -37,11 +39,20 @@ def command(
     jobs: Jobs = None,
 ) -> None:
     """Rank the variables by what they say about a target, and keep those that help."""
-    from fewfit.cli import tables
-    from fewfit.selection import MDLSelector
+    import pandas as pd
 
-    table, targets = tables.with_targets(tables.read(data, reading, choosing), target)
-    inputs, left_out = tables.choose_inputs(table, choosing, reserved=targets)
+    from fewfit.cli import tables
+    from fewfit.selection import MDLSelector, mdl_scores
+
+    over_all_rows = None
+    with opened(data, reading, choosing, workers, jobs, needs_whole={}) as source:
+        targets = source.keep_rows_with_targets(target)
+        table, rows = source.table, source.frame
+        inputs, left_out = tables.choose_inputs(table, choosing, reserved=targets)
+        if not source.is_whole:
+            bits = mdl_scores(rows[list(inputs.columns)], rows[targets], task=task)
+            over_all_rows = pd.DataFrame({"variable": inputs.columns, "bits": bits})
+            over_all_rows = over_all_rows.sort_values("bits", ascending=False, kind="stable")
     selector = MDLSelector(
         task=task,
         pairs="auto" if pairs is None else pairs,
@@ -57,6 +68,9 @@ def command(
         style.save_figure(selection.ranking(selector), plot)
     if not json:
         say(selector.describe())
+        if over_all_rows is not None:
+            say(f"\nEach variable alone, on all {source.rows:,} rows:")
+            say_table(over_all_rows)
         return
     ranking = selector.ranking_
     say_json(
@@ -68,5 +82,6 @@ def command(
             "ranking": ranking,
             "path": selector.path_,
             "left_out": left_out,
+            "over_all_rows": over_all_rows,
         }
     )

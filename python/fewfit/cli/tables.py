@@ -15,11 +15,15 @@ from fewfit.data import roles
 from fewfit.data.layout import Dialect
 from fewfit.data.names import Names
 from fewfit.data.parsing import Roles
-from fewfit.data.reader import read_planned
+from fewfit.data.reader import Plan, read_planned
 from fewfit.text import counted, listed
 
 
 def read(path: Path, reading: Reading, choosing: Choosing | None = None) -> pd.DataFrame:
+    return read_planned(path, dialect_of(reading), plan_of(reading, choosing))
+
+
+def plan_of(reading: Reading, choosing: Choosing | None) -> Plan:
     """With `choosing`, a fault in a column that the user ignores is no error."""
 
     def plan(columns: Sequence[str]) -> Roles:
@@ -27,7 +31,7 @@ def read(path: Path, reading: Reading, choosing: Choosing | None = None) -> pd.D
         ignored = names.find_all(choosing.ignore if choosing else None)
         return Roles(frozenset(names.find_all(reading.categorical)), frozenset(ignored))
 
-    return read_planned(path, dialect_of(reading), plan)
+    return plan
 
 
 def read_for(model: TableModel, path: Path, reading: Reading) -> pd.DataFrame:
@@ -61,19 +65,28 @@ def find_all(table: pd.DataFrame, names: str | Iterable[str] | None) -> list[str
 def with_targets(
     table: pd.DataFrame, names: str | Iterable[str] | None
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The rows that have every target, and the targets' names. The default is the last column."""
+    """The rows that have every target, and the targets' names."""
+    targets = target_names(table, names)
+    present = table[targets].notna().all(axis=1)
+    report_rows_without(targets, len(table), int(present.sum()))
+    return (table if present.all() else table[present].reset_index(drop=True)), targets
+
+
+def target_names(table: pd.DataFrame, names: str | Iterable[str] | None) -> list[str]:
+    """The default is the last column."""
     targets = find_all(table, names)
     if not targets:
         targets = [table.columns[-1]]
         note(f"The target is the last column, {targets[0]!r}; --target chooses another.")
-    present = table[targets].notna().all(axis=1)
+    return targets
+
+
+def report_rows_without(targets: list[str], rows: int, complete: int) -> None:
     which = listed(map(repr, targets))
-    if not present.any():
+    if not complete:
         raise ValueError(f"No row has a value for {which}.")
-    if not present.all():
-        note(f"Left out {counted(int((~present).sum()), 'row')} with no value for {which}.")
-        table = table[present].reset_index(drop=True)
-    return table, targets
+    if complete < rows:
+        note(f"Left out {counted(rows - complete, 'row')} with no value for {which}.")
 
 
 def choose_inputs(

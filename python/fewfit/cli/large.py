@@ -1,0 +1,208 @@
+"""Files larger than memory: when a command turns to Dask, and the cluster that it uses."""
+
+import logging
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from fewfit.cli.options import Choosing, Reading
+from fewfit.cli.output import note
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from fewfit.validation.problem import Supervised
+
+# Reading and fitting in memory take a few times the table's size.
+_SHARE_OF_MEMORY = 0.2
+_ALWAYS_FITS = 100 * 10**6
+_LEAST_WORKER_BYTES = 500 * 10**6
+_SAMPLE_CELLS = 2 * 10**6
+
+
+@dataclass(frozen=True)
+class Workers:
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Work in blocks on this Dask cluster, or on: local."),
+    ] = None
+    memory: Annotated[
+        str | None,
+        typer.Option(metavar="SIZE", help="Work in blocks on local workers of this total, as 4GB."),
+    ] = None
+
+    @property
+    def wanted(self) -> bool:
+        return self.scheduler is not None or self.memory is not None
+
+
+class Source:
+    """A command's table. Of a large file, `table` is a sample, and `frame` has all rows in Dask."""
+
+    def __init__(self, table: "pd.DataFrame") -> None:
+        self.table, self.rows = table, len(table)
+        self.frame: Any = table
+
+    @property
+    def is_whole(self) -> bool:
+        return self.frame is self.table
+
+    def keep_rows_with_targets(self, names: str | list[str] | None) -> list[str]:
+        """The targets' names; see `tables.with_targets`."""
+        from fewfit.cli import tables
+
+        self.table, targets = tables.with_targets(self.table, names)
+        self.frame, self.rows = self.table, len(self.table)
+        return targets
+
+    def fit(self, model: Any, problem: "Supervised", weights: str | None) -> Any:
+        """Fits `problem`, which was posed on `table`, to all rows."""
+        return problem.fit(model)
+
+
+class _LargeSource(Source):
+    def __init__(self, frame: Any, choosing: Choosing) -> None:
+        from fewfit.cli import tables
+
+        self.frame, head = frame, frame.head(1000)
+        kept = tables.find_all(head, [*(choosing.keep or []), *(choosing.columns or [])])
+        self._counters = [
+            name
+            for name, values in head.select_dtypes("int64").items()
+            if name not in kept and values.iloc[0] in (0, 1) and (values.diff()[1:] == 1).all()
+        ]
+        self._sample()
+
+    def keep_rows_with_targets(self, names: str | list[str] | None) -> list[str]:
+        from fewfit.cli import tables
+
+        targets, before = tables.target_names(self.table, names), self.rows
+        complete = self.frame.dropna(subset=targets)
+        tables.report_rows_without(targets, before, rows := len(complete))
+        if rows < before:
+            self.frame = complete
+            self._sample()
+        return targets
+
+    def fit(self, model: Any, problem: "Supervised", weights: str | None) -> Any:
+        from fewfit.cli import tables
+        from fewfit.data.schema import category_text
+
+        target = problem.target
+        y = self.frame[list(target.columns) if target.ndim == 2 else target.name]
+        if target.ndim == 1 and target.dtype.kind in "fiub":
+            y = y.astype(target.dtype)
+        elif target.ndim == 1:
+            y = y.astype(object).map(category_text, meta=(target.name, object))
+        row_weights = self.frame[tables.find(self.table, weights)] if weights else None
+        return model.fit(self.frame[list(problem.inputs.columns)], y, row_weights)
+
+    def _sample(self) -> None:
+        from fewfit.data.blocks import Blocks
+
+        blocks = Blocks(self.frame)
+        self.rows = int(blocks.counts.sum())
+        self.table = blocks.sample(max(1000, _SAMPLE_CELLS // len(self.frame.columns)))[0]
+        # A row number must count the sample's rows, to be seen for what it is and left out.
+        for name in self._counters:
+            self.table[name] = range(len(self.table))
+
+
+@contextmanager
+def opened(
+    path: Path,
+    reading: Reading,
+    choosing: Choosing,
+    workers: Workers,
+    jobs: int | None,
+    needs_whole: dict[str, Any],
+) -> Iterator[Source]:
+    """`needs_whole` has the values of those options that rule out working in blocks."""
+    from fewfit.cli import tables
+    from fewfit.data.pieces import why_not_in_pieces
+
+    dialect = tables.dialect_of(reading)
+    in_blocks = workers.wanted or _too_large(path)
+    if in_blocks:
+        options = [f"{option} needs it whole" for option, value in needs_whole.items() if value]
+        if reason := next(iter(options), None) or why_not_in_pieces(path, dialect):
+            if workers.wanted:
+                raise ValueError(f"{path} cannot be used in blocks, as {reason}.")
+            note(f"{path} is large for this machine, but is read into memory, as {reason}.")
+            in_blocks = False
+    if not in_blocks:
+        yield Source(tables.read(path, reading, choosing))
+        return
+    with connected(workers, jobs):
+        from fewfit.data.large import read_large
+
+        source = _LargeSource(
+            read_large(path, dialect, tables.plan_of(reading, choosing)), choosing
+        )
+        note(
+            f"Working on {source.rows:,} rows in blocks. Scores, plots and the choice of columns "
+            f"come from {len(source.table):,} of them."
+        )
+        yield source
+
+
+@contextmanager
+def connected(workers: Workers, jobs: int | None) -> Iterator[Any]:
+    """A Dask client. A cluster that this starts listens on loopback only, and ends with it."""
+    if find_spec("distributed") is None:
+        raise ModuleNotFoundError('Working in blocks needs Dask: pip install "dask[complete]"')
+    import dask
+    from distributed import Client, KilledWorker
+
+    with ExitStack() as stack:
+        cluster = workers.scheduler
+        if cluster in (None, "local"):
+            # A worker that pauses with nothing to spill would wait for ever.
+            stack.enter_context(dask.config.set({"distributed.worker.memory.pause": False}))
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fewfit-"))
+            cluster = stack.enter_context(_local_cluster(workers.memory, jobs, folder))
+        elif workers.memory is not None or jobs is not None:
+            raise ValueError("--memory and --jobs are for local workers, not for a --scheduler.")
+        try:
+            yield stack.enter_context(Client(cluster))
+        except KilledWorker:
+            raise MemoryError("Workers keep dying on one block; give them more memory.") from None
+
+
+def _local_cluster(memory: str | None, jobs: int | None, folder: str) -> Any:
+    from dask.utils import parse_bytes
+    from distributed import LocalCluster
+    from distributed.system import MEMORY_LIMIT
+
+    from fewfit.execution import thread_count
+
+    total = MEMORY_LIMIT // 2 if memory is None else parse_bytes(memory)
+    if total < _LEAST_WORKER_BYTES:
+        raise ValueError(f"--memory must be at least {_LEAST_WORKER_BYTES // 10**6}MB.")
+    count = min(thread_count(jobs), total // _LEAST_WORKER_BYTES)
+    return LocalCluster(
+        n_workers=count,
+        threads_per_worker=1,
+        memory_limit=total // count,
+        local_directory=folder,
+        host="127.0.0.1",
+        dashboard_address=None,
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def _too_large(path: Path) -> bool:
+    from fewfit.data.pieces import size_in_memory
+
+    size = size_in_memory(path) if path.is_file() else 0
+    if size < _ALWAYS_FITS or find_spec("distributed") is None:
+        return False
+    from distributed.system import MEMORY_LIMIT
+
+    return bool(size > _SHARE_OF_MEMORY * MEMORY_LIMIT)
