@@ -3,12 +3,12 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
 site=$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
+everything=(-DFEWFIT_EXAMPLES=ON -DFEWFIT_PYTHON=ON -DPython_EXECUTABLE="$(command -v python)")
 
 # build NAME SOURCE [CMAKE OPTIONS]. Eigen and pybind11 come from the active Python environment.
 build() {
-  cmake -S "$2" -B "build/$1" -G Ninja -DCMAKE_BUILD_TYPE=Release --no-warn-unused-cli \
-    -DCMAKE_PREFIX_PATH="$site;$site/pybind11" -DPython_EXECUTABLE="$(command -v python)" \
-    "${@:3}" > /dev/null
+  cmake -S "$2" -B "build/$1" -G Ninja -DCMAKE_BUILD_TYPE=Release \
+    -DCMAKE_PREFIX_PATH="$site;$site/pybind11" "${@:3}" > /dev/null
   cmake --build "build/$1" -- --quiet
 }
 

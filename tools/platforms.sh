@@ -12,7 +12,7 @@ same_as_python() { FEWFIT_CONSUMER=$1 python -m pytest -q tests/cpp -k same_mode
 
 case ${1:-} in
   clang)
-    build clang . -DCMAKE_CXX_COMPILER=clang++ -DFEWFIT_PYTHON=ON -DFEWFIT_EXAMPLES=ON
+    build clang . -DCMAKE_CXX_COMPILER=clang++ "${everything[@]}"
     ctest --test-dir build/clang --output-on-failure
     FEWFIT_BUILD=$root/build/clang with_extension clang python -m pytest "${@:2}"
     ;;

@@ -16,7 +16,7 @@ name=$1 && shift
 (($#)) || set -- python -m pytest
 
 flags="-fsanitize=$checks -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -fno-omit-frame-pointer"
-build "$name" . -DCMAKE_CXX_COMPILER=g++ -DFEWFIT_PYTHON=ON -DFEWFIT_EXAMPLES=ON \
+build "$name" . -DCMAKE_CXX_COMPILER=g++ "${everything[@]}" \
   -DCMAKE_CXX_FLAGS="$flags" -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1"
 
 # pytest would swallow the report of a process that aborts.

@@ -51,6 +51,8 @@ def test_the_examples_need_nothing_but_the_installed_library(built_against_insta
 def test_a_project_with_its_own_eigen_gets_the_same_models_as_python(request):
     # FEWFIT_CONSUMER is the command of one that was built in some other way.
     command = shlex.split(os.environ.get("FEWFIT_CONSUMER", ""))
+    # Another processor rounds in another way, and an iterative fit then stops a little elsewhere.
+    tolerance = 1e-2 if command else 1e-9
     if not command:
         build_project = request.getfixturevalue("built_against_install")
         command = [build_project("tests/cpp/consumer", sysconfig.get_path("purelib")) / "consumer"]
@@ -68,7 +70,7 @@ def test_a_project_with_its_own_eigen_gets_the_same_models_as_python(request):
         "mdl": mdl_scores(X, y > 0),
     }
     for name, values in expected.items():
-        np.testing.assert_allclose(got[name], values, rtol=1e-9, atol=1e-9, err_msg=name)
+        assert np.abs(got[name] - values).max() <= tolerance * values.std(), name
 
 
 def symbols(path):
