@@ -14,6 +14,7 @@ from pandas.testing import assert_frame_equal
 from fewfit import read_table
 from fewfit.data import parsing, reader
 from fewfit.data.layout import Dialect
+from fewfit.data.roles import usable_inputs
 from helpers import public_data
 
 CLEAN = """flow,valve,count,y
@@ -198,6 +199,13 @@ def test_flags_times_units_and_levels(read):
     table = read("\n".join(["on,at,share,cost,mass,doors", *rows, "true,9:00,1%,$1,1 kg,4"]))
     assert table.iloc[1].tolist() == [False, pd.Timedelta(hours=11), 0.125, -2, 3, "more"]
     assert "'doors' mixes numbers and words" in read.notes
+
+
+def test_serial_numbers_that_are_partly_letters_are_no_quantity(read):
+    tickets = [f"PC {i}" if i % 4 == 0 else str(1000 + i) for i in range(200)]
+    table = read("ticket,x\n" + "".join(f"{ticket},{len(ticket)}\n" for ticket in tickets))
+    assert "codes such as 'PC 0'" in read.notes
+    assert usable_inputs(table)[1] == {"ticket": "an identifier"}
 
 
 def test_categorical_columns_keep_their_labels(read):

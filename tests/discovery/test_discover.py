@@ -142,6 +142,13 @@ def test_a_text_column_with_one_value_does_not_upset_the_folds():
     assert "valve" in discover(table, "y").variables
 
 
+def test_a_law_shows_in_ten_rows_and_through_gross_outliers():
+    assert discover(plant(10).assign(y=lambda table: 2 * table["c"]), "y").variables == ["c"]
+    table = plant(200)
+    table.loc[:2, "a"] = 1e6
+    assert sorted(discover(table, "y").variables) == ["a", "b", "valve"]
+
+
 def test_groups_stay_whole():
     random = np.random.default_rng(0)
     patient = np.repeat(np.arange(15), 8)
@@ -173,6 +180,15 @@ def test_with_time_it_simulates_rows_in_any_order(tmp_path):
     fresh = tank(seed=1).sample(frac=1, random_state=1)
     simulated = fewfit.load(tmp_path / "tank.json").predict(fresh)
     assert np.std(simulated - fresh["level"]) < 0.04
+
+
+def test_idle_inputs_are_dropped_and_a_gap_is_no_obstacle():
+    idle = np.random.default_rng(1).normal(size=(300, 20))
+    record = tank().join(pd.DataFrame(idle).add_prefix("idle ")).drop(index=[50, 51])
+    with pytest.warns(UserWarning, match="1 gap"):
+        result = discover(record, "level", time="when")
+        assert np.std(result.predict(record) - record["level"]) < 0.04
+    assert result.variables == ["pump"]
 
 
 def test_a_record_of_noise_gives_nothing():

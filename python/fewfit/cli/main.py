@@ -4,6 +4,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 from typing import Annotated
 
@@ -37,8 +38,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Runs a command and exits: with 1 for bad input, and 2 for a mistyped command line."""
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     wanted = [name for name in COMMANDS if [name] == arguments[:1]]
+    note_once = cache(note)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: note(f"Note: {message}")
+        warnings.showwarning = lambda message, *_, **__: note_once(f"Note: {message}")
         try:
             _application(wanted or COMMANDS)(arguments or ["--help"], prog_name="fewfit")
         except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:

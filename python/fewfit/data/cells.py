@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import compress
 from numbers import Real
 from typing import Any
 
@@ -24,6 +25,9 @@ from fewfit.text import listed, quoted
 _PROBE = 200
 # Whole numbers beside a recurring word are levels (2, 4, more) if there are no more than this.
 _MOST_LEVELS = 12
+# So many different words among numbers are no slips: the column holds serial numbers or the like.
+_LEAST_CODES = 30
+_CODE = re.compile(r"[^\W\d]")
 
 
 @dataclass(frozen=True)
@@ -131,6 +135,10 @@ class Cells:
         recurring = share >= 0.05 and self.counts[words].min() > 2
         if few_numbers and recurring and all(map(float.is_integer, numbers)):
             self._note_levels()
+            return self.labels()
+        codes = [text for text in compress(self.texts, words) if _CODE.match(text)]
+        if share >= 0.1 and len(codes) >= _LEAST_CODES:
+            self._note(f"mixes numbers with codes such as {quoted(codes[0])}, so it is read as text")
             return self.labels()
         raise ValueError(self._stray(words, "numbers"))
 

@@ -19,6 +19,7 @@ _IDENTIFIER_NAME = re.compile(
 )
 # In a shorter table, 1, 2, 3, … is as likely a setting as a row number.
 _ROWS_TO_SPOT_COUNTER = 10
+_MANY_LABELS = 30
 
 DATE = "a date"
 ROW_NUMBER = "a row number"
@@ -41,7 +42,9 @@ def usable_inputs(
     complete = ~np.isnan(codes.min(axis=0))
     left_out = {}
     for j, (name, column) in enumerate(zip(table.columns, schema.columns, strict=True)):
-        if column.kind == "identifier" or len(column.categories) == len(table) > 2:
+        labels = len(column.categories)
+        hardly_repeats = labels == len(table) > 2 or labels > max(len(table) / 2, _MANY_LABELS)
+        if column.kind == "identifier" or hardly_repeats:
             left_out[name] = "an identifier"
         elif np.isnan(low[j]):
             left_out[name] = "empty"

@@ -1,5 +1,6 @@
 """The chain for a table with no target: cluster, prune, and describe by rules."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from fewfit.arrays import Floats
 from fewfit.discovery import judging, variables
 from fewfit.discovery.findings import Evidence, Outcome
 from fewfit.discovery.supervised import RULES, Chain
+from fewfit.settings import check_count
 from fewfit.validation import baselines
 from fewfit.validation.problem import Supervised
 from fewfit.validation.scores import hold_out
@@ -24,12 +26,16 @@ _ROWS_FOR_SILHOUETTE = 1500
 def run(problem: Supervised, chain: Chain, n_clusters: int | str) -> Outcome:
     """The problem's target is not read."""
     inputs = problem.inputs
-    natural = chain.make("PDDP", n_clusters="auto", scale=True).fit(inputs)
-    if n_clusters == "auto":
-        n_clusters = natural.n_clusters_ if natural.n_clusters_ > 1 else _division(inputs, chain)
-    chain.report(0.4)
-    settings = {"scale": True, "tolerance": _TOLERANCE, "n_resamples": 0}
-    model = chain.make("PDDPSelector", n_clusters=n_clusters, **settings).fit(inputs)
+    with warnings.catch_warnings():
+        # Of the clusterings tried, only the last is reported on.
+        warnings.filterwarnings("ignore", ".* tiny cluster")
+        natural = chain.make("PDDP", n_clusters="auto", scale=True).fit(inputs).n_clusters_
+        if n_clusters == "auto":
+            n_clusters = natural if natural > 1 else _division(inputs, chain)
+        chain.report(0.4)
+        settings = {"scale": True, "tolerance": _TOLERANCE, "n_resamples": 0}
+        count = check_count("n_clusters", n_clusters, minimum=2)
+        model = chain.make("PDDPSelector", n_clusters=count, **settings).fit(inputs)
     used = variables.used_names(model)
     if not used:
         raise ValueError("The rows are all alike, so there are no clusters to describe.")
@@ -55,12 +61,13 @@ def run(problem: Supervised, chain: Chain, n_clusters: int | str) -> Outcome:
 
     return Outcome(
         "clustering",
-        model.n_clusters_ == natural.n_clusters_,
+        model.n_clusters_ == natural,
         "nearest centre",
         model,
         variables.importances(named.inputs, used, membership),
         chain.short_rules(named),
         Evidence(named.scheme(splits), rules_score, (), None, None, constant, check),
+        remarks=tuple(model.model_.remarks()),
     )
 
 

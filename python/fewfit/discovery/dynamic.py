@@ -14,6 +14,7 @@ from fewfit.arrays import Floats, Ints
 from fewfit.data.names import Names
 from fewfit.data.roles import match_columns
 from fewfit.discovery import judging, variables
+from fewfit.discovery.drivers import drivers
 from fewfit.discovery.findings import (
     GMDH,
     PWA,
@@ -59,6 +60,11 @@ class Recordings:
         signals = (problem.inputs, problem.target)
         return cls(*([s.take(rows).set_axis(index) for rows, index in pieces] for s in signals))
 
+    def driven(self) -> "Recordings":
+        """With only the inputs that move the output."""
+        names = drivers(self.u, self.y)
+        return Recordings([u[names] for u in self.u], self.y)
+
     def part(self, recordings: slice, rows: slice = slice(None)) -> "Recordings":
         return Recordings(*([part.iloc[rows] for part in s[recordings]] for s in (self.u, self.y)))
 
@@ -71,6 +77,7 @@ def run(record: Recordings, chain: Chain) -> Outcome:
         else -min(len(record.y[0]) // FOLDS, _MOST_SCORED)
     )
     train = record.part(slice(cut)) if several else record.part(slice(None), slice(cut))
+    train = train.driven()
     estimators = {
         _ARX: LinearRegression(),
         PWA: chain.make("PWARegressor"),
@@ -108,6 +115,7 @@ def run(record: Recordings, chain: Chain) -> Outcome:
     held.predicted[CHAIN] = held.predicted[method]
     chain.report(0.8)
 
+    record = record.driven()
     model = models[method].fit(record.u, record.y)
     scored = counted(len(held.actual), "row")
     evidence = Evidence(
@@ -140,10 +148,15 @@ def predicted(findings: Findings, table: pd.DataFrame) -> Floats:
     stamps = None if time is None else time_stamps(time)
     result = np.empty(len(table))
     for rows, index in _in_order(len(table), stamps, None if group is None else group_codes(group)):
-        start = np.empty(0) if y is None else y.to_numpy(float)[rows[: max(1, model.order_)]]
-        start = start[np.cumsum(np.isnan(start)) == 0]
         u = inputs.take(rows).set_axis(index)
-        result[rows] = model.simulate(u, start if len(start) else model.model_.first_row[:1])
+        measured = np.full(len(rows), np.nan) if y is None else y.to_numpy(float)[rows]
+        start = measured[: max(1, model.order_)]
+        if np.isnan(start).any():
+            start = start[np.cumsum(np.isnan(start)) == 0]
+            result[rows] = model.simulate(u, start if len(start) else model.model_.first_row[:1])
+        else:
+            # Unlike `simulate`, this starts afresh after a gap.
+            result[rows] = model.predict(u, measured, steps=len(rows))
     return result
 
 

@@ -65,7 +65,8 @@ def run(problem: Supervised, chain: Chain) -> Outcome:
     held.predicted[CHAIN] = judging.chosen_apart(held, parts, sizes)
     groups = None if problem.groups is None else problem.groups[held.rows]
     # Together the candidates are a steadier test for a pattern than any one of them.
-    held.predicted["all"] = np.mean([held.predicted[name] for name in sizes], axis=0)
+    each = np.clip([held.predicted[name] for name in sizes], held.actual.min(), held.actual.max())
+    held.predicted["all"] = each.mean(axis=0)
     found = judging.beats(held, "all", constant, groups)
 
     selected = _selected(problem, chain)
@@ -99,7 +100,7 @@ def run(problem: Supervised, chain: Chain) -> Outcome:
         variables.importances(own.inputs, used, lambda x: replace(own, inputs=x).predicted(model)),
         None if not used else model if method == RULES else _rules(problem.only(used), chain),
         evidence,
-        survey.giveaways(problem, selected[:_SUSPECTS]),
+        survey.giveaways(problem, selected[:_SUSPECTS]) if problem.inputs.shape[1] > 1 else (),
         tuple(remarks),
     )
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import special
 from sklearn.preprocessing import StandardScaler
 
 from fewfit.arrays import Floats
@@ -18,6 +19,8 @@ _MOST_SCREENED = 300
 _MOST_BY_MDL = 40
 # Pairs × rows up to which MDL scores pairs too.
 _PAIR_WORK = 2e8
+# The chance that any idle column passes for correlated.
+_RISK = 0.01
 _ROWS_FOR_IMPORTANCE = 2000
 # Just enough to solve with columns that are copies of each other.
 _RIDGE = 1e-12
@@ -35,9 +38,20 @@ def select(problem: Supervised, finders: Sequence[Any], n_jobs: int | None) -> l
     # A column must also pay for being named among so many, with its partner.
     chosen = set(names[order[bits[order] > 2 * np.log2(width) + 2][:_MOST_BY_MDL]])
     screened = problem.only(names[np.sort(order)])
+    if problem.classes is None:
+        chosen.update(_correlated(screened, _RISK / width))
     for finder in finders:
         chosen.update(used_names(screened.fit(finder)))
     return [name for name in names[order] if name in chosen]
+
+
+def _correlated(problem: Supervised, risk: float) -> pd.Index:
+    """MDL works on ranges, which cost too much in a short table to show even a straight line."""
+    numbers = problem.inputs.select_dtypes("number").astype(float)
+    x = StandardScaler().fit_transform(np.column_stack([numbers, problem.actual()]))
+    r2 = np.minimum((np.nan_to_num(x[:, :-1]).T @ x[:, -1] / len(x)) ** 2, 1)
+    best = np.argsort(-r2, kind="stable")[:_MOST_BY_MDL]
+    return numbers.columns[best[special.betainc(len(x) / 2 - 1, 0.5, 1 - r2[best]) < risk]]
 
 
 def used_names(model: Any) -> list[str]:
