@@ -76,6 +76,7 @@ SAME = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator in rows": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "spaces": CLEAN.replace(",", " , ").replace("\n", " \n"),
+    "fortran": CLEAN.replace("1234.5", "1.2345D+03"),
     "minus sign": CLEAN.replace("-", "−"),
 }
 NOTED = {
@@ -84,6 +85,7 @@ NOTED = {
     "totals": (CLEAN + "Total,,32,4.875\n", "line 7"),
     "totals named in a text column": (CLEAN + "1257.5,All valves,32,4.875\n", "line 7"),
     "totals without a name": (EUROPEAN + "\n1257,5;;32;4,875\n", "line 8"),
+    "footnote": (CLEAN + "\nSource: the rig\nAll rights reserved\n", "from line 8"),
     "means": (CLEAN + "251.5,Mean,6.4,0.975\n", "line 7"),
     "letter case": (CLEAN.replace("3.5,open", "3.5,OPEN"), "'OPEN' as 'open'"),
 }
@@ -145,6 +147,7 @@ def test_a_row_of_missing_values_is_a_gap_and_not_a_blank_row(read):
         ("a,b\n" + "1,2\n" * 500 + "1,2,3,4\n", ["Line 502", "more cells"]),
         (CLEAN.replace(",shut,6", ',"shut,6'), ["line 5", "never closes"]),
         ("a b c\n1 2 3\n4   6\n7 8 9\n1 2 3\n", ["Line 3", "2 of 3"]),
+        ("name,y\np,1,5\nq,2,5\nr,3,5\n", ["Line 2", "more cells"]),
         ("", ["no table"]),
         ("a,b\n", ["no rows"]),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-20], ["cut short"]),
@@ -196,7 +199,7 @@ def test_dates_in_any_common_spelling(read, form):
 
 def test_flags_times_units_and_levels(read):
     rows = ["TRUE,10:30,5%,$1.50,2.5 kg,2", "false,11:00,12.5%,-$2,3 kg,more"] * 3
-    table = read("\n".join(["on,at,share,cost,mass,doors", *rows, "true,9:00,1%,$1,1 kg,4"]))
+    table = read("\n".join(["on,at,share,cost,mass,doors", *rows, "true,9:00,1%,$1,1kg,4"]))
     assert table.iloc[1].tolist() == [False, pd.Timedelta(hours=11), 0.125, -2, 3, "more"]
     assert "'doors' mixes numbers and words" in read.notes
 
@@ -220,6 +223,9 @@ def test_categorical_columns_keep_their_labels(read):
         ("y\n1,5\n2,5\n3\n", ["y"], 3),
         ("flow rate\n1.5\n2.5\n", ["flow rate"], 2),
         ("Title\na,b\n1,2\n3,4\n", ["a", "b"], 2),
+        ("Pump test, March\nx,y\n1,2\n3,4\n", ["x", "y"], 2),
+        ("My data\nx y\n1 2\n3 4\n", ["x", "y"], 2),
+        ("flow rate,head\nkg,m\n1,2\n3,4\n", ["flow rate", "head"], 2),
         ("Rate,100\nt,y\n1,2\n3,4\n5,7\n", ["t", "y"], 3),
         ("1.5,2\n3,4\n5,6\n", ["x0", "x1"], 3),
         ("5.1,3.5,rose\n4.9,3,rose\n6,2,iris\n", ["x0", "x1", "x2"], 3),

@@ -128,7 +128,7 @@ class Cells:
         numbers = values[~np.isnan(values)]
         share = self.counts[words].sum() / self.counts[self.present].sum()
         few_numbers = len(numbers) <= _MOST_LEVELS
-        if share >= 0.5 and (few_numbers or len(numbers) < words.sum()):
+        if share > 0.5 and (few_numbers or len(numbers) < words.sum()):
             if len(numbers) >= words.sum():
                 self._note_levels()
             return self._text()
@@ -138,7 +138,9 @@ class Cells:
             return self.labels()
         codes = [text for text in compress(self.texts, words) if _CODE.match(text)]
         if share >= 0.1 and len(codes) >= _LEAST_CODES:
-            self._note(f"mixes numbers with codes such as {quoted(codes[0])}, so it is read as text")
+            self._note(
+                f"mixes numbers with codes such as {quoted(codes[0])}, so it is read as text"
+            )
             return self.labels()
         raise ValueError(self._stray(words, "numbers"))
 
@@ -157,7 +159,8 @@ class Cells:
         ]
         values = self.numbers_or_nan(texts)
         others = self._unread(np.isnan(values))
-        if not unit or (others.any() and (~np.isnan(values)).sum() <= _MOST_LEVELS):
+        usual = (~np.isnan(values)).sum()
+        if not unit or (others.any() and usual <= max(_MOST_LEVELS, others.sum() - 1)):
             return None
         if others.any():
             raise ValueError(self._stray(others, f"numbers in {unit}"))

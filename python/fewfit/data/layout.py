@@ -21,6 +21,9 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 SAMPLE_LINES = 400
 _SAMPLE_COLUMNS = 60
 _TWO_CELLS = re.compile(r"[,;\t|]|\d\s+[-+]?\d")
+_UNIT = re.compile(
+    r"[nuµmckMG]?([msglLVAWNJKC]|Pa|Hz|bar|mol|Nm|Wh)|h|min|days|years|rpm|ppm|psi|deg"
+)
 _FRAGILE_NUMBER = re.compile(r"0\d+|\d{16,}")
 
 
@@ -125,7 +128,7 @@ def layout_of_rows(rows: list[Row], dialect: Dialect) -> Layout:
     """Finds the header among the first rows of a text file or a sheet."""
     if not rows:
         raise ValueError("It holds no table.")
-    shape = _Shape(rows, exact_width=dialect.separator == " ")
+    shape = _Shape(rows, dialect.separator)
     header = shape.header() if dialect.header is None else _chosen_header(rows, dialect.header)
     if header is None:
         skipped = 0 if dialect.header == 0 else shape.first_data_row().first_line - 1
@@ -144,7 +147,8 @@ def layout_of_rows(rows: list[Row], dialect: Dialect) -> Layout:
             skipped = below[0].last_line
             warnings.warn(
                 f"Left out line {below[0].first_line}, which holds units or labels, not values "
-                f"({listed(map(quoted, filter(None, below[0].cells)), most=4)}).",
+                f"({listed(map(quoted, filter(None, below[0].cells)), most=4)}). If it is the "
+                f"header, pass --header {below[0].first_line}.",
                 stacklevel=2,
             )
     data = [row for row in rows if row.first_line > skipped]
@@ -179,13 +183,13 @@ def column_names(cells: Iterable[str]) -> list[str]:
 class _Shape:
     """What a row of data looks like, judged by the later rows, which no title reaches."""
 
-    def __init__(self, rows: list[Row], exact_width: bool = False) -> None:
+    def __init__(self, rows: list[Row], separator: str | None) -> None:
         self.rows = rows
         usual = _usual_width(rows)
         self.later = [row for row in rows[len(rows) // 2 :] if len(row.cells) == usual]
         ends = sorted(max(j for j, c in enumerate(row.cells) if c) + 1 for row in self.later)
         self.width = ends[len(ends) // 2]
-        self.exact_width = exact_width
+        self.separator = separator
         columns = range(min(self.width, _SAMPLE_COLUMNS))
         self.used = [j for j in columns if any(row.cell(j) for row in self.later)]
         self.numeric = [j for j in self.used if _mostly_values(r.cell(j) for r in self.later)]
@@ -202,9 +206,16 @@ class _Shape:
             return first if self._is_header_of_numbers(first) else None
         most = max(map(self._filled, labels))
         labels = [row for row in labels if self._filled(row) == most]
-        # Of equals the first is the header and the next its units, unless a gap parts them.
-        after_gap = [b for a, b in pairwise(labels) if b.first_line > a.last_line + 1]
-        return after_gap[-1] if after_gap else labels[0]
+        # Of equals the first is the header and the next its units, unless the first is a title.
+        after_title = [b for a, b in pairwise(labels) if self._is_title_of(a, b)]
+        return after_title[-1] if after_title else labels[0]
+
+    def _is_title_of(self, above: Row, row: Row) -> bool:
+        is_prose = self.separator == " " or " " in "".join(above.cells)
+        names = all(cell.isidentifier() and not _UNIT.fullmatch(cell) for cell in row.cells)
+        return row.first_line > above.last_line + 1 or (
+            is_prose and names and len(self.numeric) > 1
+        )
 
     def first_data_row(self) -> Row:
         full = [row for row in self.rows if self._is_full(row)] or self.rows
@@ -232,7 +243,7 @@ class _Shape:
         return sum(bool(row.cell(j)) for j in self.used if j > 0)
 
     def _is_full(self, row: Row) -> bool:
-        if self.exact_width:
+        if self.separator == " ":
             return len(row.cells) == self.width or self.lacks_corner(row.cells)
         filled = self._filled(row) + bool(row.cells[0])
         return 2 * filled > len(self.used) or (len(self.used) == 2 and self._filled(row) == 1)
@@ -244,7 +255,7 @@ class _Shape:
             float(b) == float(a) + 1 for a, b in pairwise(firsts)
         )
         names_rows = len(set(firsts)) == len(firsts) > 1 and (counting or 0 not in self.numeric)
-        return names_rows and 1 < len(cells) == self.width - 1
+        return self.separator != "," and names_rows and 1 < len(cells) == self.width - 1
 
     def _is_label(self, row: Row) -> bool:
         cells = [row.cell(j) for j in self.numeric]

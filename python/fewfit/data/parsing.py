@@ -18,6 +18,7 @@ from fewfit.text import quoted
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum(me)?|gesamt(summe)?|totale|totaal|σ", re.IGNORECASE)
 _MEAN = re.compile(r"mean|average|avg|mittelwert|moyenne", re.IGNORECASE)
 _COLUMNS_TO_SPOT_TOTALS = 30
+_FOOTNOTE_LINES = 10
 _WIDE = 200
 
 
@@ -81,7 +82,13 @@ def named_columns(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
 
 
 def without_totals(frame: pd.DataFrame, dialect: Dialect) -> pd.DataFrame:
-    """Drops last rows that sum up the others."""
+    """Drops a footnote, and last rows that sum up the others."""
+    gaps = np.flatnonzero(np.diff(frame.index[-_FOOTNOTE_LINES - 1 :]) > 1)
+    footnote = frame.iloc[-_FOOTNOTE_LINES - 1 :].iloc[gaps[-1] + 1 :] if gaps.size else frame[:0]
+    only_words = not any(spelling.is_value(str(cell).strip()) for cell in footnote.iloc[:, 0])
+    if footnote.iloc[:, 1:].size and footnote.iloc[:, 1:].isna().all(axis=None) and only_words:
+        warnings.warn(f"Left out the text from line {footnote.index[0]} on.", stacklevel=2)
+        frame = frame.iloc[: -len(footnote)]
     while len(frame) > 2 and _sums_up(frame.iloc[:, :_COLUMNS_TO_SPOT_TOTALS], dialect):
         warnings.warn(f"Left out line {frame.index[-1]}, a row of totals or means.", stacklevel=2)
         frame = frame.iloc[:-1]
@@ -167,8 +174,9 @@ def _blank_lines(frame: pd.DataFrame, text: TextIO, layout: Layout, first_line: 
             problem = f"Line {n} has only {len(rows[0].cells)} of {width} cells"
             if separator == " ":
                 raise ValueError(f"{problem}. Between spaces, write NA for a missing value.")
-            warnings.warn(f"{problem}; a short row's last cells are read as missing.", stacklevel=2)
-            break
+            if len(rows[0].cells) > 1 or spelling.is_value(rows[0].cells[0]):
+                warnings.warn(f"{problem}; a short row's last cells are missing.", stacklevel=2)
+                break
     return blank
 
 

@@ -19,19 +19,19 @@ _SPACES = " \u00a0\u202f'’"
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?:[{thousands}]\d\d)*(?:[{thousands}{_SPACES}]\d{{3}})+"
     digits = rf"(?:(?:{grouped}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)"
-    return re.compile(rf"[-+−]?(?:{digits}(?:e[-+−]?\d+)?|inf(?:inity)?)", re.IGNORECASE)
+    return re.compile(rf"[-+−]?(?:{digits}(?:(?:e[-+−]?|d[-+])\d+)?|inf(?:inity)?)", re.IGNORECASE)
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
 _TO_PYTHON = {
-    ".": str.maketrans("−", "-", "," + _SPACES),
-    ",": str.maketrans("−,", "-.", "." + _SPACES),
+    ".": str.maketrans("−dD", "-ee", "," + _SPACES),
+    ",": str.maketrans("−,dD", "-.ee", "." + _SPACES),
 }
 
 # A number with a currency sign or a unit.
 QUANTITY = re.compile(
     r"(?P<sign>[-+−]?)(?P<before>[$€£¥]?) ?(?P<number>[-+−]?[\d.,]*\d)"
-    r"(?P<after>\s?[%$€£¥°]\w?|\s[^\d\s]{1,8}|(?<=[.,]\d)[^\d\s]{1,8}|(?<=[.,]\d\d)[^\d\s]{1,8}|)"
+    r"(?P<after>\s?[%$€£¥°][CF]?|\s?[^\W\d][^\d\s]{0,7}|)"
 )
 
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?"
