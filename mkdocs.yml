@@ -17,11 +17,24 @@ nav:
       - command-line.md
       - migrating.md
   - Methods:
-      - clustering.md
+      - gmdh.md
       - pwa.md
+      - rules.md
+      - bayes.md
+      - selection.md
+      - clustering.md
+      - dynamics.md
       - sensitivity.md
+  - Deploying:
+      - export.md
+      - model-files.md
+      - large-data.md
+      - cpp.md
+      - building.md
   - Reference:
       - api.md
+      - speed.md
+      - architecture.md
 
 markdown_extensions:
   - pymdownx.highlight

@@ -18,9 +18,9 @@ from fewfit.cli.options import Choosing
 from fewfit.cli.output import note
 from fewfit.data.targets import check_weights, numeric_targets
 from fewfit.execution import progress_bar
-from fewfit.text import aligned, quoted
+from fewfit.text import aligned
 from fewfit.validation import baselines
-from fewfit.validation.problem import LEAST_ROWS, Supervised, group_codes
+from fewfit.validation.problem import LEAST_ROWS, Supervised, group_codes, time_stamps
 from fewfit.validation.scores import Score, hold_out, score_table
 
 
@@ -52,8 +52,7 @@ def pose(
     group, time, weights = (name and tables.find(table, name) for name in (group, time, weights))
     extras: dict[str, Any] = {}
     if time:
-        if table[time].dtype.kind not in "fiumM" or table[time].hasnans:
-            raise ValueError(f"The time column {quoted(time)} needs a number or date in every row.")
+        time_stamps(table[time])
         table, extras["in_time_order"] = table.sort_values(time, kind="stable"), True
     if weights:
         values = check_weights(numeric_targets(table[[weights]])[:, 0], len(table))
@@ -125,7 +124,7 @@ def results(
         "description": model.describe(),
         "scored_on": scoring and scoring.scheme,
         "scores": [
-            {"target": target, **{k: v for k, v in vars(score).items() if v is not None}}
+            {"target": target, **score.figures()}
             for target in scores
             for score in scores[target]
         ],
