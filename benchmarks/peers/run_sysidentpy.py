@@ -51,16 +51,17 @@ def choose(u, y):
     return min(errors, key=errors.get)
 
 
-def main(path, *choice):
+def main(path):
     warnings.simplefilter("ignore")
-    data = np.load(path)
+    data = dict(np.load(path))
     start = time.perf_counter()
-    choice = tuple(map(int, choice)) or choose(data["u"], data["y"])
-    model = fit(data["u"], data["y"], *choice)
-    fitted = time.perf_counter()
-    error = free_run_error(model, data["u_test"], data["y_test"], int(data["given"]))
-    seconds = {"fit": fitted - start, "simulate": time.perf_counter() - fitted}
-    print(json.dumps({"choice": choice, "rmse": error, **seconds}))
+    model = fit(data["u"], data["y"], *choose(data["u"], data["y"]))
+    fitting, runs = time.perf_counter() - start, []
+    for _ in range(3):
+        start = time.perf_counter()
+        error = free_run_error(model, data["u_test"], data["y_test"], int(data["given"]))
+        runs.append(time.perf_counter() - start)
+    print(json.dumps({"rmse": error, "fit": fitting, "simulate": min(runs)}))
 
 
 if __name__ == "__main__":

@@ -29,6 +29,9 @@ COMMANDS = [
     "rank",
     "rules",
     # Time
+    "identify",
+    "simulate",
+    "forecast",
     # Simulators
     "sensitivity",
 ]

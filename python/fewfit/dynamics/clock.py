@@ -146,6 +146,11 @@ def read_stamps(index: pd.Index) -> tuple[Clock, Ints]:
         row = np.flatnonzero(counts > 1)[0]
         gaps = counted(int((counts > 1).sum()), "gap")
         warnings.warn(f"The time stamps have {gaps}, first after {index[row]}.", stacklevel=2)
+    if unit == "number" and step < 1 and abs(step * round(1 / step) - 1) * counts.sum() < 0.02:
+        # Such as months in decimal years, whose stamps are rounded.
+        step = 1 / round(1 / step)
+        place = float(last) / step
+        last = repr(round(place) / round(1 / step)) if abs(place - round(place)) < 0.05 else last
     name = None if index.name is None else str(index.name)
     positions = np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
     return Clock(unit, float(step), last, name, detail), positions

@@ -23,6 +23,7 @@ _TEMPERATURE = 4
 # A lag is picked from many, so it counts as more than one coefficient.
 _LAG_PRICE = 1.5
 _LONGEST_UNMARKED_PERIOD = 400
+_CUSTOMARY_PERIODS = (4, 7, 12, 24, 52)
 _GRID_ROWS = 1500
 
 
@@ -39,6 +40,12 @@ class Series:
     def present(self) -> Flags:
         return ~np.isnan(self.y)
 
+    @property
+    def warm_up(self) -> int:
+        """The rows that only start the lags. A short series cannot spare any, and starts at 0."""
+        longest = max(self.lags, default=0)
+        return longest if self.present.sum() >= 8 * longest else 0
+
 
 class Score(NamedTuple):
     criterion: float
@@ -49,7 +56,7 @@ class Score(NamedTuple):
 def periods(y: Floats, calendar: Sequence[int]) -> dict[int, float]:
     """No season, the calendar's, and the one whose means best explain the changes.
 
-    Each comes with a price. A period found by search pays for that, or any cycle would pass.
+    Each comes with a price. An unusual period pays for the search, or any cycle would pass.
     """
     changes = np.diff(y[-20 * _LONGEST_UNMARKED_PERIOD :])
     places = np.flatnonzero(~np.isnan(changes))
@@ -62,7 +69,8 @@ def periods(y: Floats, calendar: Sequence[int]) -> dict[int, float]:
         gains[period] = -count * np.log(max(1 - explained, 1e-12)) - (period - 1) * np.log(count)
     marked = [period for period in calendar if 2 * period <= len(y)]
     found = max(gains, key=gains.__getitem__)
-    return {found: (found + 1) * np.log(len(y))} | dict.fromkeys([1, *marked], 0.0)
+    price = 0.0 if found in _CUSTOMARY_PERIODS else (found + 1) * np.log(len(y))
+    return {found: price} | dict.fromkeys([1, *marked], 0.0)
 
 
 def choose(
@@ -124,7 +132,8 @@ def blended_slopes(x: Floats, y: Floats, terms: Sequence[Term], nested: bool, sp
 def _scores(
     series: Series, powers: Sequence[float], period: int, drifts: Sequence[bool]
 ) -> Iterator[Score]:
-    present, count = series.present, int(series.present.sum())
+    present, scored = series.present, series.y[series.warm_up :]
+    scored = scored[~np.isnan(scored)]
     plain = [Smoothing(power, period, 0, 0) for power in powers]
     z = np.column_stack([_bridged(each.transform(series.y), period) for each in plain])
     z -= z.mean(axis=0)
@@ -139,10 +148,10 @@ def _scores(
             for each, error, floor in zip(
                 plain, errors.T, 1e-18 * np.sum(z**2, axis=0), strict=True
             ):
-                left = _left_by_lags(error, series.lags) + floor
-                criteria = _criterion(left, count, spent + _LAG_PRICE * np.arange(len(left)))
+                left = _left_by_lags(error, series) + floor
+                criteria = _criterion(left, len(scored), spent + _LAG_PRICE * np.arange(len(left)))
                 criterion = criteria.min() if series.nested else criteria[-1]
-                stretch = 2 * each.log_stretch(series.y[present])
+                stretch = 2 * each.log_stretch(scored)
                 yield Score(criterion - stretch, replace(smoothing, power=each.power), drift)
 
 
@@ -154,13 +163,14 @@ def _columns(series: Series, smoothing: Smoothing, z: Floats) -> list[Floats]:
     return [pattern, time, series.inputs, targets]
 
 
-def _left_by_lags(errors: Floats, lags: Sequence[int]) -> Floats:
+def _left_by_lags(errors: Floats, series: Series) -> Floats:
     """The sum of squares that the first 0, 1, 2, … of the lags leave."""
+    lags = series.lags
     padded = np.concatenate([np.zeros(max(lags, default=0)), errors])
     matrix = np.array(
         [padded[len(padded) - len(errors) - lag :][: len(errors)] for lag in [*lags, 0]]
     )
-    gram = matrix @ matrix.T
+    gram = matrix[:, series.warm_up :] @ matrix[:, series.warm_up :].T
     shares = np.linalg.cholesky(gram + (1e-11 * gram[-1, -1] + 1e-300) * np.eye(len(gram)))[-1] ** 2
     return np.cumsum(shares[::-1])[::-1]
 

@@ -1,7 +1,6 @@
 """Between fitted regressors and the functions that the core runs and refines."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +11,10 @@ from fewfit._core import Execution
 from fewfit.arrays import Floats
 from fewfit.data.design import Design, Regressor
 from fewfit.data.schema import Column, Schema
+from fewfit.dynamics.networks import mean_network
 from fewfit.exporting.expression import Expr
 from fewfit.gmdh import GMDHRegressor
-from fewfit.gmdh.model import GMDHModel, Input, Network, Path, Step, regressors_on
+from fewfit.gmdh.model import GMDHModel, Network, Path, Step, regressors_on
 from fewfit.pwa import PWARegressor
 from fewfit.pwa.modes import Modes
 from fewfit.pwa.regressor import PWAModel
@@ -74,67 +74,6 @@ def fitted(estimator: Any, x: Floats, y: Floats, names: Sequence[str], target: s
 def affine_function(slopes: Floats, intercept: float) -> tuple[Floats, Floats]:
     equation = np.append(slopes, intercept)[None]
     return equation, np.zeros_like(equation)
-
-
-def linear_network(x: Floats, y: Floats) -> Network:
-    """Least squares, as a network with no node."""
-    centres, spreads = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
-    weights = np.linalg.lstsq((x - centres) / spreads, y - y.mean(), rcond=1e-10)[0]
-    inputs = (
-        Input(int(j), centres[j], spreads[j], False, -np.inf, np.inf, weights[j], 0.0)
-        for j in np.flatnonzero(np.isfinite(spreads))
-    )
-    return Network(tuple(inputs), (), float(y.mean()))
-
-
-def mean_network(networks: Sequence[Network]) -> Network:
-    """One network whose output is the mean of theirs."""
-    if len(networks) == 1:
-        return networks[0]
-    share = 1 / len(networks)
-    inputs: list[Any] = []
-    nodes: list[Any] = []
-    for network in networks:
-        first_node = sum(len(other.inputs) for other in networks) + len(nodes)
-        slots = [
-            *range(len(inputs), len(inputs) + len(network.inputs)),
-            *range(first_node, first_node + len(network.nodes)),
-        ]
-        inputs += [
-            i._replace(weight=i.weight * share, trend=i.trend * share) for i in network.inputs
-        ]
-        nodes += [
-            node._replace(p=slots[node.p], q=slots[node.q], weight=node.weight * share)
-            for node in network.nodes
-        ]
-    return Network(tuple(inputs), tuple(nodes), share * sum(network.bias for network in networks))
-
-
-def widened(network: Network) -> Network:
-    """With room in each clamp for a plant that swings twice as far as in the rows fitted."""
-
-    def wider(part: Any, factor: float) -> Any:
-        room = (factor - 1) / 2 * (part.high - part.low)
-        return part._replace(low=part.low - room, high=part.high + room) if room < np.inf else part
-
-    inputs = tuple(wider(input, 2) for input in network.inputs)
-    return replace(network, inputs=inputs, nodes=tuple(wider(n, 4) for n in network.nodes))
-
-
-def rounded(network: Network, digits: int, unit: float) -> Network:
-    """With this many decimals in each node, and as many digits of `unit` in each weight."""
-    decimals = digits - int(np.floor(np.log10(unit)))
-    inputs = (input._replace(weight=round(input.weight, decimals)) for input in network.inputs)
-    nodes = (
-        node._replace(
-            coefficients=tuple(round(a, digits) for a in node.coefficients),  # type: ignore[arg-type]
-            weight=round(node.weight, decimals),
-        )
-        for node in network.nodes
-    )
-    return replace(
-        network, inputs=tuple(inputs), nodes=tuple(nodes), bias=round(network.bias, decimals)
-    )
 
 
 def expression_of(regressor: Any, terms: Sequence[Expr]) -> Expr:

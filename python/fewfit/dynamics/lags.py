@@ -1,7 +1,7 @@
 """The structures worth trying on a record: orders, delays, differences and saturation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,9 @@ ORDERS = (1, 2, 3, 5, 8, 12)
 MAX_DELAY = 100
 _ROWS_PER_TERM = 12
 _ROWS_PER_LAG = 25
+_MOST_AUTOMATIC_TERMS = 60
+# About the 5% point of Dickey and Fuller's statistic, rows × (1 − pole).
+_UNIT_ROOT = 15
 _SCAN_ROWS = 10_000
 
 
@@ -36,7 +39,11 @@ class Lags:
 
         def is_affordable(order: int) -> bool:
             rows, terms = len(starts(self.signals, order)), order * len(self.names)
-            return rows >= max(_ROWS_PER_LAG * order, _ROWS_PER_TERM * terms) and terms <= 60
+            # Where gaps are frequent, long lags would lose most of the rows.
+            least = max(
+                _ROWS_PER_LAG * order, _ROWS_PER_TERM * terms, len(starts(self.signals, 1)) / 2
+            )
+            return rows >= least and terms <= _MOST_AUTOMATIC_TERMS
 
         return [order for order in ORDERS if order == 1 or is_affordable(order)]
 
@@ -50,7 +57,7 @@ class Lags:
         count = len(self.u_lags)
         if None not in self.u_lags:
             return [(0,) * count]
-        found = _delays(self.signals[-_SCAN_ROWS:], self.outputs)
+        found = _delays(self.signals, self.outputs)
         return list(
             dict.fromkeys([found, tuple(max(d, 1) for d in found), (1,) * count, (0,) * count])
         )
@@ -59,6 +66,20 @@ class Lags:
     def limits(self) -> tuple[tuple[float, float], ...]:
         limits = tuple(_limits(self.signals, self.outputs, j) for j in range(self.outputs))
         return limits if np.isfinite(limits).any() and not self.plain else ()
+
+    @cached_property
+    def may_integrate(self) -> bool:
+        """Whether a linear model's slowest pole is too close to 1 for this record to tell apart."""
+        order = min(self.orders[-1], 8) if self.y_lags is None else min(len(self.y_lags), 20)
+        lagged = replace(self, plain=True).structures(order, self.delay_choices[0])[0]
+        rows = starts(self.signals, lagged.order)
+        if len(rows) <= len(lagged.terms):
+            return False
+        x, y = lagged.examples(self.signals, rows[-_SCAN_ROWS * 10 :])
+        spreads = x.std(axis=0) + 1e-300
+        slopes = np.linalg.lstsq((x - x.mean(axis=0)) / spreads, y - y.mean(axis=0), rcond=1e-10)[0]
+        poles = np.linalg.eigvals(lagged.compiled.state_space(slopes.T / spreads)[0])
+        return bool(np.abs(poles - 1).min() * len(x) < _UNIT_ROOT)
 
     def structures(self, order: int, delays: tuple[int, ...]) -> list[Structure]:
         """In levels; then, if they span the same lags, in changes with and without the level."""
@@ -76,7 +97,7 @@ class Lags:
             changes = [Term(j, lag, True) for j in outputs for lag in y_lags[:-1]]
             if changes:
                 forms.append(([*(Term(j, 1) for j in outputs), *changes], True))
-            if changes or driven:
+            if (changes or driven) and self.may_integrate:
                 forms.append((changes, True))
         return [
             Structure(self.names, self.outputs, (*own, *driven), increments, self.limits)
@@ -91,6 +112,7 @@ def _delays(signals: Floats, outputs: int) -> tuple[int, ...]:
     while longest > 1 and len(starts(signals, longest)) < len(signals) // 3:
         longest //= 2
     rows = starts(signals, longest)
+    rows = rows[:: 1 + len(rows) // _SCAN_ROWS]
     if longest < 3 or len(rows) < 5 * longest * inputs:
         return (0,) * inputs
     scaled = (signals - np.nanmean(signals, axis=0)) / (np.nanstd(signals, axis=0) + 1e-300)

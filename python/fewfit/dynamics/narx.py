@@ -161,8 +161,7 @@ class NARX(Model):
         with (
             progress_bar("Identifying") if self.verbose else nullcontext(lambda _: None) as advance
         ):
-            system, tested, cut = Search(lags, estimator, refine, execution, advance).run()
-        late = signals[cut - max(tested.structure.order, 1) :]
+            system, tested, late = Search(lags, estimator, refine, execution, advance).run()
         # An outside regressor takes a call for each step.
         late = late if tested.compiled else late[:500]
         held_out = diagnostics.errors(

@@ -116,8 +116,7 @@ def fit_remainder(
         structure = Structure(names, 1, (*(Term(0, lag) for lag in lags), *driven) or (Term(0, 1),))
         order = structure.order
         rows = np.flatnonzero(~np.isnan(signals).any(axis=1))
-        # A linear equation may take the remainder as 0 before the start, and so lose no rows.
-        rows = rows[rows >= (max((t.lag for t in driven), default=0) if padded else order)]
+        rows = rows[rows >= (max([series.warm_up, *(t.lag for t in driven)]) if padded else order)]
         if len(rows) < 3:
             raise ValueError("Too few rows have both the series and all of its inputs.")
         both = np.column_stack(

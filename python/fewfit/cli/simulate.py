@@ -1,0 +1,54 @@
+from typing import Annotated
+
+import typer
+
+from fewfit.cli.options import DataFile, FileOutput, Json, ModelFile, PlotOutput, Reading
+from fewfit.cli.output import note, say_json, write_csv
+from fewfit.cli.time_options import Recording, Time
+
+
+def command(
+    model: ModelFile,
+    data: DataFile,
+    reading: Reading,
+    output: FileOutput = None,
+    initial: Annotated[
+        int, typer.Option(metavar="N", min=0, help="Start from this many measured rows, or more.")
+    ] = 0,
+    start: Annotated[
+        list[float] | None,
+        typer.Option(metavar="VALUE", help="Start at rest here; repeat it for each output."),
+    ] = None,
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Predict N steps ahead, not free run.")
+    ] = None,
+    time: Time = None,
+    group: Recording = None,
+    plot: PlotOutput = None,
+    json: Json = False,
+) -> None:
+    """Run a dynamic model on a table of inputs. The last column is the simulated output."""
+    from fewfit.cli import predicting, records, simulating, tables
+    from fewfit.plot import dynamics as plots
+    from fewfit.plot import style
+    from fewfit.text import aligned
+
+    if json and output is not None:
+        raise ValueError("--json prints to standard output, so it does not go with --output.")
+    if sum([initial > 0, bool(start), steps is not None]) > 1:
+        raise ValueError("Choose one of --initial, --start and --steps.")
+    narx = records.saved_model(model, "NARX", "simulate")
+    run = simulating.Run.of(narx, tables.read(data, reading), time, group)
+    evaluation = run.evaluation(initial) if not start else None
+    if plot is not None and evaluation is None:
+        raise ValueError("--plot compares with measured outputs, and does not go with --start.")
+    results = run.predicted(steps) if steps else run.simulated(evaluation, initial, start)
+    if plot is not None and evaluation is not None:
+        style.save_figure(plots.evaluated(evaluation), plot)
+        note(f"Wrote {plot}.")
+    if json:
+        say_json({"errors": evaluation and evaluation.table, "rows": results})
+        return
+    if evaluation is not None:
+        note(aligned(evaluation.table))
+    write_csv(predicting.beside(run.table, results), output)

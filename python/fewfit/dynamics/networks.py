@@ -1,0 +1,140 @@
+"""Changes to a GMDH network that fit it for running in a feedback loop."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fewfit._core import Execution
+from fewfit._core import dynamics as core
+from fewfit.arrays import Floats, Ints
+from fewfit.dynamics.structure import Structure
+from fewfit.gmdh.model import Input, Network
+from fewfit.pwa.modes import round_to
+
+
+def linear_network(x: Floats, y: Floats) -> Network:
+    """Least squares, as a network with no node."""
+    centres, spreads = x.mean(axis=0), np.where(np.ptp(x, axis=0) > 0, x.std(axis=0), np.inf)
+    weights = np.linalg.lstsq((x - centres) / spreads, y - y.mean(), rcond=1e-10)[0]
+    inputs = (
+        Input(int(j), centres[j], spreads[j], False, -np.inf, np.inf, weights[j], 0.0)
+        for j in np.flatnonzero(np.isfinite(spreads))
+    )
+    return Network(tuple(inputs), (), float(y.mean()))
+
+
+def mean_network(networks: Sequence[Network]) -> Network:
+    """One network whose output is the mean of theirs."""
+    if len(networks) == 1:
+        return networks[0]
+    share = 1 / len(networks)
+    inputs: list[Any] = []
+    nodes: list[Any] = []
+    for network in networks:
+        first_node = sum(len(other.inputs) for other in networks) + len(nodes)
+        slots = [
+            *range(len(inputs), len(inputs) + len(network.inputs)),
+            *range(first_node, first_node + len(network.nodes)),
+        ]
+        inputs += [
+            i._replace(weight=i.weight * share, trend=i.trend * share) for i in network.inputs
+        ]
+        nodes += [
+            node._replace(p=slots[node.p], q=slots[node.q], weight=node.weight * share)
+            for node in network.nodes
+        ]
+    return Network(tuple(inputs), tuple(nodes), share * sum(network.bias for network in networks))
+
+
+def widened(network: Network) -> Network:
+    """With room in each clamp for a plant that swings twice as far as in the rows fitted."""
+    inputs = tuple(_wider(input, 2) for input in network.inputs)
+    return replace(network, inputs=inputs, nodes=tuple(_wider(node, 4) for node in network.nodes))
+
+
+def with_feedback_trends(network: Network, structure: Structure, x: Floats) -> Network:
+    """Beyond their clamps, the fed-back terms go on with the mean slopes that they have inside.
+
+    Lagged outputs are nearly collinear, and slopes from any other fit need not add up to a stable
+    recursion with those of the terms that have no clamp.
+    """
+    clamped = [i for i in network.inputs if i.high < np.inf and _is_fed_back(i, structure)]
+    if not clamped:
+        return network
+    unclamped = {i: i._replace(weight=0.0) for i in network.inputs if i.high == np.inf}
+    rest = replace(network, inputs=tuple(unclamped.get(i, i) for i in network.inputs))
+    read = [i for i in network.inputs if i not in unclamped]
+    linear = linear_network(
+        x[:, [i.regressor for i in read]], rest.compiled.predict(x, Execution(1))
+    )
+    slopes = {read[i.regressor]: i.weight / i.spread for i in linear.inputs}
+    inputs = (
+        i._replace(trend=slopes.get(i, 0.0) * i.spread * (not i.compressed)) if i in clamped else i
+        for i in network.inputs
+    )
+    return replace(network, inputs=tuple(inputs))
+
+
+def system_of(networks: Sequence[Network], structure: Structure) -> core.System:
+    return core.System(structure.compiled, [network.compiled for network in networks])
+
+
+def stabilised(
+    networks: Sequence[Network], structure: Structure, signals: Floats, rows: Ints
+) -> list[Network]:
+    """Such that no run grows by feedback, however far it strays from the training range.
+
+    Nodes are bounded, so far away a model is linear. If that recursion is unstable, every fed-back
+    term is clamped and has no trend. A model with no nodes is left to be what the data says.
+    """
+    x = structure.examples(signals, rows)[0]
+    kept = [with_feedback_trends(network, structure, x) for network in networks]
+    far: Floats = np.outer(
+        np.arange(2.0, structure.order + 3) ** 2, 1e9 * np.nanmax(np.abs(signals), axis=0)
+    )
+    radius = np.abs(np.linalg.eigvals(system_of(kept, structure).linearize(far)[0])).max(initial=0)
+    if radius <= 1 + 1e-6 or not any(network.nodes for network in kept):
+        return kept
+
+    def bounded(input: Input) -> Input:
+        if not _is_fed_back(input, structure):
+            return input
+        if input.high == np.inf:
+            values = x[:, input.regressor]
+            input = _wider(input._replace(low=float(values.min()), high=float(values.max())), 4)
+        return input._replace(trend=0.0)
+
+    return [replace(network, inputs=tuple(map(bounded, network.inputs))) for network in kept]
+
+
+def rounded(network: Network, digits: int, unit: float) -> Network:
+    """With this many decimals in each node, and as many digits of `unit` in each weight."""
+    decimals = digits - int(np.floor(np.log10(unit)))
+    inputs = (
+        input._replace(weight=round(input.weight, decimals), trend=round(input.trend, decimals))
+        for input in network.inputs
+    )
+    nodes = (
+        node._replace(
+            coefficients=tuple(round(a, digits) for a in node.coefficients),  # type: ignore[arg-type]
+            weight=round(node.weight, decimals),
+        )
+        for node in network.nodes
+    )
+    return replace(
+        network, inputs=tuple(inputs), nodes=tuple(nodes), bias=round(network.bias, decimals)
+    )
+
+
+def _is_fed_back(input: Input, structure: Structure) -> bool:
+    return structure.terms[input.regressor].signal < structure.outputs
+
+
+def _wider(part: Any, factor: float) -> Any:
+    room = (factor - 1) / 2 * (part.high - part.low)
+    if room == np.inf:
+        return part
+    low, high = (round_to(end, room / 10) for end in (part.low - room, part.high + room))
+    return part._replace(low=low, high=high)

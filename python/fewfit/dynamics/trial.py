@@ -1,0 +1,160 @@
+"""How candidates for a dynamic model are refined and scored.
+
+A candidate is fitted to the first three quarters of some rows, and simulated on the last. It is
+then refined on all of them, so that a short record's last quarter is not lost. Its score combines
+the two errors with a price on size, which is high where errors last long and the rows hold few
+independent ones.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fewfit._core import Execution
+from fewfit._core import dynamics as core
+from fewfit.arrays import Floats, Ints
+from fewfit.dynamics.signals import runs, starts, stretches
+from fewfit.dynamics.structure import Structure
+from fewfit.dynamics.system import System
+
+LEAST_ROWS = 12
+HORIZON = 192
+_SHORT_RECORD = 2000
+_TOLERANCE, _CAUTION = 3e-3, 0.1
+# Errors below this share of the output's spread are rounding.
+_EXACT = 1e-7
+# In the Python loop, each step costs a call of the regressor.
+_OUTSIDE_HORIZON = 50
+# Inputs half as strong again should not take a plant this many times its range from its mean.
+_RUNAWAY_RANGES = 10
+
+
+@dataclass(frozen=True)
+class Candidate:
+    structure: Structure
+    # Fitted without the last quarter, and then to everything.
+    tested: core.System
+    final: core.System
+    # In full nodes. Each mode after the first counts as two.
+    size: float
+    # Of the runs that it was last refined on, or 1 if it was not.
+    horizon: int
+    log_error: float
+
+    def score(self, price: float) -> float:
+        structure = self.structure
+        delays = [structure.lags(j)[:1] for j in range(structure.outputs, len(structure.names))]
+        # A level to return to, an instant response and a long delay are each a free choice. Under
+        # feedback they can all mimic the controller, and so look better than the plant's own law.
+        choices = (not structure.integrates) + any(delay != [1] for delay in delays)
+        size = self.size + len(structure.terms) / 8 + choices
+        # Plain lags are easier to read, and one-step coefficients are unbiased where noise drives
+        # the plant, so anything else must earn its place.
+        plainness = 0.02 * structure.increments + 0.05 * (self.horizon > 1)
+        return self.log_error + price * size + plainness
+
+
+class Trial:
+    """The rows on which candidates that read at most `reach` rows back are compared."""
+
+    def __init__(self, signals: Floats, outputs: int, reach: int, execution: Execution) -> None:
+        self.signals, self.outputs, self.reach, self.execution = signals, outputs, reach, execution
+        self.rows = starts(signals, reach)
+        if len(self.rows) < LEAST_ROWS:
+            raise ValueError(
+                f"With lags up to {reach}, a dynamic model needs at least {LEAST_ROWS + reach} "
+                f"rows without a gap. These give {len(self.rows)} of the {LEAST_ROWS} examples."
+            )
+        self.early_rows, self.late_rows = np.split(self.rows, [3 * len(self.rows) // 4])
+        self.early = signals[: self.late_rows[0]]
+        y = signals[self.rows, :outputs]
+        self.scales = np.where(np.ptp(y, axis=0) > 0, y.std(axis=0), 1)
+        self.whole_runs = runs(signals, outputs, self.rows, len(signals))
+        self.late_runs = runs(signals, outputs, self.late_rows, len(signals))
+        self.single_steps = self.late_rows[:_SHORT_RECORD, None] + np.arange(2)
+
+    def at_most(self, count: int) -> "Trial":
+        """The last `count` rows, unless the plant moves much more in some earlier ones."""
+        if len(self.rows) <= count:
+            return self
+
+        def liveliness(end: int) -> float:
+            y = self.signals[self.rows[end - count : end], : self.outputs] / self.scales
+            return min(float(part.std(axis=0).sum()) for part in np.split(y, [3 * count // 4]))
+
+        ends = range(len(self.rows), count - 1, -count // 4)
+        scores = np.array([liveliness(end) for end in ends])
+        end = ends[int(np.argmax(scores >= scores.max() / 2))]
+        rows = slice(self.rows[end - count] - self.reach, self.rows[end - 1] + 1)
+        return Trial(self.signals[rows], self.outputs, self.reach, self.execution)
+
+    def refined(
+        self, system: core.System, horizon: int, steps: int, whole: bool = False
+    ) -> core.System:
+        signals, rows = (self.signals, self.rows) if whole else (self.early, self.early_rows)
+        # Runs from several starts keep a short record's model from fitting one path alone.
+        offsets = (
+            range(0, horizon, horizon // 3)
+            if horizon == HORIZON and len(rows) < _SHORT_RECORD
+            else [0]
+        )
+        spans = np.vstack([runs(signals, self.outputs, rows, horizon, each) for each in offsets])
+        return system.refine(
+            signals, spans, self.scales, steps, _TOLERANCE, _CAUTION, self.execution
+        )
+
+    def log_error(self, system: core.System, spans: Ints) -> float:
+        return _log_root(system.run_error(self.signals, spans, self.scales, self.execution))
+
+    def judged(
+        self, structure: Structure, tested: core.System, size: float, horizon: int
+    ) -> Candidate:
+        steps = 8 if len(self.rows) < _SHORT_RECORD else 2
+        final = self.refined(tested, horizon, steps, whole=True) if horizon > 1 else tested
+        # One-step error only breaks near ties, as between free runs that noise dominates.
+        log_error = (
+            0.45 * self.log_error(tested, self.late_runs)
+            + 0.45 * self.log_error(final, self.whole_runs)
+            + 0.1 * self.log_error(tested, self.single_steps)
+            + 5 * self._runs_away(structure, final)
+        )
+        return Candidate(structure, tested, final, size, horizon, log_error)
+
+    def late_error(self, system: System) -> float:
+        """The log error on the last quarter, for any regressor."""
+        if system.compiled:
+            return self.log_error(system.compiled, self.late_runs)
+        steps = min(_OUTSIDE_HORIZON, int(np.diff(self.late_runs).max()))
+        firsts = np.concatenate([np.arange(a, b - steps + 1, steps) for a, b in self.late_runs])
+        firsts = np.intersect1d(firsts, self.late_rows)
+        measured = self.signals[firsts[:, None] + np.arange(steps), : self.outputs]
+        errors = (system.run(self.signals, firsts, steps) - measured) / self.scales
+        return _log_root(float(np.mean(errors[~np.isnan(measured)] ** 2)))
+
+    def price(self, pool: list[Candidate]) -> float:
+        """What one node must take off the log error, from Bartlett's effective sample size."""
+        closest = min(pool, key=lambda candidate: candidate.log_error)
+        first, last = self.whole_runs[np.diff(self.whole_runs).argmax()]
+        y, u = np.hsplit(self.signals[first - self.reach : last], [self.outputs])
+        run = closest.final.simulate(u, y[: self.reach], self.execution)
+        errors = np.nan_to_num((run.clip(-1e200, 1e200) - y) / self.scales).clip(-1e3, 1e3)
+        power = np.abs(np.fft.rfft(errors, axis=0)) ** 2 + 1e-100
+        independent = len(self.rows) * power.mean() ** 2 / (power**2).mean()
+        return 0.005 + 3 / max(5, float(independent))
+
+    def _runs_away(self, structure: Structure, system: core.System) -> bool:
+        """Whether it diverges on inputs unlike the record's: reversed in time, and stronger."""
+        spans = stretches(self.signals, self.outputs)
+        first, last = spans[np.diff(spans).argmax()]
+        u = self.signals[first:last, self.outputs :][::-1]
+        y = self.signals[self.rows, : self.outputs]
+        run = system.simulate(1.5 * u - 0.5 * u.mean(axis=0), y[-1:], self.execution)
+        with np.errstate(all="ignore"):
+            if structure.integrates:
+                run, y = np.diff(run, axis=0), np.diff(y, axis=0)
+            allowed = _RUNAWAY_RANGES * np.ptp(y, axis=0) + _EXACT * self.scales
+            return not (np.abs(run - y.mean(axis=0)) <= allowed).all()
+
+
+def _log_root(mean_square: float) -> float:
+    return 0.5 * float(np.log(np.fmin(mean_square, 1e300) + _EXACT**2))
