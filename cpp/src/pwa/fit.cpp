@@ -100,6 +100,12 @@ class Search {
     return candidate;
   }
 
+  Candidate as_labelled(const std::vector<Index>& labels, Index modes) {
+    Candidate candidate = alternation_.from_labels(labels, modes, kSeparateExactly);
+    alternation_.settle(candidate);
+    return candidate;
+  }
+
   std::optional<Candidate> sharpened(std::optional<Candidate> kept) {
     if (!kept) return kept;
     Candidate current = *kept;
@@ -130,12 +136,8 @@ class Search {
       const std::vector<Index> clusters = local_fits_->labels(modes, options_.seed);
       keep_better(kept, refined(on_centres.from_labels(clusters, modes, kSeparate), kTrial));
     }
-    if (!kept) {
-      // Refinement empties a mode that gains nothing, so keep the cut as it was made.
-      Candidate cut = alternation_.from_labels(labels, modes, kSeparateExactly);
-      alternation_.settle(cut);
-      keep_better(kept, std::move(cut));
-    }
+    // Refinement empties a mode that gains nothing, so then keep the cut as it was made.
+    if (!kept) keep_better(kept, as_labelled(labels, modes));
     return sharpened(std::move(kept));
   }
 
@@ -158,11 +160,15 @@ class Search {
         if (loss < least) std::tie(least, gone, heir) = std::tuple(loss, k, l);
       }
     }
+    const double promised = (larger.variance + least / rows_.count) / path_[modes - 2].variance;
+    if (promised > 2) return;
     std::vector<Index> labels = larger.labels;
     for (Index& label : labels) label = label == gone ? heir : label - (label > gone);
     std::optional<Candidate> kept;
     keep_better(kept, refined(alternation_.from_labels(labels, modes - 1, kSeparate), kTrial));
     kept = sharpened(std::move(kept));
+    // The extra mode may have served only to reach a row that soft borders lose sight of.
+    if (promised < 1) keep_better(kept, as_labelled(labels, modes - 1));
     if (kept && kept->variance < path_[modes - 2].variance) path_[modes - 2] = std::move(*kept);
   }
 

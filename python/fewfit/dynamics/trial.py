@@ -7,13 +7,14 @@ independent ones.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from fewfit._core import Execution
 from fewfit._core import dynamics as core
 from fewfit.arrays import Floats, Ints
-from fewfit.dynamics.signals import runs, starts, stretches
+from fewfit.dynamics.signals import runs, starts
 from fewfit.dynamics.structure import Structure
 from fewfit.dynamics.system import System
 
@@ -25,8 +26,7 @@ _TOLERANCE, _CAUTION = 3e-3, 0.1
 _EXACT = 1e-7
 # In the Python loop, each step costs a call of the regressor.
 _OUTSIDE_HORIZON = 50
-# Inputs half as strong again should not take a plant this many times its range from its mean.
-_RUNAWAY_RANGES = 10
+_STRESS_BLOCKS = 24
 
 
 @dataclass(frozen=True)
@@ -116,7 +116,7 @@ class Trial:
             0.45 * self.log_error(tested, self.late_runs)
             + 0.45 * self.log_error(final, self.whole_runs)
             + 0.1 * self.log_error(tested, self.single_steps)
-            + 5 * self._runs_away(structure, final)
+            + self._wildness(structure, final)
         )
         return Candidate(structure, tested, final, size, horizon, log_error)
 
@@ -142,18 +142,31 @@ class Trial:
         independent = len(self.rows) * power.mean() ** 2 / (power**2).mean()
         return 0.005 + 3 / max(5, float(independent))
 
-    def _runs_away(self, structure: Structure, system: core.System) -> bool:
-        """Whether it diverges on inputs unlike the record's: reversed in time, and stronger."""
-        spans = stretches(self.signals, self.outputs)
-        first, last = spans[np.diff(spans).argmax()]
-        u = self.signals[first:last, self.outputs :][::-1]
-        y = self.signals[self.rows, : self.outputs]
-        run = system.simulate(1.5 * u - 0.5 * u.mean(axis=0), y[-1:], self.execution)
-        with np.errstate(all="ignore"):
-            if structure.integrates:
-                run, y = np.diff(run, axis=0), np.diff(y, axis=0)
-            allowed = _RUNAWAY_RANGES * np.ptp(y, axis=0) + _EXACT * self.scales
-            return not (np.abs(run - y.mean(axis=0)) <= allowed).all()
+    def _wildness(self, structure: Structure, system: core.System) -> float:
+        """How far it runs away on inputs unlike the record's: 0 if not at all."""
+        y, worst = self.signals[self.rows, : self.outputs], 1.0
+        if structure.integrates:
+            y = y - self.signals[self.rows - 1, : self.outputs]
+        middle, reach = (
+            (y.max(axis=0) + y.min(axis=0)) / 2,
+            np.ptp(y, axis=0) / 2 + _EXACT * self.scales,
+        )
+        # Out of order, the inputs of a loop that held an integrator in check no longer cancel.
+        for u, allowed in self._stresses[structure.integrates :]:
+            run = system.simulate(u, self.signals[self.rows[-1:], : self.outputs], self.execution)
+            with np.errstate(all="ignore"):
+                run = np.diff(run, axis=0) if structure.integrates else run
+                worst = np.maximum(worst, np.max(np.abs(run - middle) / reach) / allowed)
+        return float(np.fmin(2 * np.log(worst), 5))
+
+    @cached_property
+    def _stresses(self) -> list[tuple[Floats, float]]:
+        """Inputs, each with how many times its swing in the record the output may then swing."""
+        u = self.signals[self.rows, self.outputs :]
+        blocks = np.array_split(u, min(len(u), _STRESS_BLOCKS))
+        repeats = -(-_SHORT_RECORD * 2 // len(u))
+        order = np.random.default_rng(0).permutation(repeats * len(blocks)) % len(blocks)
+        return [(np.vstack([blocks[i] for i in order]), 3), (1.5 * u[::-1] - u.mean(axis=0) / 2, 8)]
 
 
 def _log_root(mean_square: float) -> float:
