@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.18...4.0)
 project(fewfit VERSION 0.1.0 LANGUAGES CXX)
 
-option(FEWFIT_PYTHON "Build the Python extension fewfit._core" ${SKBUILD})
+option(FEWFIT_PYTHON "Build the Python extension fewfit._core" OFF)
 option(FEWFIT_EXAMPLES "Build the examples, which ctest then runs" OFF)
 
 if(MSVC)
@@ -78,7 +78,7 @@ if(FEWFIT_EXAMPLES)
   add_subdirectory(cpp/examples)
 endif()
 
-if(FEWFIT_PYTHON)
+if(FEWFIT_PYTHON OR SKBUILD)
   set(PYBIND11_FINDPYTHON ON)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
