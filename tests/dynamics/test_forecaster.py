@@ -205,3 +205,15 @@ def test_the_plot_shows_the_forecast_after_the_series():
     past, future = plots.forecast(model, 6).lines
     assert (past.get_xdata()[-1], past.get_ydata()[-1]) == (y.index[-1], y.iloc[-1])
     np.testing.assert_array_equal(future.get_ydata(), model.forecast(6))
+
+
+def test_a_count_stays_at_or_above_zero():
+    lower, _ = Forecaster().fit(np.random.default_rng(0).poisson(0.3, 80)).forecast_interval(5)
+    assert lower.min() == 0
+
+
+def test_a_glitch_is_a_gap_but_a_regular_peak_is_a_season():
+    y = 10 + np.random.default_rng(0).normal(0, 0.1, 200)
+    with pytest.warns(UserWarning, match="glitch"):
+        assert Forecaster().fit(y + 1e3 * np.isin(range(200), [30, 77])).forecast(40).max() < 11
+    assert Forecaster().fit(y + 1e3 * (np.arange(200) % 40 == 7)).forecast(40).argmax() == 7

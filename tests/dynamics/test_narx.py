@@ -360,3 +360,18 @@ def test_plots_draw_the_run_and_the_correlations():
     axes = plots.simulation(model, u, y)
     np.testing.assert_allclose(axes[1].lines[1].get_ydata()[1:], model.simulate(u, y[:1])[1:, 1])
     assert len(plots.correlations(model, u, y)) == 4
+
+
+def test_glitches_are_fitted_as_gaps():
+    u, y = linear()
+    y[[50, 120, 121 + 90]] = -9999
+    with pytest.warns(UserWarning, match="3 rows, first to -9999"):
+        model = arx().fit(u, y)
+    np.testing.assert_allclose(model.estimators_[0].coef_, [[1.5, -0.7, 1, 0.5]], atol=1e-9)
+
+
+def test_a_plant_driven_by_noise_gets_its_own_short_law():
+    u, noise = np.random.default_rng(0).normal(size=(2, 600))
+    model = NARX().fit(u, np.cumsum(np.r_[0, u[:-1]] + 0.5 * noise))
+    assert (model.order_, model.estimators_[0].n_nodes_) == (1, 0)
+    assert model.linearize(0, 0)[2][0] == pytest.approx([1, 1], abs=0.05)

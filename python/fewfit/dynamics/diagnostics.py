@@ -40,10 +40,7 @@ class Evaluation:
         for j, name in enumerate(self.outputs):
             y = self.measured[~np.isnan(self._errors(j)), j]
             fit = 100 * (1 - both[j, 1] / y.std()) if np.ptp(y) > 0 else np.nan
-            own = self.correlations(j)[name].to_numpy()[1:]
-            pairs = np.maximum(len(y) - np.arange(1, len(own) + 1), 1)
-            p_white = chdtrc(len(own), len(y) * (len(y) + 2) * np.sum(own**2 / pairs))
-            rows.append((name, *both[j], fit, p_white, self._p_inputs(j)))
+            rows.append((name, *both[j], fit, whiteness(self._errors(j)), self._p_inputs(j)))
         columns = ["output", "one_step_rmse", "free_run_rmse", "fit", "p_white", "p_inputs"]
         return pd.DataFrame(rows, columns=columns)
 
@@ -100,6 +97,15 @@ def compare(
         run = system.simulate(rows[:, outputs:], rows[:order, :outputs], execution)
         one_step[first:last], free_run[first:last] = every[first:last], run[order:]
     return one_step, free_run
+
+
+def whiteness(errors: Floats) -> float:
+    """Ljung and Box's p for errors that are uncorrelated in time. NaN is a gap."""
+    count, errors = int(np.isfinite(errors).sum()), _standardised(errors)
+    lags = np.arange(1, np.clip(count // 5, 1, _MOST_LAGS) + 1)
+    correlations = np.array([errors[lag:] @ errors[:-lag] / count for lag in lags])
+    pairs = np.maximum(count - lags, 1)
+    return float(chdtrc(len(lags), count * (count + 2) * np.sum(correlations**2 / pairs)))
 
 
 def errors(measured: Floats, one_step: Floats, free_run: Floats) -> Floats:

@@ -16,10 +16,10 @@ from fewfit.dynamics.baseline import Baseline
 from fewfit.dynamics.clock import Clock, read_stamps
 from fewfit.dynamics.narx import DivergenceWarning, checked_estimator
 from fewfit.dynamics.remainder import REMAINDER, Remainder, fit_remainder
-from fewfit.dynamics.signals import Channels, recordings, stamps_of
+from fewfit.dynamics.signals import Channels, recordings, stamps_of, without_glitches
 from fewfit.dynamics.structure import check_input_lags, check_lags
 from fewfit.exporting.columns import regressors
-from fewfit.exporting.expression import Output, Program, State, apply, let, maximum
+from fewfit.exporting.expression import Output, Program, State, apply, clamp, let, maximum
 from fewfit.exporting.printer import printable
 from fewfit.settings import check_choice, check_count, check_flag, check_number, seed_from
 from fewfit.text import cell
@@ -39,6 +39,8 @@ class ForecastModel:
     recent: Floats
     # None if the series had no index.
     clock: Clock | None
+    # 0 for a series, such as a count, that keeps coming down to 0 and never passes it.
+    floor: float
 
     def __post_init__(self) -> None:
         structure = self.remainder.system.structure
@@ -109,7 +111,8 @@ class Forecaster(Model):
         driven = inputs.encode(u, "u") if inputs else np.empty((len(values), 0))
         if len(driven) != len(values):
             raise ValueError(f"u has {len(driven)} rows, but y has {len(values)}.")
-        signals, clock = _on_even_steps(np.hstack([values, driven]), y, u)
+        signals = without_glitches(np.hstack([values, driven]), output.names)
+        signals, clock = _on_even_steps(signals, y, u)
 
         names = inputs.names if inputs else []
         lags = check_lags("lags", self.lags, 1)
@@ -121,7 +124,10 @@ class Forecaster(Model):
         choices = self._powers(signals[:, 0]), self._seasons(signals[:, 0], clock), self._drifts()
         baseline, remainder = fit_remainder(signals, names, lags, u_lags, estimator, choices)
         recent = signals[-max(200, 4 * baseline.smoothing.period) :, 0].copy()
-        self._adopt(ForecastModel(output.names[0], inputs, baseline, remainder, recent, clock))
+        floor = 0.0 if np.nanmin(values) == 0 and (values == 0).sum() > 1 else -np.inf
+        self._adopt(
+            ForecastModel(output.names[0], inputs, baseline, remainder, recent, clock, floor)
+        )
         return self
 
     def forecast(self, steps: int, u: Any = None) -> Any:
@@ -170,7 +176,11 @@ class Forecaster(Model):
             lines.append(f"season[t+{smoothing.period}] = season[t]{_signed(smoothing.gamma, r)}")
             more = ", …" * (smoothing.period > 24)
             starts.append(f"Next season: {', '.join(map(cell, baseline.season[:24]))}{more}")
-        equations = "\n".join([*lines, model.remainder.system.text()])
+        lines += [
+            model.remainder.system.text(),
+            *[f"{name} is never below 0."] * (model.floor == 0),
+        ]
+        equations = "\n".join(lines)
         return "\n\n".join([f"Forecast of {name}", equations, "\n".join(starts)])
 
     def to_program(self) -> Program:
@@ -190,7 +200,13 @@ class Forecaster(Model):
         if 0 < smoothing.power < 1:
             z = apply("log", maximum([let("transformed", z), 1e-300])) / smoothing.power
         return Program(
-            [Output(model.name, z if smoothing.power == 1 else apply("exp", z))], updates
+            [
+                Output(
+                    model.name,
+                    clamp(z if smoothing.power == 1 else apply("exp", z), model.floor, np.inf),
+                )
+            ],
+            updates,
         )
 
     def _adopt(self, model: ForecastModel) -> None:
@@ -255,7 +271,7 @@ class Forecaster(Model):
         if not np.isfinite(values).all():
             step = np.flatnonzero(~np.isfinite(values))[0] + 1
             warnings.warn(f"The forecast diverges by step {step}.", DivergenceWarning, stacklevel=3)
-        clock = self.model_.clock
+        values, clock = np.maximum(values, self.model_.floor), self.model_.clock
         return (
             pd.Series(values, clock.following(len(values)), name=self.model_.name)
             if clock

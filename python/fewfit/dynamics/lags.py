@@ -12,9 +12,8 @@ from fewfit.dynamics.structure import MAX_TERMS, Structure, Term
 
 ORDERS = (1, 2, 3, 5, 8, 12)
 MAX_DELAY = 100
-_ROWS_PER_TERM = 12
+_ROWS_PER_TERM = 8
 _ROWS_PER_LAG = 25
-_MOST_AUTOMATIC_TERMS = 60
 # About the 5% point of Dickey and Fuller's statistic, rows × (1 − pole).
 _UNIT_ROOT = 15
 _SCAN_ROWS = 10_000
@@ -31,6 +30,8 @@ class Lags:
     u_lags: Sequence[list[int] | None]
     # Outside regressors see plain lagged values, as their users expect.
     plain: bool
+    # For orders above 1.
+    most_terms: int
 
     @cached_property
     def orders(self) -> list[int]:
@@ -43,7 +44,7 @@ class Lags:
             least = max(
                 _ROWS_PER_LAG * order, _ROWS_PER_TERM * terms, len(starts(self.signals, 1)) / 2
             )
-            return rows >= least and terms <= _MOST_AUTOMATIC_TERMS
+            return rows >= least and terms <= self.most_terms
 
         return [order for order in ORDERS if order == 1 or is_affordable(order)]
 

@@ -25,6 +25,7 @@ from fewfit.dynamics.signals import (
     recordings,
     stamps_of,
     starts,
+    without_glitches,
 )
 from fewfit.dynamics.structure import check_input_lags, check_lags
 from fewfit.dynamics.system import Matrices, System
@@ -148,7 +149,7 @@ class NARX(Model):
         us, ys = paired(u, y)
         inputs, outputs = Channels.infer(us, "u"), Channels.infer(ys, "y", numbers_only=True)
         record = read_record(us, ys, inputs, outputs)
-        signals = record.signals
+        signals = without_glitches(record.signals, outputs.names)
         lags = Lags(
             (*outputs.names, *inputs.names),
             outputs.count,
@@ -156,6 +157,8 @@ class NARX(Model):
             check_lags("y_lags", self.y_lags, 1),
             check_input_lags(self.u_lags, inputs.names),
             plain=not isinstance(estimator, equations.OWN),
+            # COMBI tries every subset of the terms.
+            most_terms=12 if getattr(estimator, "method", None) == "combi" else 60,
         )
         refine, execution = check_flag("refine", self.refine), self._execution()
         with (

@@ -109,6 +109,16 @@ def stabilised(
     return [replace(network, inputs=tuple(map(bounded, network.inputs))) for network in kept]
 
 
+def as_affine(network: Network, terms: int) -> tuple[Floats, float] | None:
+    """The slopes and intercept, if that is all that the network is."""
+    if network.nodes or any(i.compressed or i.high < np.inf for i in network.inputs):
+        return None
+    slopes = np.zeros(terms)
+    for input in network.inputs:
+        slopes[input.regressor] += input.weight / input.spread
+    return slopes, network.bias - sum(i.weight * i.centre / i.spread for i in network.inputs)
+
+
 def rounded(network: Network, digits: int, unit: float) -> Network:
     """With this many decimals in each node, and as many digits of `unit` in each weight."""
     decimals = digits - int(np.floor(np.log10(unit)))

@@ -12,6 +12,7 @@ from fewfit._core import Execution
 from fewfit._core import dynamics as core
 from fewfit.arrays import Floats
 from fewfit.dynamics import equations, networks
+from fewfit.dynamics.diagnostics import whiteness
 from fewfit.dynamics.families import families
 from fewfit.dynamics.lags import Lags
 from fewfit.dynamics.signals import starts
@@ -24,6 +25,7 @@ from fewfit.pwa import PWARegressor
 # The rows on which every structure is tried, and those on which the best are tried in full.
 _SCREENING_ROWS, _SEARCH_ROWS = 4000, 30_000
 _LONG_HORIZON = 2048
+_ROWS_TO_TEST_WHITENESS = 100
 
 
 @dataclass(frozen=True)
@@ -78,13 +80,14 @@ class Search:
         return sorted(scores, key=scores.__getitem__)
 
     def _best(self, screening: Trial, trial: Trial) -> Candidate:
+        share = self._one_step_share(screening)
         rough: list[float] = []
 
         def screen(structure: Structure) -> float:
             quick = list(self._candidates(screening, structure, quick=True))
             # The first structure sets the price for all, so that their scores can be compared.
             rough[:] = rough or [screening.price(quick)]
-            return min(candidate.score(rough[0]) for candidate in quick)
+            return min(candidate.score(rough[0], share) for candidate in quick)
 
         ranked = self._ranked(screen)
         count = int(np.clip(8_000 // len(trial.rows), 2, 6))
@@ -95,7 +98,7 @@ class Search:
         for done, structure in enumerate(finalists, 1):
             pool += self._candidates(trial, structure, quick=False)
             self.advance(0.3 + 0.6 * done / len(finalists))
-        score = partial(Candidate.score, price=trial.price(pool))
+        score = partial(Candidate.score, price=trial.price(pool), one_step_share=share)
         best = min(pool, key=score)
         if best.horizon == HORIZON and len(trial.early_rows) > 2 * _LONG_HORIZON:
             longer = trial.refined(best.tested, _LONG_HORIZON, 8)
@@ -103,6 +106,21 @@ class Search:
                 best, trial.judged(best.structure, longer, best.size, _LONG_HORIZON), key=score
             )
         return best
+
+    def _one_step_share(self, trial: Trial) -> float:
+        """The weight of one-step error in the score.
+
+        If short lags leave white errors, noise drives the plant, and free runs differ mostly by
+        luck. Otherwise one-step error only breaks near ties.
+        """
+        lags = self.lags
+        structure = lags.structures(min(2, lags.orders[-1]), lags.delay_choices[0])[0]
+        x, y = structure.examples(trial.signals, trial.rows)
+        *_, family = families(self.estimator, structure, x, y, quick=True)
+        system = self._system(structure, core.System(structure.compiled, family[-1][1]), trial)
+        fits = [equations.predictions_of(regressor, x) for regressor in system.regressors]
+        is_white = all(whiteness(errors) > 0.01 for errors in y.T - fits)
+        return 0.8 if is_white and len(x) >= _ROWS_TO_TEST_WHITENESS else 0.1
 
     def _candidates(self, trial: Trial, structure: Structure, quick: bool) -> Iterator[Candidate]:
         x, y = structure.examples(trial.early, trial.early_rows)
@@ -114,13 +132,15 @@ class Search:
             record, misses = np.inf, 0
             for size, functions in family:
                 system = core.System(structure.compiled, functions)
-                found = [trial.judged(structure, system, size, 1)]
+                # Among many one-step fits of an integrator, one has no drift by luck alone.
+                is_gamble = self.refine and structure.integrates and size > 0
+                found = [] if is_gamble else [trial.judged(structure, system, size, 1)]
                 if self.refine:
                     for horizon, steps in ladder:
                         system = trial.refined(system, horizon, steps)
                     found.append(trial.judged(structure, system, size, horizon))
                 yield from found
-                error = min(candidate.log_error for candidate in found)
+                error = min(candidate.score(0, 0.1) for candidate in found)
                 record, misses = min(record, error), 0 if error < record - 0.02 else misses + 1
                 if misses == 3:
                     break

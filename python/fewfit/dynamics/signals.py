@@ -1,5 +1,7 @@
 """The user's recordings as one matrix of signals: the outputs, then the inputs, with NaN gaps."""
 
+import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -11,10 +13,12 @@ from fewfit.arrays import Floats, Ints
 from fewfit.data.design import Design
 from fewfit.data.schema import Column, Schema, as_table
 from fewfit.dynamics.clock import Clock, as_stamps, read_stamps
-from fewfit.text import listed
+from fewfit.text import counted, listed
 
 # Rows and recordings are both lists of lists. Inner lists longer than this are recordings.
 _MOST_COLUMNS_IN_LIST = 20
+# A glitch lies this many times the middle 90% of the values beyond them.
+_GLITCH_RANGES = 5
 
 
 @dataclass(frozen=True)
@@ -147,6 +151,35 @@ def read_record(
         rows.append(start + places)
         start += len(block)
     return Record(np.vstack(blocks)[:-1], rows, clock)
+
+
+def without_glitches(signals: Floats, names: Sequence[str]) -> Floats:
+    """With gaps for the few values that leap far out of an output's range and straight back.
+
+    Leaps that come at even intervals, or while some input leaps too, may be real, and stay.
+    """
+    low, high = np.nanquantile(signals, [0.05, 0.95], axis=0)
+    reach = np.where(high > low, _GLITCH_RANGES * (high - low), np.inf)
+    remote = (signals < low - reach) | (signals > high + reach)
+    inputs = signals[:, len(names) :]
+    is_pulsed = (np.nanmax(inputs, axis=0) > np.nanmin(inputs, axis=0)) & (high == low)[
+        len(names) :
+    ]
+    if not remote.any() or remote[:, len(names) :].any() or is_pulsed.any():
+        return signals
+    signals = signals.copy()
+    for j, name in enumerate(names):
+        rows = np.flatnonzero(remote[:, j])
+        is_brief = not np.isin(rows + 2, rows).any()
+        is_regular = len(rows) > 2 and np.ptp(np.diff(rows)) <= 1
+        if 0 < len(rows) <= 0.03 * len(signals) and is_brief and not is_regular:
+            warnings.warn(
+                f"{name!r} leaps far out of its range in {counted(len(rows), 'row')}, first to "
+                f"{signals[rows[0], j]:g}. Such a glitch is fitted as a missing value.",
+                stacklevel=3,
+            )
+            signals[rows, j] = np.nan
+    return signals
 
 
 def stretches(signals: Floats, outputs: int) -> Ints:

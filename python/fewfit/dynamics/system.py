@@ -11,9 +11,10 @@ from fewfit._core import dynamics as core
 from fewfit.arrays import Floats, Ints
 from fewfit.base import Model
 from fewfit.dynamics import equations
+from fewfit.dynamics.networks import as_affine
 from fewfit.dynamics.structure import Compiled, Structure, Term
 from fewfit.exporting.columns import value
-from fewfit.exporting.expression import Expr, Output, Program, State, clamp, let
+from fewfit.exporting.expression import Expr, Output, Program, State, affine, clamp, let
 from fewfit.exporting.printer import printable
 from fewfit.exporting.text import to_text
 from fewfit.pwa import PWARegressor
@@ -22,6 +23,8 @@ Matrices = tuple[Floats, Floats, Floats, Floats]
 
 # The Python loop holds at most this many values at once.
 _WINDOW_VALUES = 4_000_000
+# Of a printed linear equation. Poles near 1 need more than is usual.
+_LINEAR_DIGITS = 10
 
 
 @dataclass(frozen=True)
@@ -157,8 +160,12 @@ class System(Compiled):
         terms = [value(regressor.model_.schema, j) for j in range(len(self.structure.terms))]
         if isinstance(regressor, PWARegressor) and regressor.n_modes_ > 1:
             return regressor.model_.modes.text(printable(target), terms)
-        program = Program([Output(target, equations.expression_of(regressor, terms))])
-        return to_text(program, digits=8 if isinstance(regressor, PWARegressor) else None)
+        body, digits = equations.expression_of(regressor, terms), None
+        if isinstance(regressor, PWARegressor):
+            digits = _LINEAR_DIGITS
+        elif linear := as_affine(regressor.model_.networks[0], len(terms)):
+            body, digits = affine(linear[1], linear[0], terms), _LINEAR_DIGITS
+        return to_text(Program([Output(target, body)]), digits)
 
     def _targets(self, terms: Floats) -> Floats:
         return np.column_stack([equations.predictions_of(r, terms) for r in self.regressors])

@@ -39,9 +39,12 @@ class Candidate:
     size: float
     # Of the runs that it was last refined on, or 1 if it was not.
     horizon: int
-    log_error: float
+    # Logarithms of root mean squared errors.
+    free_run: float
+    one_step: float
+    wildness: float
 
-    def score(self, price: float) -> float:
+    def score(self, price: float, one_step_share: float) -> float:
         structure = self.structure
         delays = [structure.lags(j)[:1] for j in range(structure.outputs, len(structure.names))]
         # A level to return to, an instant response and a long delay are each a free choice. Under
@@ -51,7 +54,8 @@ class Candidate:
         # Plain lags are easier to read, and one-step coefficients are unbiased where noise drives
         # the plant, so anything else must earn its place.
         plainness = 0.02 * structure.increments + 0.05 * (self.horizon > 1)
-        return self.log_error + price * size + plainness
+        error = self.free_run + one_step_share * (self.one_step - self.free_run)
+        return error + self.wildness + price * size + plainness
 
 
 class Trial:
@@ -111,14 +115,14 @@ class Trial:
     ) -> Candidate:
         steps = 8 if len(self.rows) < _SHORT_RECORD else 2
         final = self.refined(tested, horizon, steps, whole=True) if horizon > 1 else tested
-        # One-step error only breaks near ties, as between free runs that noise dominates.
-        log_error = (
-            0.45 * self.log_error(tested, self.late_runs)
-            + 0.45 * self.log_error(final, self.whole_runs)
-            + 0.1 * self.log_error(tested, self.single_steps)
-            + self._wildness(structure, final)
+        free_run = (
+            self.log_error(tested, self.late_runs) + self.log_error(final, self.whole_runs)
+        ) / 2
+        one_step, wildness = (
+            self.log_error(tested, self.single_steps),
+            self._wildness(structure, final),
         )
-        return Candidate(structure, tested, final, size, horizon, log_error)
+        return Candidate(structure, tested, final, size, horizon, free_run, one_step, wildness)
 
     def late_error(self, system: System) -> float:
         """The log error on the last quarter, for any regressor."""
@@ -133,7 +137,7 @@ class Trial:
 
     def price(self, pool: list[Candidate]) -> float:
         """What one node must take off the log error, from Bartlett's effective sample size."""
-        closest = min(pool, key=lambda candidate: candidate.log_error)
+        closest = min(pool, key=lambda candidate: candidate.free_run + candidate.wildness)
         first, last = self.whole_runs[np.diff(self.whole_runs).argmax()]
         y, u = np.hsplit(self.signals[first - self.reach : last], [self.outputs])
         run = closest.final.simulate(u, y[: self.reach], self.execution)
