@@ -7,9 +7,9 @@ import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from fewfit.data import spelling
+from fewfit.data.header import SAMPLE_COLUMNS, Row, Shape, usual_width
 from fewfit.text import listed, quoted
 
 # On a tie the earlier wins: a comma or a space is the likelier to be part of a cell.
@@ -19,11 +19,7 @@ NO_SEPARATOR = "\x1f"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 SAMPLE_LINES = 400
-_SAMPLE_COLUMNS = 60
 _TWO_CELLS = re.compile(r"[,;\t|]|\d\s+[-+]?\d")
-_UNIT = re.compile(
-    r"[nuµmckMG]?([msglLVAWNJKC]|Pa|Hz|bar|mol|Nm|Wh)|h|min|days|years|rpm|ppm|psi|deg"
-)
 _FRAGILE_NUMBER = re.compile(r"0\d+|\d{16,}")
 
 
@@ -73,17 +69,6 @@ class Layout:
     coded: frozenset[int]
 
 
-@dataclass(frozen=True)
-class Row:
-    first_line: int
-    last_line: int
-    cells: list[str]
-    commented: bool = False
-
-    def cell(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-
 def find_layout(lines: Sequence[str], dialect: Dialect) -> Layout:
     """The layout of a text file that starts with `lines`."""
     separator = dialect.separator
@@ -116,7 +101,7 @@ def split(lines: Sequence[str], separator: str) -> list[Row]:
         pass
     if separator == " " and rows:
         # In aligned columns, a name may have single spaces in it.
-        width = _usual_width(rows)
+        width = usual_width(rows)
         for i, row in enumerate(rows[:20]):
             spaced = re.split(r" {2,}", lines[row.first_line - 1].strip())
             if len(row.cells) > width == len(spaced):
@@ -128,7 +113,7 @@ def layout_of_rows(rows: list[Row], dialect: Dialect) -> Layout:
     """Finds the header among the first rows of a text file or a sheet."""
     if not rows:
         raise ValueError("It holds no table.")
-    shape = _Shape(rows, dialect.separator)
+    shape = Shape(rows, dialect.separator)
     header = shape.header() if dialect.header is None else _chosen_header(rows, dialect.header)
     if header is None:
         skipped = 0 if dialect.header == 0 else shape.first_data_row().first_line - 1
@@ -152,7 +137,7 @@ def layout_of_rows(rows: list[Row], dialect: Dialect) -> Layout:
                 stacklevel=2,
             )
     data = [row for row in rows if row.first_line > skipped]
-    seen = [{row.cell(j) for row in data} - {""} for j in range(min(len(names), _SAMPLE_COLUMNS))]
+    seen = [{row.cell(j) for row in data} - {""} for j in range(min(len(names), SAMPLE_COLUMNS))]
     decimal = dialect.decimal or spelling.decimal_mark(cell for cells in seen for cell in cells)
     return Layout(
         replace(dialect, decimal=decimal),
@@ -180,122 +165,12 @@ def column_names(cells: Iterable[str]) -> list[str]:
     return names
 
 
-class _Shape:
-    """What a row of data looks like, judged by the later rows, which no title reaches."""
-
-    def __init__(self, rows: list[Row], separator: str | None) -> None:
-        self.rows = rows
-        usual = _usual_width(rows)
-        self.later = [row for row in rows[len(rows) // 2 :] if len(row.cells) == usual]
-        ends = sorted(max(j for j, c in enumerate(row.cells) if c) + 1 for row in self.later)
-        self.width = ends[len(ends) // 2]
-        self.separator = separator
-        columns = range(min(self.width, _SAMPLE_COLUMNS))
-        self.used = [j for j in columns if any(row.cell(j) for row in self.later)]
-        self.numeric = [j for j in self.used if _mostly_values(r.cell(j) for r in self.later)]
-
-    def header(self) -> Row | None:
-        full = [row for row in self.rows if self._is_full(row)] or self.rows
-        if not self.numeric:
-            named = (row for row in full[:5] if self._filled(row) >= len(self.used) - 1)
-            return next(named, full[0])
-        first = self.first_data_row()
-        labels = [row for row in full if row.first_line < first.first_line and self._is_label(row)]
-        labels = [row for row in labels if not row.commented] or labels[-1:]
-        if not labels:
-            return first if self._is_header_of_numbers(first) else None
-        most = max(map(self._filled, labels))
-        labels = [row for row in labels if self._filled(row) == most]
-        # Of equals the first is the header and the next its units, unless the first is a title.
-        after_title = [b for a, b in pairwise(labels) if self._is_title_of(a, b)]
-        return after_title[-1] if after_title else labels[0]
-
-    def _is_title_of(self, above: Row, row: Row) -> bool:
-        is_prose = self.separator == " " or " " in "".join(above.cells)
-        names = all(cell.isidentifier() and not _UNIT.fullmatch(cell) for cell in row.cells)
-        return row.first_line > above.last_line + 1 or (
-            is_prose and names and len(self.numeric) > 1
-        )
-
-    def first_data_row(self) -> Row:
-        full = [row for row in self.rows if self._is_full(row)] or self.rows
-        start = next((i for i, row in enumerate(full) if not self._is_label(row)), 0)
-        # Details such as "Rate, 100" can pass for data until a header follows them.
-        if start == 0 or self.width <= 3:
-            for i, row in enumerate(full[start : len(full) // 2], start):
-                if self._is_label(row):
-                    return next((r for r in full[i:] if not self._is_label(r)), row)
-                if spelling.is_value(row.cells[0]) or 0 not in self.numeric:
-                    break
-        return full[start]
-
-    def is_units(self, row: Row) -> bool:
-        cells = [(j, row.cell(j)) for j in self.used if row.cell(j)]
-        others = [other for other in self.rows if other.first_line > row.first_line]
-        return all(not cell.strip("-=_ ") for _, cell in cells) or (
-            self._is_label(row)
-            and not any(spelling.is_value(cell) for _, cell in cells)
-            and not any(other.cell(j) == cell for j, cell in cells for other in others)
-        )
-
-    def _filled(self, row: Row) -> int:
-        # The corner is often left empty.
-        return sum(bool(row.cell(j)) for j in self.used if j > 0)
-
-    def _is_full(self, row: Row) -> bool:
-        if self.separator == " ":
-            return len(row.cells) == self.width or self.lacks_corner(row.cells)
-        filled = self._filled(row) + bool(row.cells[0])
-        return 2 * filled > len(self.used) or (len(self.used) == 2 and self._filled(row) == 1)
-
-    def lacks_corner(self, cells: list[str]) -> bool:
-        """Whether this is a header as R writes it, with no name over the rows' own names."""
-        firsts = [row.cells[0] for row in self.later]
-        counting = all(map(str.isdecimal, firsts)) and all(
-            float(b) == float(a) + 1 for a, b in pairwise(firsts)
-        )
-        names_rows = len(set(firsts)) == len(firsts) > 1 and (counting or 0 not in self.numeric)
-        return self.separator != "," and names_rows and 1 < len(cells) == self.width - 1
-
-    def _is_label(self, row: Row) -> bool:
-        cells = [row.cell(j) for j in self.numeric]
-        return sum(map(_is_word, cells)) > sum(map(spelling.is_value, cells))
-
-    def _is_header_of_numbers(self, row: Row) -> bool:
-        """Columns may be named by wavelengths or years."""
-        if any(_is_word(row.cell(j)) for j in self.numeric) or _is_word(row.cells[-1]) > _is_word(
-            self.later[-1].cell(len(row.cells) - 1)
-        ):
-            return True
-        below = [other for other in self.rows if other.first_line > row.first_line]
-        words = [j for j in self.used if j not in self.numeric]
-        if any(other.cell(j) == row.cell(j) for j in words for other in below):
-            return False
-        if row.cells == [str(j) for j in range(max(2, self.width))] or not row.cells[0]:
-            return True
-        if self._rises(row) and (words or len(self.numeric) > 4):
-            return not all(map(self._rises, below[:3])) or bool(words)
-        if words:
-            raise ValueError(
-                f"Line {row.first_line} could be names or values. Pass --header {row.first_line} "
-                "if it is the header, or --header 0 if there is none."
-            )
-        return False
-
-    def _rises(self, row: Row) -> bool:
-        cells = [row.cell(j) for j in self.numeric]
-        if all(map(spelling.is_date, cells)):
-            return True
-        values = [spelling.number(cell.replace(",", "."), ".") or 0 for cell in cells]
-        return len(values) > 1 and all(a < b for a, b in pairwise(values))
-
-
 def _find_separator(lines: Sequence[str]) -> str:
     scores = {}
     for separator in _SEPARATORS:
         if any(separator in line for line in lines):
             rows = split(lines, separator)
-            if rows and _usual_width(rows) > 1:
+            if rows and usual_width(rows) > 1:
                 scores[separator] = _fitness(rows, separator)
     best = max(scores, key=scores.__getitem__, default=NO_SEPARATOR)
     return best if scores.get(best, 0) > (0.7 if best == " " else 0) else NO_SEPARATOR
@@ -303,10 +178,10 @@ def _find_separator(lines: Sequence[str]) -> str:
 
 def _fitness(rows: list[Row], separator: str) -> float:
     """Near 1 if the rows are equally long and no cell looks like two."""
-    width = _usual_width(rows)
+    width = usual_width(rows)
     start = next(i for i, row in enumerate(rows) if len(row.cells) == width)
     table = rows[start:]
-    cells = [cell for row in table[:30] for cell in row.cells[:_SAMPLE_COLUMNS] if cell]
+    cells = [cell for row in table[:30] for cell in row.cells[:SAMPLE_COLUMNS] if cell]
     joined = sum(not spelling.is_value(cell) and bool(_TWO_CELLS.search(cell)) for cell in cells)
     if start > 0 and width == 2 and len(rows[start - 1].cells) == 1:
         # One name over cells such as 1,5 or 2021-03-04 10:00 is one column.
@@ -319,12 +194,6 @@ def _fitness(rows: list[Row], separator: str) -> float:
     return regular * reach * (1 - joined / len(cells) * 0.9)
 
 
-def _usual_width(rows: list[Row]) -> int:
-    counts = Counter(len(row.cells) for row in rows)
-    later = {len(row.cells) for row in rows[len(rows) // 2 :]}
-    return max(later, key=lambda width: (counts[width] * min(width, 4), width))
-
-
 def _chosen_header(rows: list[Row], line: int) -> Row | None:
     found = next((row for row in rows if row.first_line == line), None)
     if line and found is None:
@@ -332,26 +201,15 @@ def _chosen_header(rows: list[Row], line: int) -> Row | None:
     return found
 
 
-def _names(cells: list[str], shape: _Shape) -> list[str]:
+def _names(cells: list[str], shape: Shape) -> list[str]:
     if shape.lacks_corner(cells):
         cells = ["", *cells]
     named = max(j for j, cell in enumerate(cells) if cell) + 1
     return column_names(cells[: max(named, shape.width)])
 
 
-def _is_word(cell: str) -> bool:
-    return cell.casefold() not in spelling.MISSING_NUMBER and not spelling.is_value(cell)
-
-
 def _is_code(cell: str) -> bool:
     return len(cell) == 2 and cell.isalpha() and cell.isupper()
-
-
-def _mostly_values(cells: Iterable[str]) -> bool:
-    counts = Counter(cell for cell in cells if cell.casefold() not in spelling.MISSING_NUMBER)
-    words = [count for cell, count in counts.items() if not spelling.is_value(cell)]
-    # A word that recurs is one of the column's levels, as in 2, 4, more.
-    return bool(counts) and 2 * sum(words) <= counts.total() and max(words, default=0) < 3
 
 
 def _columns_where(flags: Iterable[bool]) -> frozenset[int]:

@@ -19,11 +19,11 @@ from typing import IO, Any, TextIO
 import pandas as pd
 
 from fewfit.data import parsing
+from fewfit.data.header import Row
 from fewfit.data.layout import (
     SAMPLE_LINES,
     Dialect,
     Layout,
-    Row,
     column_names,
     find_layout,
     layout_of_rows,
