@@ -28,8 +28,8 @@ struct Input {
   double trend = 0;
 };
 
-// With t = a0 + a1·p + a2·q + a3·p·q + a4·p² + a5·q², the node's value is t / √(1 + t²/4) if smooth,
-// and clamp(t, low, high) otherwise. It adds weight · value to the output.
+// With t = a0 + a1·p + a2·q + a3·p·q + a4·p² + a5·q², the node's value is t / √(1 + t²/4) if
+// smooth, and clamp(t, low, high) otherwise. It adds weight · value to the output.
 struct Node {
   // Slots: the network's inputs come first, then its nodes. A node reads only earlier slots.
   Index p = 0;
@@ -78,7 +78,7 @@ class Evaluator {
 };
 
 enum class Method { additive, selectional, mia, ria, combi, multi };
-enum class Loss { squared, logistic };  // logistic: the target is 0 or 1
+enum class Loss { squared, logistic };                           // logistic: the target is 0 or 1
 enum class NodeForm { linear = 3, product = 4, quadratic = 6 };  // the number of terms
 // automatic: validation chooses between clamp and smooth. none: the bare polynomial.
 enum class Bounds { automatic, clamp, smooth, none };
@@ -115,14 +115,15 @@ struct Options {
   NodeForm form = NodeForm::quadratic;
   Bounds bounds = Bounds::automatic;
   Index beam_width = 16;
-  Index max_layers = 20;
+  Index max_layers = 100;
   Index max_nodes = 60;
   // None means regularity. Of two, the first draws up a shortlist and the second ranks it.
   std::vector<Criterion> criteria;
-  // Validation is by `splits` if there are any, else by `folds` if not 0, else by `holdout`.
+  // Validation is by the first of these that is given. With none, a fifth of the rows is held out,
+  // or there are five folds for a table of at most 500 rows and 200 columns.
   std::vector<Split> splits;
   Index folds = 0;
-  double holdout = 0.2;
+  double holdout = 0;
   // Adjust all coefficients together, and at the end on all rows.
   bool refine = true;
   std::uint64_t seed = 0;
@@ -147,6 +148,9 @@ struct Fit {
 // `weights` may be empty.
 Fit fit(MatrixView<double> x, Span<double> y, Span<double> weights = {},
         const Options& options = {}, const Execution& execution = {});
+
+// The least and the greatest value in each of the columns, in pairs.
+std::vector<double> column_ranges(MatrixView<double> x, Span<Index> columns);
 
 // Rows in blocks. The additive search needs no more than kSearchRows rows, so a table too large for
 // memory is fitted on a sample of that size, and then polished on sums over all its blocks.

@@ -57,7 +57,8 @@ void Evaluator::differentiate(double* by_column, double* by_coefficient) {
   const Index inputs = network_.inputs.size();
   const Index slots = values_.size();
   for (Index slot = 0; slot < slots; ++slot) {
-    adjoints_[slot] = slot < inputs ? network_.inputs[slot].weight : network_.nodes[slot - inputs].weight;
+    adjoints_[slot] =
+        slot < inputs ? network_.inputs[slot].weight : network_.nodes[slot - inputs].weight;
   }
   Index next = Index(free_.size()) - 1;
   for (Index slot = slots - 1; slot >= 0; --slot) {

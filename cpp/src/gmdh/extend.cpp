@@ -4,8 +4,9 @@
 #include <cmath>
 #include <numeric>
 #include <set>
+#include <tuple>
+#include <utility>
 
-#include "gmdh/knob.hpp"
 #include "gmdh/sweep.hpp"
 #include "kernels/gram.hpp"
 #include "support/isa.hpp"
@@ -13,30 +14,66 @@
 namespace fewfit::gmdh {
 namespace {
 
+// In noise variances.
+constexpr double kPriceOfWeight = 2;
+constexpr double kPriceOfNode = 5;
+// A round's further nodes must gain this share of what its first did.
+constexpr double kShareOfBest = 0.2;
+// A splice acts through a curved node, so the linear model overrates it.
+constexpr double kTrustInSplices = 0.7;
+// Small enough that a smooth node starts out almost a polynomial.
+constexpr double kSpreadOfNewNode = 0.5;
+
+enum class Kind { column, pair, shape, splice };
+
+struct Offer {
+  Kind kind;
+  Index slot;
+  Group group;  // of coefficients, counted from the first that is on offer
+  Splice splice;
+  bool taken = false;
+};
+
+Node& node_in(Network& network, Index slot) { return network.nodes[slot - network.inputs.size()]; }
+
 // Every offer is put into one trial network, where it does not yet change the output: a column or a
-// shape with weight 0, a pair with weight 1 and no terms. One linearisation then judges them all.
+// shape with weight 0, a pair with weight 1 and no terms, a splice that passes its first input on.
+// One linearisation then judges them all.
 class Trial {
  public:
-  Trial(const Fitting& fitting, const Offers& offers) : fitting_(fitting), network_(fitting.network) {
-    for (const Input& input : network_.inputs) used_.insert(input.column);
+  Trial(const Fitting& fitting, const Offers& offers)
+      : fitting_(fitting), smooth_(offers.smooth), network_(offers.base) {
+    for (const Input& input : fitting.network.inputs) used_.insert(input.column);
+    // Slots are final once all inputs exist.
     for (const Index column : offers.columns) slot_of(network_, column);
-    for (const PairFit& pair : offers.pairs) add_node(network_, pair.p, pair.q).weight = 1;
-    for (const ShapedNode& shape : offers.shapes) {
-      std::copy_n(shape.a, kTerms, add_node(network_, shape.p, shape.q).a);
+    for (const Splice& splice : offers.splices) slot_of(network_, splice.source);
+    for (const PairFit& pair : offers.pairs) {
+      slot_of(network_, pair.p);
+      slot_of(network_, pair.q);
     }
-    const Index first_slot = network_.inputs.size() + fitting.network.nodes.size();
-    for (Index k = fitting.network.nodes.size(); k < network_.nodes.size(); ++k) {
-      network_.nodes[k].smooth = offers.smooth;
-    }
-
+    first_helper_ = network_.inputs.size() + fitting.network.nodes.size();
     for (const Index number : free_coefficients(network_)) {
-      if (number < first_slot * kPlaces) numbers_.push_back(number);
+      if (number < first_helper_ * kPlaces) numbers_.push_back(number);
     }
     present_ = numbers_.size();
-    for (const Index column : offers.columns) add_offer(slot_of(network_, column), kWeight, kPlaces);
-    Index slot = first_slot;
-    for (std::size_t i = 0; i < offers.pairs.size(); ++i) add_offer(slot++, 1, static_cast<int>(offers.form));
-    for (std::size_t i = 0; i < offers.shapes.size(); ++i) add_offer(slot++, kWeight, kPlaces);
+
+    const int terms = static_cast<int>(offers.form);
+    for (const Index column : offers.columns)
+      add_offer(Kind::column, slot_of(network_, column), kWeight, kPlaces);
+    for (const PairFit& pair : offers.pairs) {
+      Node& node = offer_node(Kind::pair, pair.p, pair.q, 1, terms);
+      node.weight = 1;
+      node.smooth = offers.smooth;
+    }
+    for (const ShapedNode& shape : offers.shapes) {
+      Node& node = offer_node(Kind::shape, shape.p, shape.q, kWeight, kPlaces);
+      std::copy_n(shape.a, kTerms, node.a);
+      node.smooth = true;
+    }
+    for (const Splice& splice : offers.splices) {
+      offer_node(Kind::splice, splice.source, splice.source, 2, terms).a[1] = 1;
+      offers_.back().splice = splice;
+    }
     linearise();
   }
 
@@ -44,7 +81,8 @@ class Trial {
     Extension extension;
     const Index size = numbers_.size() + 1;
     std::vector<double> reduced = augmented();
-    if (!active<kernels::GramKernels>().partial_cholesky(reduced.data(), size, present_)) return extension;
+    if (!active<kernels::GramKernels>().partial_cholesky(reduced.data(), size, present_))
+      return extension;
     std::vector<double> descent;
     for (Index i = present_; i + 1 < size; ++i) descent.push_back(reduced[i * size + size - 1]);
     Sweep sweep(&reduced[present_ * size + present_], size, descent);
@@ -54,21 +92,25 @@ class Trial {
       Offer* best = nullptr;
       double best_gain = -kUnbounded;
       for (Offer& offer : offers_) {
-        if (offer.taken || (is_node(offer) && extension.nodes == most_nodes)) continue;
-        const double gain = sweep.worth(offer.group) / noise - price(offer, all_columns);
-        if (!is_node(offer) && gain <= 0) continue;
-        if (is_node(offer) && extension.nodes > 0 && gain < KNOB(follow, 0.2) * extension.evidence) continue;
-        if (gain > best_gain) std::tie(best, best_gain) = std::pair(&offer, gain);
+        if (offer.taken || extension.nodes + nodes_of(offer) > most_nodes) continue;
+        const double gain =
+            (offer.kind == Kind::splice ? kTrustInSplices : 1) * sweep.worth(offer.group) / noise -
+            price(offer, all_columns);
+        const double least = offer.kind == Kind::column ? 0
+                             : extension.nodes > 0      ? kShareOfBest * extension.evidence
+                                                        : -kUnbounded;
+        if (gain > std::max(least, best_gain)) std::tie(best, best_gain) = std::pair(&offer, gain);
       }
       if (best == nullptr) return extension;
       best->taken = true;
       sweep.eliminate(best->group);
-      for (const Index column : columns_of(*best)) used_.insert(column);
-      if (!is_node(*best)) {
+      used_.merge(columns_of(*best));
+      if (best->kind == Kind::column) {
         ++extension.columns;
-      } else if (extension.nodes++ == 0) {
+      } else if (extension.nodes == 0) {
         extension.evidence = best_gain;
       }
+      extension.nodes += nodes_of(*best);
     }
   }
 
@@ -76,48 +118,70 @@ class Trial {
   Network stepped(double stride) {
     if (step_.empty()) solve();
     Network network = network_;
-    for (const Offer& offer : offers_) {
-      if (is_node(offer)) node_in(network, offer.slot).weight = 0;
-    }
-    for (std::size_t i = 0; i < step_.size(); ++i) {
+    for (std::size_t i = 0; i < step_.size(); ++i)
       coefficient(network, numbers_[kept_[i]]) += stride * step_[i];
-    }
     for (const Offer& offer : offers_) {
-      if (offer.taken && offer.group.size() > 1) normalise(network, offer);
+      if (offer.kind == Kind::pair) normalise(network, offer);
     }
+    connect_splices(network, [](const Offer& offer) { return offer.taken; });
+    sort_nodes(network);
     return compacted(network);
   }
 
  private:
-  struct Offer {
-    Index slot;
-    Group group;  // counted from the first offered coefficient
-    bool taken = false;
-  };
-
-  bool is_node(const Offer& offer) const { return offer.slot >= network_.inputs.size(); }
-  static Node& node_in(Network& network, Index slot) { return network.nodes[slot - network.inputs.size()]; }
-
-  void add_offer(Index slot, int first_place, int end_place) {
-    Offer offer{slot, {}};
+  void add_offer(Kind kind, Index slot, int first_place, int end_place) {
+    Offer& offer = offers_.emplace_back(Offer{kind, slot, {}, {}});
     for (int place = first_place; place < end_place; ++place) {
       offer.group.push_back(numbers_.size() - present_);
       numbers_.push_back(slot * kPlaces + place);
     }
-    offers_.push_back(offer);
+  }
+
+  Node& offer_node(Kind kind, Source p, Source q, int first_place, int end_place) {
+    add_offer(kind, network_.inputs.size() + network_.nodes.size(), first_place, end_place);
+    return add_node(network_, p, q);
+  }
+
+  template <class Filter>
+  void connect_splices(Network& network, const Filter& wanted) const {
+    for (const Offer& offer : offers_) {
+      if (offer.kind != Kind::splice || !wanted(offer)) continue;
+      Node& reader = network.nodes[offer.splice.reader];
+      node_in(network, offer.slot).p =
+          std::exchange(offer.splice.into_p ? reader.p : reader.q, offer.slot);
+    }
   }
 
   std::set<Index> columns_of(const Offer& offer) {
-    if (!is_node(offer)) return {source_of(network_, offer.slot)};
+    if (offer.kind == Kind::column) return {source_of(network_, offer.slot)};
     std::set<Index> columns;
     for (const Index slot : {node_in(network_, offer.slot).p, node_in(network_, offer.slot).q}) {
-      if (source_of(network_, slot) >= 0) columns.insert(source_of(network_, slot));
+      const bool helper = slot >= first_helper_;
+      for (const Index read :
+           {helper ? node_in(network_, slot).p : slot, helper ? node_in(network_, slot).q : slot}) {
+        if (read < network_.inputs.size()) columns.insert(source_of(network_, read));
+      }
     }
     return columns;
   }
 
+  Index nodes_of(const Offer& offer) {
+    if (offer.kind == Kind::column) return 0;
+    const Node& node = node_in(network_, offer.slot);
+    return 1 + (node.p >= first_helper_) + (node.q >= first_helper_);
+  }
+
+  // Where chance alone would decide, a polynomial should take the plainer node.
+  double price_of_degree(const Offer& offer) {
+    const Node& node = node_in(network_, offer.slot);
+    const Index inputs = network_.inputs.size();
+    if (offer.kind == Kind::splice || node.p >= inputs || node.q >= inputs) return kPriceOfNode;
+    return node.p == node.q ? -kPriceOfNode : 0;
+  }
+
   double price(const Offer& offer, Index all_columns) {
-    double total = is_node(offer) ? KNOB(nodeprice, 5) : KNOB(linprice, 2);
+    double total = offer.kind == Kind::column ? kPriceOfWeight : nodes_of(offer) * kPriceOfNode;
+    if (offer.kind != Kind::column && !smooth_) total += price_of_degree(offer);
     for (const Index column : columns_of(offer)) {
       if (used_.count(column) == 0) total += price_of_column(used_.size(), all_columns);
     }
@@ -126,21 +190,29 @@ class Trial {
 
   // The kernel wants ascending coefficients, and the elimination wants the present ones first.
   void linearise() {
-    const Index size = numbers_.size();
-    std::vector<Index> ascending = numbers_;
-    std::sort(ascending.begin(), ascending.end());
-    const NormalEquations sorted = fitting_.penalised(network_, ascending);
-    std::vector<Index> place;
-    for (const Index number : numbers_) {
-      place.push_back(std::lower_bound(ascending.begin(), ascending.end(), number) - ascending.begin());
+    Network connected = network_;
+    connect_splices(connected, [](const Offer& /*offer*/) { return true; });
+    const std::vector<Index> moved_to = sort_nodes(connected);
+    std::vector<Index> place = numbers_;
+    for (Index& number : place) {
+      if (number != kBias) number = moved_to[number / kPlaces] * kPlaces + number % kPlaces;
     }
+    std::vector<Index> ascending = place;
+    std::sort(ascending.begin(), ascending.end());
+    for (Index& number : place)
+      number = std::lower_bound(ascending.begin(), ascending.end(), number) - ascending.begin();
+
+    const NormalEquations sorted = fitting_.penalised(connected, ascending);
+    const Index size = numbers_.size();
     gram_.resize(size * size);
     for (Index j = 0; j < size; ++j) {
       descent_.push_back(sorted.descent[place[j]]);
       for (Index i = j; i < size; ++i) {
-        gram_[j * size + i] = sorted.gram[std::min(place[i], place[j]) * size + std::max(place[i], place[j])];
+        gram_[j * size + i] =
+            sorted.gram[std::min(place[i], place[j]) * size + std::max(place[i], place[j])];
       }
-      if (j > 0 && j < present_) gram_[j * size + j] *= 1 + std::min(fitting_.damping, 1e-3) * KNOB(extdamp, 1) * !fitting_.network.nodes.empty();
+      // Damping stands for the limits of the linear model, which a new offer's gain does not meet.
+      if (j >= present_) gram_[j * size + j] -= fitting_.damping();
     }
   }
 
@@ -164,7 +236,8 @@ class Trial {
     step_ = solve_part(gram_, descent_, kept_);
   }
 
-  // Moves a new node's mean to the bias and its spread to its weight.
+  // Moves a new node's mean to the bias and its spread to its weight, which is 0 if it has no
+  // terms.
   void normalise(Network& network, const Offer& offer) const {
     const Index size = numbers_.size();
     Node& node = node_in(network, offer.slot);
@@ -177,16 +250,18 @@ class Trial {
         square += (i == j ? 1 : 2) * node.a[i + 1] * node.a[j + 1] * product;
       }
     }
-    if (!(square > mean * mean)) return;
-    node.weight = std::sqrt(square - mean * mean) / KNOB(initsd, 1);
+    node.weight = std::sqrt(std::max(0.0, square - mean * mean)) / kSpreadOfNewNode;
+    if (node.weight == 0) return;
     node.a[0] = -mean;
     for (double& a : node.a) a /= node.weight;
     network.bias += mean;
   }
 
   const Fitting& fitting_;
-  Network network_;
+  bool smooth_;
+  Network network_;  // with each splice at the end, and not yet connected
   std::set<Index> used_;
+  Index first_helper_ = 0;
   std::vector<Index> numbers_;  // the present coefficients, then the offered ones
   Index present_ = 0;
   std::vector<Offer> offers_;
@@ -198,8 +273,9 @@ class Trial {
 }  // namespace
 
 double price_of_column(Index used, Index all) {
-  const double odds = std::max(1.0, static_cast<double>(all - used) / static_cast<double>(used + 1));
-  return std::min(KNOB(colprice, 4) * std::log(odds), 2 * std::log(static_cast<double>(all)) + 4);
+  const double odds =
+      std::max(1.0, static_cast<double>(all - used) / static_cast<double>(used + 1));
+  return std::min(4 * std::log(odds), 2 * std::log(static_cast<double>(all)) + 4);
 }
 
 Extension extend(Fitting& fitting, const Offers& offers, Index most_nodes) {

@@ -8,16 +8,29 @@
 
 namespace fewfit::gmdh {
 
+// A coefficient that changes nothing yet, but that refinement may adjust, unlike a zero.
+constexpr double kAlmostZero = 1e-9;
+
 // A node whose shape is given, so that only its weight is unknown.
 struct ShapedNode {
   Source p, q;
   double a[kTerms];
 };
 
+// A node to go between the node `reader` and one of its inputs, with `source` as its second input.
+struct Splice {
+  Index reader = 0;
+  bool into_p = true;
+  Source source = 0;
+};
+
 struct Offers {
+  // The present network, perhaps followed by helper nodes of weight 0 that an offer may read.
+  Network base;
   std::vector<Index> columns;  // for the linear part
   std::vector<PairFit> pairs;
   std::vector<ShapedNode> shapes;
+  std::vector<Splice> splices;
   NodeForm form = NodeForm::quadratic;
   bool smooth = false;
   Index all_columns = 0;  // that the offers were picked from
@@ -30,8 +43,8 @@ struct Extension {
   double evidence = 0;
 };
 
-// Adds the columns that earn their place and the best `most_nodes` nodes. An offer is judged by what
-// it gains once all present coefficients have adjusted to it.
+// Adds the columns that earn their place and the best `most_nodes` nodes. An offer is judged by
+// what it gains once all present coefficients have adjusted to it.
 Extension extend(Fitting& fitting, const Offers& offers, Index most_nodes);
 
 // What a column must gain, in noise variances, to join `used` others out of `all`. The more columns

@@ -1,9 +1,9 @@
 // From the search's scaled values back to the user's columns and units.
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 #include <utility>
 
-#include "gmdh/knob.hpp"
 #include "gmdh/search.hpp"
 #include "gmdh/sweep.hpp"
 #include "support/linalg.hpp"
@@ -22,11 +22,13 @@ class Slopes {
       for (const Input& input : stage.network.inputs) slot_of(linear_, input.column);
     }
     std::vector<Index> free = {kBias};
-    for (Index slot = 0; slot < linear_.inputs.size(); ++slot) free.push_back(slot * kPlaces + kWeight);
+    for (Index slot = 0; slot < linear_.inputs.size(); ++slot)
+      free.push_back(slot * kPlaces + kWeight);
     problem.passes.precise = false;
     equations_ = problem.passes.linearise(linear_, free, problem.splits.all());
     // The ridge keeps nearly collinear columns from getting large, opposite slopes.
-    for (Index i = 1; i < free.size(); ++i) equations_.gram[i * free.size() + i] += 1e-3 * equations_.gram[0];
+    for (Index i = 1; i < free.size(); ++i)
+      equations_.gram[i * free.size() + i] += 1e-3 * equations_.gram[0];
   }
 
   void set_trends(Network& network) {
@@ -46,36 +48,68 @@ class Slopes {
   NormalEquations equations_;
 };
 
-void to_user_units(const Problem& problem, Network& network) {
+// A 0/1 column is its own square, and reads best unscaled.
+void unscale_indicator(Network& network, Index slot) {
+  Input& input = network.inputs[slot];
+  const double factor = 1 / std::exchange(input.spread, 1.0);
+  input.weight *= factor;
+  input.trend *= factor;
+  for (Node& node : network.nodes) {
+    for (const auto& [read, linear, square] : {std::tuple{node.p, 1, 4}, {node.q, 2, 5}}) {
+      if (read != slot) continue;
+      node.a[linear] = factor * (node.a[linear] + factor * std::exchange(node.a[square], 0.0));
+      node.a[3] *= factor;
+    }
+  }
+}
+
+void widen(Input& input, double share) {
+  const auto scaled = [&](double x) {
+    const double t = (x - input.centre) / input.spread;
+    return input.compressed ? std::asinh(t) : t;
+  };
+  const auto unscaled = [&](double t) {
+    return rounded(input.centre + input.spread * (input.compressed ? std::sinh(t) : t),
+                   decimal_exponent(input.spread) - 1);
+  };
+  const double low = scaled(input.low), high = scaled(input.high);
+  input.low = std::min(input.low, unscaled(low - share * (high - low)));
+  input.high = std::max(input.high, unscaled(high + share * (high - low)));
+}
+
+void to_user_units(const Problem& problem, Network& network, double margin) {
   const Input& target = problem.scaling.target;
+  const bool bare = problem.options.bounds == Bounds::none;
   const std::vector<bool> read = read_by_nodes(network);
   for (Index slot = 0; slot < network.inputs.size(); ++slot) {
     Input& input = network.inputs[slot];
-    const Input fitted = input;
-    input = problem.scaling.inputs[fitted.column];
+    const Input fitted = std::exchange(input, problem.scaling.inputs[input.column]);
     input.weight = fitted.weight * target.spread;
-    const bool has_outliers = !problem.scaling.outliers[input.column].empty();
-    const bool indicator = input.low == 0 && input.high == 1 && input.centre == 0;
-    if (!has_outliers && (!read[slot] || problem.options.bounds == Bounds::none)) {
+    input.trend = fitted.trend * target.spread;
+    const bool indicator = is_indicator(input);
+    if (indicator) unscale_indicator(network, slot);
+    if (!problem.scaling.outliers[input.column].empty() && !bare) continue;
+    if (bare || !read[slot]) {
+      // The linear part alone grows no faster than a trend would.
       input.low = -kUnbounded;
       input.high = kUnbounded;
-      continue;
+      input.trend = 0;
+    } else if (!indicator && margin > 0) {
+      widen(input, margin);
     }
-    input.trend = fitted.trend * target.spread;
-    if (has_outliers || indicator || margin(problem.options) == 0) continue;
-    const auto scaled = [&](double x) { return input.compressed ? std::asinh((x - input.centre) / input.spread) : (x - input.centre) / input.spread; };
-    const auto unscaled = [&](double t) { return input.centre + input.spread * (input.compressed ? std::sinh(t) : t); };
-    const double low = scaled(input.low), high = scaled(input.high);
-    const double room = margin(problem.options) * (high - low);
-    const int exponent = decimal_exponent(input.spread) - 2;
-    input.low = std::min(input.low, rounded(unscaled(low - room), exponent));
-    input.high = std::max(input.high, rounded(unscaled(high + room), exponent));
   }
-  for (Node& node : network.nodes) node.weight *= target.spread;
+  for (Node& node : network.nodes) {
+    node.weight *= target.spread;
+    if (node.smooth || bare) {
+      node.low = -kUnbounded;
+      node.high = kUnbounded;
+    }
+  }
   network.bias = target.centre + network.bias * target.spread;
 }
 
-std::vector<double> copy_rows(MatrixView<double> x, const std::vector<Index>& rows, Network& network) {
+std::vector<double> copy_rows(MatrixView<double> x, const std::vector<Index>& rows,
+                              Network& network) {
   std::vector<double> values;
   for (Index slot = 0; slot < network.inputs.size(); ++slot) {
     const Index column = std::exchange(network.inputs[slot].column, slot);
@@ -84,7 +118,8 @@ std::vector<double> copy_rows(MatrixView<double> x, const std::vector<Index>& ro
   return values;
 }
 
-std::vector<double> predict_rows(Network network, MatrixView<double> x, const std::vector<Index>& rows) {
+std::vector<double> predict_rows(Network network, MatrixView<double> x,
+                                 const std::vector<Index>& rows) {
   const std::vector<double> values = copy_rows(x, rows, network);
   return predict(network, column_major(values.data(), rows.size(), network.inputs.size()), {1, {}});
 }
@@ -95,14 +130,15 @@ void fit_outlier_trends(const Problem& problem, Network& network) {
   std::vector<Index> rows;
   for (Input& input : network.inputs) {
     const std::vector<Index>& outliers = problem.scaling.outliers[input.column];
-    if (outliers.empty()) continue;
+    if (outliers.empty() || std::isinf(input.low)) continue;
     input.trend = 0;
     inputs.push_back(&input);
     rows.insert(rows.end(), outliers.begin(), outliers.end());
   }
   if (rows.empty() || problem.options.loss == Loss::logistic) return;
   std::vector<double> residuals = predict_rows(network, problem.data.x, rows);
-  for (std::size_t i = 0; i < rows.size(); ++i) residuals[i] = problem.data.y[rows[i]] - residuals[i];
+  for (std::size_t i = 0; i < rows.size(); ++i)
+    residuals[i] = problem.data.y[rows[i]] - residuals[i];
   std::vector<double> excess;
   for (const Input* input : inputs) {
     Network alone{{*input}, {}, 0};
@@ -111,8 +147,10 @@ void fit_outlier_trends(const Problem& problem, Network& network) {
     const std::vector<double> column = predict_rows(alone, problem.data.x, rows);
     excess.insert(excess.end(), column.begin(), column.end());
   }
-  const std::vector<double> trends = least_squares(column_major(excess.data(), rows.size(), inputs.size()), residuals.data(), 1e-2);
-  for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i]->trend = std::isfinite(trends[i]) ? trends[i] : 0;
+  const std::vector<double> trends = least_squares(
+      column_major(excess.data(), rows.size(), inputs.size()), residuals.data(), 1e-2);
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    inputs[i]->trend = std::isfinite(trends[i]) ? trends[i] : 0;
 }
 
 Network with_decimals(Network network, int decimals, int target_exponent) {
@@ -120,7 +158,7 @@ Network with_decimals(Network network, int decimals, int target_exponent) {
   network.bias = rounded(network.bias, exponent);
   for (Input& input : network.inputs) {
     input.weight = rounded(input.weight, exponent);
-    input.trend = rounded(input.trend, decimal_exponent(input.trend) - decimals);
+    input.trend = rounded(input.trend, decimal_exponent(input.trend) - decimals + 1);
   }
   for (Node& node : network.nodes) {
     node.weight = rounded(node.weight, exponent);
@@ -149,7 +187,8 @@ Network shortened(const Problem& problem, const Network& network, double error) 
     Network candidate = with_decimals(network, decimals, decimal_exponent(spread));
     const std::vector<double> moved = predict_rows(candidate, problem.data.x, rows);
     double square = 0;
-    for (std::size_t i = 0; i < rows.size(); ++i) square += std::pow((moved[i] - exact[i]) / spread, 2);
+    for (std::size_t i = 0; i < rows.size(); ++i)
+      square += std::pow((moved[i] - exact[i]) / spread, 2);
     if (square <= allowed * allowed * rows.size()) return candidate;
   }
   return network;
@@ -183,16 +222,24 @@ Fit finish(Problem& problem, Path path) {
   for (Index i = 0; i < path.stages.size(); ++i) {
     Stage& stage = path.stages[i];
     Network& network = stage.network;
-    if (options.bounds != Bounds::none) problem.passes.clamp_nodes(network, problem.splits.all(), margin(options));
+    const double room = margin(options, network, stage.loss);
+    problem.passes.clamp_nodes(network, problem.splits.all(), room);
     slopes.set_trends(network);
-    to_user_units(problem, network);
+    to_user_units(problem, network, room);
     fit_outlier_trends(problem, network);
     if (options.refine) network = shortened(problem, network, std::sqrt(std::min(stage.loss, 1.0)));
     const bool by_terms = options.method == Method::combi || options.method == Method::multi;
-    Step step{network, by_terms ? stage.size : Index(network.nodes.size()), squared ? spread * std::sqrt(stage.loss) : stage.loss / 2, {}};
-    if (squared) step.error_quantiles = error_quantiles(stage, i == path.chosen ? kQuantilesOfChosen : kQuantilesOfOthers, spread);
-    // Pruning may have taken the chosen network down to an earlier size, and then it replaces those.
-    while (i == path.chosen && !fit.path.empty() && fit.path.back().size >= step.size) fit.path.pop_back();
+    Step step{network,
+              by_terms ? stage.size : Index(network.nodes.size()),
+              squared ? spread * std::sqrt(stage.loss) : stage.loss / 2,
+              {}};
+    if (squared)
+      step.error_quantiles = error_quantiles(
+          stage, i == path.chosen ? kQuantilesOfChosen : kQuantilesOfOthers, spread);
+    // Pruning may have taken the chosen network down to an earlier size, and then it replaces
+    // those.
+    while (i == path.chosen && !fit.path.empty() && fit.path.back().size >= step.size)
+      fit.path.pop_back();
     if (i == path.chosen) fit.chosen = fit.path.size();
     if (fit.path.empty() || step.size > fit.path.back().size) fit.path.push_back(std::move(step));
   }

@@ -9,21 +9,30 @@ namespace fewfit::gmdh {
 namespace {
 
 void check_options(const Options& options) {
-  require(options.beam_width >= 1 && options.beam_width <= 1000, "beam_width must be from 1 to 1000");
-  require(options.max_layers >= 1 && options.max_layers <= 1000, "max_layers must be from 1 to 1000");
-  require(options.max_nodes >= 0 && options.max_nodes <= kMaxNodes, "max_nodes must be from 0 to ", kMaxNodes);
+  require(options.beam_width >= 1 && options.beam_width <= 1000,
+          "beam_width must be from 1 to 1000");
+  require(options.max_layers >= 1 && options.max_layers <= 1000,
+          "max_layers must be from 1 to 1000");
+  require(options.max_nodes >= 0 && options.max_nodes <= kMaxNodes, "max_nodes must be from 0 to ",
+          kMaxNodes);
   require(options.folds == 0 || options.folds >= 2, "there must be at least 2 folds");
-  require(options.holdout > 0 && options.holdout < 1, "the held-out share must be between 0 and 1");
+  require(options.holdout >= 0 && options.holdout < 1,
+          "the held-out share must be between 0 and 1");
   require(options.criteria.size() <= 2, "at most two criteria can be applied in sequence");
   for (const Criterion& criterion : options.criteria) {
     const double* weights = criterion.weights;
-    require(std::all_of(weights, weights + kMeasures, [](double w) { return w >= 0 && w < kUnbounded; }) &&
+    require(std::all_of(weights, weights + kMeasures,
+                        [](double w) { return w >= 0 && w < kUnbounded; }) &&
                 std::any_of(weights, weights + kCost, [](double w) { return w > 0; }),
             "a criterion needs weights that are not negative, and a positive one on an error");
   }
   if (options.method == Method::additive) {
-    require(options.refine, "the additive method always refines; for the published algorithm use the selectional method");
-    require(options.criteria.empty(), "the additive method is judged by held-out error alone; other criteria need one of the classic methods");
+    require(options.refine,
+            "the additive method always refines; for the published algorithm use the selectional "
+            "method");
+    require(options.criteria.empty(),
+            "the additive method is judged by held-out error alone; other criteria need one of the "
+            "classic methods");
   } else {
     require(options.bounds != Bounds::smooth, "only the additive method has smooth nodes");
   }
@@ -35,8 +44,8 @@ void check_data(const Data& data, Loss loss) {
   require_weights(data.weights, data.x.rows);
   for (Index row = 0; row < data.x.rows; ++row) {
     const double y = data.y[row];
-    require(loss == Loss::squared ? std::isfinite(y) : y == 0 || y == 1, "the target is ", y, " in row ", row,
-            loss == Loss::squared ? "; it must be finite" : "; it must be 0 or 1");
+    require(loss == Loss::squared ? std::isfinite(y) : y == 0 || y == 1, "the target is ", y,
+            " in row ", row, loss == Loss::squared ? "; it must be finite" : "; it must be 0 or 1");
   }
 }
 
@@ -49,10 +58,9 @@ std::vector<Index> weighted_rows(const Data& data) {
   return rows;
 }
 
-std::vector<Index> sample_of(const std::vector<Index>& rows, std::uint64_t seed) {
-  std::vector<Index> sample = Random(seed).sample(rows.size(), kSearchRows);
+std::vector<Index> shuffled(const std::vector<Index>& rows, Index count, Random& random) {
+  std::vector<Index> sample = random.sample(rows.size(), count);
   for (Index& row : sample) row = rows[row];
-  std::sort(sample.begin(), sample.end());
   return sample;
 }
 
@@ -65,9 +73,13 @@ Fit fit(MatrixView<double> x, Span<double> y, Span<double> weights, const Option
   check_data(data, options.loss);
   const std::vector<Index> rows = weighted_rows(data);
   Team team(execution);
+  Random random(options.seed + 1);
   const bool sampled = options.method == Method::additive && rows.size() > kSearchRows;
-  const Validation validation = plan_validation(sampled ? sample_of(rows, options.seed) : rows, y, options);
+  Validation validation =
+      plan_validation(sampled ? shuffled(rows, kSearchRows, random) : rows, data, options);
   if (options.method == Method::additive || validation.splits.cells == 1) {
+    // So that any few blocks are a fair sample of the rows.
+    for (std::vector<Index>& cell : validation.rows) cell = shuffled(cell, cell.size(), random);
     Fit found = fit_additive(data, validation, options, team);
     if (sampled) {
       Network& network = found.path[found.chosen].network;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 #include "support/check.hpp"
 
@@ -63,6 +65,8 @@ Node& add_node(Network& network, Source p, Source q) {
   // Both inputs must exist before either slot is final.
   slot_of(network, q);
   Node node;
+  node.low = -kLooseBound;
+  node.high = kLooseBound;
   node.p = slot_of(network, p);
   node.q = slot_of(network, q);
   return network.nodes.emplace_back(node);
@@ -138,6 +142,24 @@ Network compacted(Network network) {
   return kept;
 }
 
+std::vector<Index> sort_nodes(Network& network) {
+  const Index inputs = network.inputs.size();
+  std::vector<Index> moved_to(inputs + network.nodes.size(), -1);
+  std::iota(moved_to.begin(), moved_to.begin() + inputs, Index{0});
+  std::vector<Node> sorted;
+  const std::function<Index(Index)> place = [&](Index slot) {
+    if (moved_to[slot] >= 0) return moved_to[slot];
+    Node node = network.nodes[slot - inputs];
+    node.p = place(node.p);
+    node.q = place(node.q);
+    sorted.push_back(node);
+    return moved_to[slot] = inputs + sorted.size() - 1;
+  };
+  for (Index slot = inputs; slot < moved_to.size(); ++slot) place(slot);
+  network.nodes = std::move(sorted);
+  return moved_to;
+}
+
 std::vector<Index> depths(const Network& network) {
   std::vector<Index> depth(network.inputs.size(), 0);
   for (const Node& node : network.nodes) {
@@ -152,10 +174,10 @@ std::vector<bool> read_by_nodes(const Network& network) {
   return read;
 }
 
-void unclamp_nodes(Network& network) {
+void set_node_bounds(Network& network, double limit) {
   for (Node& node : network.nodes) {
-    node.low = -kUnbounded;
-    node.high = kUnbounded;
+    node.low = -limit;
+    node.high = limit;
   }
 }
 
@@ -181,8 +203,9 @@ void check(const Network& network, Index columns) {
   for (const Node& node : network.nodes) {
     require(node.p >= 0 && node.p < slot && node.q >= 0 && node.q < slot, "the node in slot ", slot,
             " reads slots ", node.p, " and ", node.q, ", but may read only earlier ones");
-    require(std::isfinite(polynomial(node.a, 1.0, 1.0) + node.weight) && is_range(node.low, node.high),
-            "the node in slot ", slot, " has a number that is not valid");
+    require(
+        std::isfinite(polynomial(node.a, 1.0, 1.0) + node.weight) && is_range(node.low, node.high),
+        "the node in slot ", slot, " has a number that is not valid");
     ++slot;
   }
 }

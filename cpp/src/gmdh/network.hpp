@@ -16,6 +16,8 @@ using Source = Index;
 Source source_of(const Network& network, Index slot);
 // Adds the column as an input if the network lacks it.
 Index slot_of(Network& network, Source source);
+// The bounds that a node has while it is being fitted. They only prevent overflow.
+constexpr double kLooseBound = 1e6;
 Node& add_node(Network& network, Source p, Source q);
 
 // The numbers of the coefficients that fitting adjusts, ascending.
@@ -28,11 +30,13 @@ void set_coefficients(Network& network, const std::vector<Index>& numbers, Span<
 
 // The same function, without the inputs and nodes that do not reach the output.
 Network compacted(Network network);
+// Moves each node behind those it reads, and returns each slot's new number.
+std::vector<Index> sort_nodes(Network& network);
 // The longest chain of nodes that ends in each node.
 std::vector<Index> depths(const Network& network);
 // For each slot, whether a node reads it.
 std::vector<bool> read_by_nodes(const Network& network);
-void unclamp_nodes(Network& network);
+void set_node_bounds(Network& network, double limit);
 
 kernels::Graph graph_of(const Network& network);
 

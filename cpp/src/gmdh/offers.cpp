@@ -2,17 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <map>
+#include <utility>
 
-#include "gmdh/knob.hpp"
+#include "gmdh/matches.hpp"
 #include "gmdh/shapes.hpp"
-#include "kernels/pairs.hpp"
-#include "support/isa.hpp"
+#include "gmdh/splices.hpp"
+#include "gmdh/triples.hpp"
 
 namespace fewfit::gmdh {
 namespace {
 
 constexpr Index kColumnsOffered = 48;
+constexpr int kMostAppearances = 4;
 constexpr Index kMostInputs = 400;
 constexpr Index kPromisingColumns = 48;
 
@@ -20,30 +23,17 @@ bool contains(const std::vector<Source>& sources, Source source) {
   return std::find(sources.begin(), sources.end(), source) != sources.end();
 }
 
-// What each column alone would gain against the residual.
-std::vector<double> lone_gains(const Fitting& fitting) {
-  Passes& passes = *fitting.passes;
-  const Index count = passes.rows.columns();
-  const std::vector<double> sums = sum_blocks(
-      passes.rows.blocks(fitting.cells), kernels::kColumnSums * count + 1, passes.team,
-      [&](const Block& block, int worker, double* to) {
-        const Evaluated<double> at = passes.evaluate<double>(fitting.network, block, worker);
-        active<kernels::PairKernels>().f64.add_column_sums({block.column(0), count, block.stride},
-                                                           at.curvature, at.pull, block.length, to, count);
-        for (Index row = 0; row < block.rows; ++row) to[kernels::kColumnSums * count] += at.curvature[row];
-      });
-  std::vector<double> gains(count);
-  for (Index j = 0; j < count; ++j) {
-    const double scatter = sums[count + j] - sums[j] * sums[j] / sums.back();
-    gains[j] = std::pow(sums[4 * count + j], 2) / (scatter + 1);
-  }
-  return gains;
+void add_new(std::vector<Source>& sources, const std::vector<Source>& more) {
+  const std::vector<Source> before = sources;
+  std::copy_if(more.begin(), more.end(), std::back_inserter(sources),
+               [&](Source s) { return !contains(before, s); });
 }
 
 }  // namespace
 
 Offers Scout::columns(const Fitting& fitting) const {
   Offers offers;
+  offers.base = fitting.network;
   offers.form = problem_.options.form;
   offers.smooth = smooth_;
   offers.all_columns = problem_.scaling.varying.size();
@@ -54,14 +44,16 @@ Offers Scout::columns(const Fitting& fitting) const {
     if (!weighted[column]) offers.columns.push_back(column);
   }
   if (offers.columns.size() > kColumnsOffered) {
-    const std::vector<double> gains = lone_gains(fitting);
-    std::stable_sort(offers.columns.begin(), offers.columns.end(), [&](Index a, Index b) { return gains[a] > gains[b]; });
-    offers.columns.resize(kColumnsOffered);
+    const std::vector<Index> all = std::exchange(offers.columns, {});
+    for (const Index i : best_matches(matches(problem_.passes, fitting.network, fitting.cells, all),
+                                      kColumnsOffered)) {
+      offers.columns.push_back(all[i]);
+    }
   }
   return offers;
 }
 
-Offers Scout::columns_and_nodes(const Fitting& fitting) {
+Offers Scout::columns_and_nodes(const Fitting& fitting, Index most_nodes, bool stuck) {
   const Network& network = fitting.network;
   std::vector<Source> in_use;
   const std::vector<Index> depth = depths(network);
@@ -71,31 +63,67 @@ Offers Scout::columns_and_nodes(const Fitting& fitting) {
   for (const Input& input : network.inputs) in_use.push_back(input.column);
   Offers offers = columns(fitting);
   offers.pairs = best_pairs(fitting, in_use);
-  if (smooth_ && KNOB(shapes, 16) > 0) offers.shapes = promising_shapes(fitting, in_use, offers.form, random_);
+  if (!smooth_ && !offers.pairs.empty()) {
+    const PairFit best = offers.pairs[0];
+    for (const Source alone : {best.p, best.q}) offers.pairs.push_back({alone, alone, 0, 0, {}});
+  }
+  if (stuck && offers.form != NodeForm::linear && problem_.options.max_layers > 1)
+    offer_triples(fitting, offers);
+  if (smooth_) offers.shapes = promising_shapes(fitting, in_use, offers.form, random_);
+  const Index deepest = depth.empty() ? 0 : *std::max_element(depth.begin(), depth.end());
+  if (deepest + most_nodes < problem_.options.max_layers) {
+    add_new(in_use, promising_.empty() ? problem_.scaling.varying : promising_);
+    offers.splices = promising_splices(fitting, in_use);
+  }
   return offers;
+}
+
+void Scout::offer_triples(const Fitting& fitting, Offers& offers) const {
+  // The columns that nodes read are the likeliest to take part in more.
+  const Network& network = fitting.network;
+  const std::vector<bool> read = read_by_nodes(network);
+  std::vector<Index> columns;
+  for (const bool wanted : {true, false}) {
+    for (Index slot = 0; slot < network.inputs.size(); ++slot) {
+      if (read[slot] == wanted) columns.push_back(network.inputs[slot].column);
+    }
+  }
+  add_new(columns, promising_);
+  add_new(columns, problem_.scaling.varying);
+  for (const Triple& triple : promising_triples(fitting, columns)) {
+    for (int last = 0; last < 3; ++last) {
+      if (last > 0 && triple[last] == triple[last - 1]) continue;
+      offers.pairs.push_back({~Index(offers.base.nodes.size()), triple[last], 0, 0, {}});
+      Node& helper = add_node(offers.base, triple[(last + 1) % 3], triple[(last + 2) % 3]);
+      helper.smooth = smooth_;
+      std::fill_n(helper.a, static_cast<int>(offers.form), kAlmostZero);
+      helper.a[3] = 0.7;
+      if (helper.p == helper.q) helper.a[0] = -helper.a[3];
+    }
+  }
 }
 
 std::vector<PairFit> Scout::best_pairs(const Fitting& fitting, const std::vector<Source>& in_use) {
   const std::vector<Index>& varying = problem_.scaling.varying;
   PairQuery query;
   query.sources = in_use;
-  for (const Source column : promising_) {
-    if (!contains(in_use, column)) query.sources.push_back(column);
-  }
-  const std::vector<Source> leaders = query.sources;
-  for (const Source column : varying) {
-    if (!contains(leaders, column)) query.sources.push_back(column);
-  }
-  query.leaders = promising_.empty() ? query.sources.size() : leaders.size();
+  add_new(query.sources, promising_);
+  query.leaders = query.sources.size();
+  add_new(query.sources, varying);
+  if (promising_.empty()) query.leaders = query.sources.size();
   query.form = problem_.options.form;
   query.cells = fitting.cells;
-  query.splits = {Index(fitting.cells.size()), std::vector<Role>(fitting.cells.size(), kernels::kTrain)};
+  query.splits = {Index(fitting.cells.size()),
+                  std::vector<Role>(fitting.cells.size(), kernels::kTrain)};
   query.first.weights[kPress] = 1;
   query.resolve_collinear = false;
   // Scores are per unit of curvature, of which a row of the logistic loss has about a tenth.
   const double per_row = problem_.options.loss == Loss::squared ? fitting.weight : fitting.loss / 6;
-  const double price = price_of_column(fitting.network.inputs.size(), varying.size()) * fitting.noise() / per_row;
-  query.penalty = [&](Source p, Source q) { return price * (!contains(in_use, p) + !contains(in_use, q)); };
+  const double price =
+      price_of_column(fitting.network.inputs.size(), varying.size()) * fitting.noise() / per_row;
+  query.penalty = [&](Source p, Source q) {
+    return price * (!contains(in_use, p) + !contains(in_use, q));
+  };
   query.keep = 8 * problem_.options.beam_width + 2 * std::min<Index>(query.sources.size(), 256);
 
   // One strong source makes all its pairs look good, so each may appear only a few times.
@@ -104,10 +132,11 @@ std::vector<PairFit> Scout::best_pairs(const Fitting& fitting, const std::vector
   std::map<Source, int> appearances;
   for (const PairFit& pair : search_pairs(problem_.passes, fitting.network, query)) {
     for (const Source source : {pair.p, pair.q}) {
-      if (first_of_wide && promising_.size() < kPromisingColumns && !contains(promising_, source)) promising_.push_back(source);
+      if (first_of_wide && promising_.size() < kPromisingColumns && !contains(promising_, source))
+        promising_.push_back(source);
     }
     if (pairs.size() >= problem_.options.beam_width) continue;
-    if (std::max(appearances[pair.p], appearances[pair.q]) >= KNOB(appear, 4)) continue;
+    if (std::max(appearances[pair.p], appearances[pair.q]) >= kMostAppearances) continue;
     ++appearances[pair.p];
     ++appearances[pair.q];
     pairs.push_back(pair);

@@ -9,13 +9,15 @@ namespace fewfit::gmdh {
 
 class Scout {
  public:
-  Scout(Problem& problem, bool smooth) : problem_(problem), smooth_(smooth), random_(problem.options.seed) {}
+  Scout(Problem& problem, bool smooth)
+      : problem_(problem), smooth_(smooth), random_(problem.options.seed) {}
 
   Offers columns(const Fitting& fitting) const;
-  Offers columns_and_nodes(const Fitting& fitting);
+  Offers columns_and_nodes(const Fitting& fitting, Index most_nodes, bool stuck);
 
  private:
   std::vector<PairFit> best_pairs(const Fitting& fitting, const std::vector<Source>& in_use);
+  void offer_triples(const Fitting& fitting, Offers& offers) const;
 
   Problem& problem_;
   bool smooth_;

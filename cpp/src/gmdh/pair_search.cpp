@@ -50,8 +50,8 @@ class Search {
                  query.first,        query.second,         passes.precise ? 1e-11 : 1e-4},
         best_(passes.team.size(), Shortlist<PairFit>(query.keep)),
         collinear_(passes.team.size(), Shortlist<Rotation>(4 * query.keep)),
-        scratch_(passes.team.size(),
-                 AlignedVector<double>(kernels::criteria_scratch_size(kTerms) + (2 + kTerms) * kTileQ)) {}
+        scratch_(passes.team.size(), AlignedVector<double>(kernels::criteria_scratch_size(kTerms) +
+                                                           (2 + kTerms) * kTileQ)) {}
 
   std::vector<PairFit> run() {
     const std::vector<Tile> tiles = all_tiles();
@@ -60,7 +60,8 @@ class Search {
         score(tiles[t], PairSums(passes_, network_, tiles[t], query_.cells, worker), worker);
       });
     } else {
-      for (const Tile& tile : tiles) score(tile, PairSums(passes_, network_, tile, query_.cells), 0);
+      for (const Tile& tile : tiles)
+        score(tile, PairSums(passes_, network_, tile, query_.cells), 0);
     }
     const std::vector<Rotation> rotations = Shortlist<Rotation>::merged(std::move(collinear_));
     constexpr Index kAtOnce = 8;
@@ -122,15 +123,19 @@ class Search {
     const double p_scatter = weight * total(2, 0) - p * p;
     const double q_scatter = weight * total(0, 2) - q * q;
     const double shared = weight * total(1, 1) - p * q;
-    if (!(p_scatter > 0 && q_scatter > 0 && shared * shared > (1 - kCollinear) * p_scatter * q_scatter)) {
+    if (!(p_scatter > 0 && q_scatter > 0 &&
+          shared * shared > (1 - kCollinear) * p_scatter * q_scatter)) {
       return false;
     }
     const double u = weight / std::sqrt(p_scatter) / 2;
     const double v = std::copysign(weight / std::sqrt(q_scatter) / 2, shared);
     // A product node in the rotated pair would not be one in the original, so it keeps its score.
     if (query_.form == NodeForm::product) return false;
-    collinear_[worker].offer({tile.p[i], tile.q[j], score + query_.penalty(tile.p[i], tile.q[j]),
-                              {-(u * p + v * q) / weight, u, v}, {-(u * p - v * q) / weight, u, -v}});
+    collinear_[worker].offer({tile.p[i],
+                              tile.q[j],
+                              score + query_.penalty(tile.p[i], tile.q[j]),
+                              {-(u * p + v * q) / weight, u, v},
+                              {-(u * p - v * q) / weight, u, -v}});
     return true;
   }
 
@@ -171,7 +176,8 @@ class Search {
     }
     for (Index cell = 0; cell < scoring_.cells; ++cell) {
       if (square < kFaint * weight) sums.sum(cell, i, i, 0, 4) = 0;
-      if (square < kFaint * kFaint * weight) sums.sum(cell, i, i, 0, 2) = sums.sum(cell, i, i, 2, 2) = 0;
+      if (square < kFaint * kFaint * weight)
+        sums.sum(cell, i, i, 0, 2) = sums.sum(cell, i, i, 2, 2) = 0;
     }
   }
 

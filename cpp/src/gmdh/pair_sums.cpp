@@ -49,7 +49,6 @@ template <class T>
 void PairSums::add(Passes& passes, const Network& network, const Block& block, int worker,
                    double* sums) const {
   const auto& math = in_precision<T>(active<kernels::PairKernels>());
-  const auto convert = in_precision<T>(active<kernels::NetworkKernels>()).convert;
   const Index scratch = kernels::pair_scratch_size(tile_.p.size());
   const Index stride = kPairRows + kMaxLanes;
   const Evaluated<T> at = passes.evaluate<T>(network, block, worker, 0,
@@ -58,11 +57,7 @@ void PairSums::add(Passes& passes, const Network& network, const Block& block, i
   const auto gather = [&](Span<Source> sources) {
     const kernels::Columns<T> columns{next, sources.size(), stride};
     for (const Source source : sources) {
-      if (source >= 0) {
-        convert(block.column(source), next, block.length);
-      } else {
-        std::copy_n(at.values + (network.inputs.size() + ~source) * at.stride, block.length, next);
-      }
+      copy_source(network, at, block, source, next);
       next += stride;
     }
     return columns;
@@ -105,7 +100,9 @@ double& PairSums::sum(Index cell, Index i, Index j, int a, int b) {
 std::vector<kernels::SumSource> PairSums::systems(Index i, Index j, Index terms) {
   std::vector<kernels::SumSource> sources;
   sources.reserve(kernels::system_length(terms));
-  const auto add_source = [&](Index at, int b) { sources.push_back({&sums_[at], cell_length_, b == 0}); };
+  const auto add_source = [&](Index at, int b) {
+    sources.push_back({&sums_[at], cell_length_, b == 0});
+  };
   for (Index row = 0; row < terms; ++row) {
     for (Index col = 0; col <= row; ++col) {
       const int b = kPowerOfQ[row] + kPowerOfQ[col];

@@ -27,7 +27,8 @@ class PairSums {
 
  private:
   template <class T>
-  void add(Passes& passes, const Network& network, const Block& block, int worker, double* sums) const;
+  void add(Passes& passes, const Network& network, const Block& block, int worker,
+           double* sums) const;
   // The same for Σ w · y · p^a · q^b, for a + b ≤ 2.
   Index target_offset(Index i, Index j, int a, int b) const;
   Index offset(Index i, Index j, int a, int b) const;

@@ -18,7 +18,8 @@ Evaluated<T> Passes::evaluate(const Network& network, const Block& block, int wo
   constexpr Index kLine = 64 / sizeof(T);
   const Index stride = (block.length / kLine | 1) * kLine;
   auto& buffer = std::get<AlignedVector<T>>(buffers_[worker]);
-  const Index size = (graph.input_count + 2 * graph.node_count + 3 + spare_columns) * stride + spare_values;
+  const Index size =
+      (graph.input_count + 2 * graph.node_count + 3 + spare_columns) * stride + spare_values;
   if (buffer.size() < size) buffer = AlignedVector<T>(size + size / 2);
 
   T* values = buffer.data();
@@ -28,9 +29,17 @@ Evaluated<T> Passes::evaluate(const Network& network, const Block& block, int wo
     math.convert(block.column(network.inputs[slot].column), values + slot * stride, block.length);
   }
   math.forward(graph, values, spare_columns > 0 ? slopes : nullptr, stride, block.length, output);
-  const double loss = math.respond(output, block.y, block.weights(), block.length,
-                                   loss_kind == Loss::logistic, output + stride, output + 2 * stride);
-  return {stride, values, slopes, output, output + stride, output + 2 * stride, loss, output + 3 * stride};
+  const double loss =
+      math.respond(output, block.y, block.weights(), block.length, loss_kind == Loss::logistic,
+                   output + stride, output + 2 * stride);
+  return {stride,
+          values,
+          slopes,
+          output,
+          output + stride,
+          output + 2 * stride,
+          loss,
+          output + 3 * stride};
 }
 
 template Evaluated<float> Passes::evaluate(const Network&, const Block&, int, Index, Index);
@@ -58,12 +67,13 @@ void Passes::add_normal_equations(const Network& network, const std::vector<Inde
 }
 
 NormalEquations Passes::linearise(const Network& network, const std::vector<Index>& free,
-                                  const Cells& cells) {
+                                  const std::vector<Block>& blocks) {
   const Index count = free.size();
   const Index size = count + 1;
-  const auto add = precise ? &Passes::add_normal_equations<double> : &Passes::add_normal_equations<float>;
+  const auto add =
+      precise ? &Passes::add_normal_equations<double> : &Passes::add_normal_equations<float>;
   std::vector<double> sums =
-      sum_blocks(rows.blocks(cells), size * size + 1, team, [&](const Block& block, int worker, double* to) {
+      sum_blocks(blocks, size * size + 1, team, [&](const Block& block, int worker, double* to) {
         (this->*add)(network, free, block, worker, to);
       });
   NormalEquations equations{sums.back(), std::vector<double>(count), {}};
@@ -76,28 +86,75 @@ NormalEquations Passes::linearise(const Network& network, const std::vector<Inde
   return equations;
 }
 
+NormalEquations Passes::linearise(const Network& network, const std::vector<Index>& free,
+                                  const Cells& cells) {
+  return linearise(network, free, rows.blocks(cells));
+}
+
+std::vector<double> Passes::sampled_gram(const Network& network, const std::vector<Index>& free,
+                                         const Cells& cells, Index sample_rows) {
+  const std::vector<Block> blocks = rows.blocks(cells);
+  const Index all_rows = rows.count(cells);
+  const Index wanted =
+      std::min<Index>(blocks.size(), 2 * divide_up(sample_rows * blocks.size(), 2 * all_rows));
+  std::vector<Block> sample;
+  Index taken = 0;
+  for (Index i = 0; i < wanted; ++i)
+    taken += sample.emplace_back(blocks[(next_sampled_ + i) % blocks.size()]).rows;
+  next_sampled_ += wanted;
+  std::vector<double> gram = linearise(network, free, sample).gram;
+  for (double& entry : gram) entry *= static_cast<double>(all_rows) / static_cast<double>(taken);
+  return gram;
+}
+
+template <class T>
+void Passes::add_descent(const Network& network, const Block& block, int worker, double* sums) {
+  const Evaluated<T> at = evaluate<T>(network, block, worker, network.nodes.size() + 1);
+  sums[0] += at.loss;
+  in_precision<T>(active<kernels::NetworkKernels>())
+      .add_descent(graph_of(network), at.values, at.slopes, at.pull, at.stride, block.length,
+                   at.spare, sums + 1);
+}
+
+NormalEquations Passes::descend(const Network& network, const std::vector<Index>& free,
+                                const Cells& cells) {
+  const Index slots = network.inputs.size() + network.nodes.size();
+  const auto add = precise ? &Passes::add_descent<double> : &Passes::add_descent<float>;
+  const std::vector<double> sums = sum_blocks(rows.blocks(cells), 2 + slots * kPlaces, team,
+                                              [&](const Block& block, int worker, double* to) {
+                                                (this->*add)(network, block, worker, to);
+                                              });
+  NormalEquations equations{sums[0], {}, {}};
+  for (const Index number : free) equations.descent.push_back(sums[2 + number]);
+  return equations;
+}
+
 void Passes::clamp_nodes(Network& network, const Cells& cells, double margin) {
-  const auto is_smooth = [](const Node& node) { return node.smooth; };
-  if (std::all_of(network.nodes.begin(), network.nodes.end(), is_smooth)) return;
-  const Index count = network.nodes.size();
+  std::vector<Index> loose;
+  for (Index k = 0; k < network.nodes.size(); ++k) {
+    const Node& node = network.nodes[k];
+    if (!node.smooth && node.low == -kLooseBound && node.high == kLooseBound) loose.push_back(k);
+  }
+  if (loose.empty()) return;
+  const Index count = loose.size();
   const std::vector<Block> blocks = rows.blocks(cells);
   std::vector<std::array<double, 2>> ranges(team.size() * count, {kUnbounded, -kUnbounded});
   team.for_each(blocks.size(), [&](Index b, int worker) {
     const Evaluated<double> at = evaluate<double>(network, blocks[b], worker);
     for (Index k = 0; k < count; ++k) {
-      active<kernels::NetworkKernels>().widen_range(at.values + (network.inputs.size() + k) * at.stride,
-                                                    blocks[b].weights(), blocks[b].length,
-                                                    ranges[worker * count + k].data());
+      active<kernels::NetworkKernels>().widen_range(
+          at.values + (network.inputs.size() + loose[k]) * at.stride, blocks[b].weights(),
+          blocks[b].length, ranges[worker * count + k].data());
     }
   });
   for (Index k = 0; k < count; ++k) {
-    Node& node = network.nodes[k];
-    if (node.smooth || std::isfinite(node.low)) continue;
+    Node& node = network.nodes[loose[k]];
     auto [low, high] = ranges[k];
     for (int worker = 1; worker < team.size(); ++worker) {
       low = std::min(low, ranges[worker * count + k][0]);
       high = std::max(high, ranges[worker * count + k][1]);
     }
+    if (low > high) continue;
     node.low = low - margin * (high - low);
     node.high = high + margin * (high - low);
   }

@@ -1,12 +1,14 @@
 // Passes of a network over rows. Each input's `column` is a column of the rows, already scaled.
 #pragma once
 
+#include <algorithm>
 #include <tuple>
 #include <vector>
 
 #include "gmdh/network.hpp"
 #include "gmdh/rows.hpp"
 #include "support/aligned.hpp"
+#include "support/isa.hpp"
 #include "support/levenberg.hpp"
 
 namespace fewfit::gmdh {
@@ -39,7 +41,13 @@ class Passes {
   double loss(const Network& network, const Cells& cells);
   NormalEquations linearise(const Network& network, const std::vector<Index>& free,
                             const Cells& cells);
-  // Bounds each node that is not smooth to its range on the rows, widened on each side by `margin`
+  // From an evenly spread sample of about that many rows, scaled up to all.
+  std::vector<double> sampled_gram(const Network& network, const std::vector<Index>& free,
+                                   const Cells& cells, Index sample_rows);
+  // The loss and the descent, without the Gram matrix.
+  NormalEquations descend(const Network& network, const std::vector<Index>& free,
+                          const Cells& cells);
+  // Bounds each loose node to its range on the rows, widened on each side by `margin`
   // times that range.
   void clamp_nodes(Network& network, const Cells& cells, double margin);
   // Each row's share of the loss before weighting, and its weight.
@@ -51,11 +59,16 @@ class Passes {
                         Index spare_columns = 0, Index spare_values = 0);
 
  private:
+  NormalEquations linearise(const Network& network, const std::vector<Index>& free,
+                            const std::vector<Block>& blocks);
+  template <class T>
+  void add_descent(const Network& network, const Block& block, int worker, double* sums);
   template <class T>
   void add_normal_equations(const Network& network, const std::vector<Index>& free,
                             const Block& block, int worker, double* sums);
 
   std::vector<std::tuple<AlignedVector<float>, AlignedVector<double>>> buffers_;
+  Index next_sampled_ = 0;
 };
 
 // The member of a kernel family for the precision T.
@@ -65,6 +78,18 @@ const auto& in_precision(const Kernels& kernels) {
     return kernels.f32;
   } else {
     return kernels.f64;
+  }
+}
+
+// A column of the block, or a node's values on it.
+template <class T>
+void copy_source(const Network& network, const Evaluated<T>& at, const Block& block, Source source,
+                 T* to) {
+  if (source >= 0) {
+    in_precision<T>(active<kernels::NetworkKernels>())
+        .convert(block.column(source), to, block.length);
+  } else {
+    std::copy_n(at.values + (network.inputs.size() + ~source) * at.stride, block.length, to);
   }
 }
 

@@ -28,7 +28,8 @@ void scale(const Block& block, const Network& network) {
 
 }  // namespace
 
-std::vector<double> sum_rows(const Network& network, Loss loss, bool linearise, const Data& data, Team& team) {
+std::vector<double> sum_rows(const Network& network, Loss loss, bool linearise, const Data& data,
+                             Team& team) {
   Network local = network;
   std::vector<Index> columns;
   for (Input& input : local.inputs) columns.push_back(std::exchange(input.column, columns.size()));
@@ -38,13 +39,14 @@ std::vector<double> sum_rows(const Network& network, Loss loss, bool linearise, 
     std::vector<Index> some(std::min(kRowsAtOnce, data.x.rows - first));
     std::iota(some.begin(), some.end(), first);
     const Rows rows(data, columns, {some}, team);
-    team.for_each(rows.blocks().size(), [&](Index b, int /*worker*/) { scale(rows.blocks()[b], local); });
+    team.for_each(rows.blocks().size(),
+                  [&](Index b, int /*worker*/) { scale(rows.blocks()[b], local); });
     Passes passes(rows, loss, team);
     if (!linearise) {
       sums[0] += passes.loss(local, {0});
       continue;
     }
-    const NormalEquations equations = passes.linearise(local, free, {0});
+    const NormalEquations equations = passes.linearise(local, free, Cells{0});
     sums[0] += equations.loss;
     double* to = &sums[1];
     for (const auto* part : {&equations.descent, &equations.gram}) {
@@ -64,7 +66,8 @@ std::vector<double> block_sums(const Network& network, Loss loss, bool linearise
   return sum_rows(network, loss, linearise, {x, y, weights}, team);
 }
 
-Network polish(Network network, const std::function<std::vector<double>(const Network&, bool)>& total) {
+Network polish(Network network,
+               const std::function<std::vector<double>(const Network&, bool)>& total) {
   const std::vector<Index> free = free_coefficients(network);
   const Index count = free.size();
   std::vector<double> values = get_coefficients(network, free);
@@ -74,14 +77,14 @@ Network polish(Network network, const std::function<std::vector<double>(const Ne
     require(sums.size() == 1 + linearise * count * (count + 1), "the sums have the wrong length");
     return sums;
   };
-  const DescentProblem problem{
-      [&](const auto& point) {
-        const std::vector<double> sums = sums_at(point, true);
-        const auto gram = sums.begin() + 1 + count;
-        return NormalEquations{sums[0], {sums.begin() + 1, gram}, {gram, sums.end()}};
-      },
-      [&](const auto& point) { return sums_at(point, false)[0]; },
-      {}};
+  const DescentProblem problem{[&](const auto& point) {
+                                 const std::vector<double> sums = sums_at(point, true);
+                                 const auto gram = sums.begin() + 1 + count;
+                                 return NormalEquations{
+                                     sums[0], {sums.begin() + 1, gram}, {gram, sums.end()}};
+                               },
+                               [&](const auto& point) { return sums_at(point, false)[0]; },
+                               {}};
   levenberg_marquardt(problem, {3, 1e-3, network.nodes.empty() ? 1e-9 : 1e-5}, values);
   set_coefficients(network, free, values);
   return network;

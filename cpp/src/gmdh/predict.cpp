@@ -2,6 +2,7 @@
 
 #include "gmdh/network.hpp"
 #include "support/aligned.hpp"
+#include "support/check.hpp"
 #include "support/isa.hpp"
 #include "support/team.hpp"
 
@@ -44,6 +45,27 @@ std::vector<double> predict(const Network& network, MatrixView<double> x,
     }
   });
   return predictions;
+}
+
+std::vector<double> column_ranges(MatrixView<double> x, Span<Index> columns) {
+  std::vector<double> ranges;
+  for (const Index column : columns) {
+    require(column >= 0 && column < x.cols, "there is no column ", column);
+    ranges.insert(ranges.end(), {kUnbounded, -kUnbounded});
+  }
+  // A tile of rows at a time serves both memory orders.
+  for (Index first = 0; first < x.rows; first += kTileRows) {
+    for (Index j = 0; j < columns.size(); ++j) {
+      double low = ranges[2 * j], high = ranges[2 * j + 1];
+      for (Index row = first; row < std::min(x.rows, first + kTileRows); ++row) {
+        low = std::min(low, x(row, columns[j]));
+        high = std::max(high, x(row, columns[j]));
+      }
+      ranges[2 * j] = low;
+      ranges[2 * j + 1] = high;
+    }
+  }
+  return ranges;
 }
 
 }  // namespace fewfit::gmdh

@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <utility>
 
 #include "gmdh/extend.hpp"
-#include "gmdh/knob.hpp"
 #include "gmdh/sweep.hpp"
 #include "kernels/gram.hpp"
 #include "support/isa.hpp"
 
 namespace fewfit::gmdh {
 namespace {
+
+// In noise variances.
+constexpr double kPriceOfTerm = 3;
+constexpr int kBatches = 6;
 
 struct Removal {
   Group group;
@@ -31,7 +35,7 @@ std::vector<Removal> removals(const Network& network, const std::vector<Index>& 
       whole[slot].group.push_back(i);
     } else if (place != kWeight) {
       const Node& node = network.nodes[slot - inputs];
-      if (KNOB(prunenodes, 1)) whole[slot].group.push_back(i);
+      whole[slot].group.push_back(i);
       if (kPowerOfP[place] > 0 && node.p < inputs) whole[node.p].group.push_back(i);
       if (kPowerOfQ[place] > 0 && node.q < inputs) whole[node.q].group.push_back(i);
     }
@@ -78,12 +82,17 @@ double remove_batch(Network& network, const std::vector<Index>& free, Sweep swee
       const Index size = std::count_if(removal.group.begin(), removal.group.end(),
                                        [&](Index i) { return !sweep.eliminated(i); });
       if (size == 0) continue;
-      const double price = KNOB(termprice, 2) * size + (removal.is_column ? price_of_column(columns - 1, all_columns) : 0);
+      const double price =
+          kPriceOfTerm * size + (removal.is_column ? price_of_column(columns - 1, all_columns) : 0);
       // Each member alone is a lower bound, and far cheaper to find.
-      const auto too_dear = [&](Index i) { return sweep.worth({i}) > noise * (price - best_margin); };
+      const auto too_dear = [&](Index i) {
+        return sweep.worth({i}) > noise * (price - best_margin);
+      };
       if (std::any_of(removal.group.begin(), removal.group.end(), too_dear)) continue;
       const double margin = price - sweep.worth(removal.group) / noise;
-      if (margin > best_margin) std::tie(best, best_margin, best_price, best_size) = std::tuple(&removal, margin, price, size);
+      if (margin > best_margin)
+        std::tie(best, best_margin, best_price, best_size) =
+            std::tuple(&removal, margin, price, size);
     }
     if (best == nullptr) break;
     sweep.eliminate(best->group);
@@ -97,34 +106,39 @@ double remove_batch(Network& network, const std::vector<Index>& free, Sweep swee
   return allowance;
 }
 
-std::vector<double> inverse(const std::vector<double>& gram, Index size) {
-  const auto& kernel = active<kernels::GramKernels>();
-  std::vector<double> factor = gram;
-  if (!kernel.cholesky(factor.data(), size)) return {};
-  std::vector<double> result(size * size);
+// The inverse of G is the Schur complement of G in [G I; I 0], negated.
+std::optional<Sweep> inverse_sweep(const std::vector<double>& gram,
+                                   std::vector<double> coefficients) {
+  const Index size = coefficients.size();
+  const Index stride = 2 * size;
+  std::vector<double> bordered(stride * stride);
   for (Index j = 0; j < size; ++j) {
-    result[j * size + j] = 1;
-    kernel.cholesky_solve(factor.data(), size, &result[j * size]);
+    std::copy_n(&gram[j * size + j], size - j, &bordered[j * stride + j]);
+    bordered[j * stride + size + j] = 1;
   }
-  return result;
+  if (!active<kernels::GramKernels>().partial_cholesky(bordered.data(), stride, size)) return {};
+  const auto corner = bordered.begin() + size * stride + size;
+  std::transform(corner, bordered.end(), corner, std::negate<>());
+  return Sweep(&*corner, stride, std::move(coefficients));
 }
 
 }  // namespace
 
 void prune(Fitting& fitting, Index all_columns) {
-  Index most = std::max<Index>(8, free_coefficients(fitting.network).size() * KNOB(prunebatch, 0.25));
-  for (int round = 0; round < KNOB(prunerounds, 4) && most > 0; ++round) {
+  Index most = std::max<Index>(8, free_coefficients(fitting.network).size() / 4);
+  for (int round = 0; round < kBatches && most > 0; ++round) {
     const std::vector<Index> free = free_coefficients(fitting.network);
-    const std::vector<double> covariance = inverse(fitting.penalised(fitting.network, free).gram, free.size());
-    if (covariance.empty()) return;
-    const Sweep sweep(covariance.data(), free.size(), get_coefficients(fitting.network, free));
+    std::optional<Sweep> sweep = inverse_sweep(fitting.penalised(fitting.network, free).gram,
+                                               get_coefficients(fitting.network, free));
+    if (!sweep) return;
     Network smaller = fitting.network;
-    const double allowance = remove_batch(smaller, free, sweep, fitting.noise(), all_columns, most);
+    const double allowance =
+        remove_batch(smaller, free, *std::move(sweep), fitting.noise(), all_columns, most);
     if (allowance == 0) return;
+    // The quadratic model can be far off, so a batch stands only if the true loss agrees.
     Fitting trial = fitting;
     trial.adopt(std::move(smaller));
-    trial.refine(KNOB(prunesteps, 3), 1e-4);
-    if (KNOB(trace, 0)) std::printf("prune %zu -> %zu allowance %.1f cost %.1f\n", free.size(), free_coefficients(trial.network).size(), allowance, (trial.loss - fitting.loss) / fitting.noise());
+    trial.refine(1);
     if (trial.loss <= fitting.loss + allowance * fitting.noise()) {
       fitting = trial;
     } else {

@@ -19,7 +19,8 @@ void Criteria::correct(double press_excess, double& first_score, double& second_
   second_score += second.weights[kPress] * press_excess;
 }
 
-double press_excess(Passes& passes, const Network& network, const std::vector<Index>& free, const Cells& cells) {
+double press_excess(Passes& passes, const Network& network, const std::vector<Index>& free,
+                    const Cells& cells) {
   const auto& kernel = active<kernels::GramKernels>();
   const Index size = free.size();
   std::vector<double> factor = passes.linearise(network, free, cells).gram;
@@ -27,15 +28,18 @@ double press_excess(Passes& passes, const Network& network, const std::vector<In
   for (Index i = 0; i < size; ++i) factor[i * size + i] += 1e-11 * weight;
   if (!kernel.cholesky(factor.data(), size)) return 1e30;
   const auto add_block = [&](const Block& block, int worker, double* excess) {
-    const Evaluated<double> at = passes.evaluate<double>(network, block, worker, size + 1 + network.nodes.size());
+    const Evaluated<double> at =
+        passes.evaluate<double>(network, block, worker, size + 1 + network.nodes.size());
     const auto column = [&](Index j) { return at.spare + j * at.stride; };
-    active<kernels::NetworkKernels>().f64.jacobian(graph_of(network), free.data(), size, at.values, at.slopes,
-                                                   at.curvature, at.pull, at.stride, block.length, column(size + 1), at.spare);
+    active<kernels::NetworkKernels>().f64.jacobian(graph_of(network), free.data(), size, at.values,
+                                                   at.slopes, at.curvature, at.pull, at.stride,
+                                                   block.length, column(size + 1), at.spare);
     // A row's leverage is its squared length once the columns are orthonormal.
     std::vector<double> leverage(block.rows);
     for (Index j = 0; j < size; ++j) {
       for (Index k = 0; k < j; ++k) {
-        for (Index row = 0; row < block.rows; ++row) column(j)[row] -= factor[k * size + j] * column(k)[row];
+        for (Index row = 0; row < block.rows; ++row)
+          column(j)[row] -= factor[k * size + j] * column(k)[row];
       }
       for (Index row = 0; row < block.rows; ++row) {
         column(j)[row] /= factor[j * size + j];
@@ -71,7 +75,8 @@ Network calibrated(Problem& problem, Network network, const Cells& cells) {
         for (Index j = 0; j < size; ++j) {
           small.descent[1] += slope[j] * full.descent[j];
           small.gram[1] += slope[j] * full.gram[j];
-          for (Index i = j; i < size; ++i) small.gram[3] += (i == j ? 1 : 2) * slope[i] * slope[j] * full.gram[j * size + i];
+          for (Index i = j; i < size; ++i)
+            small.gram[3] += (i == j ? 1 : 2) * slope[i] * slope[j] * full.gram[j * size + i];
         }
         return small;
       },

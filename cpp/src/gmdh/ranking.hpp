@@ -22,7 +22,8 @@ struct Criteria {
 
 // How much the leave-one-out error exceeds the training error, for a network that is linear in its
 // `free` coefficients and has been fitted to the cells.
-double press_excess(Passes& passes, const Network& network, const std::vector<Index>& free, const Cells& cells);
+double press_excess(Passes& passes, const Network& network, const std::vector<Index>& free,
+                    const Cells& cells);
 
 // A network fitted to a 0/1 target by least squares, with its output turned into log-odds.
 Network calibrated(Problem& problem, Network network, const Cells& cells);

@@ -16,18 +16,26 @@ struct Fitting {
   double weight;  // of those cells
   Network network;
   double loss;
-  double damping = 1e-3;
 
   // The variance that the network leaves, which sets the scale of penalties and thresholds.
   double noise() const;
-  // The penalty on the square of each coefficient.
-  std::vector<double> ridge(const Network& of, const std::vector<Index>& free) const;
-  // Normal equations with that penalty included, and a little damping, so that they can be solved.
+  // Added to the diagonal of normal equations, to keep steps where the linear model holds.
+  double damping() const;
+  // Normal equations of a network, with the ridge penalty and the damping included.
   NormalEquations penalised(const Network& of, const std::vector<Index>& free) const;
   // Takes the network in place of the present one.
   void adopt(Network next);
-  void refine(int steps, double tolerance);
-  void refine(const std::vector<Index>& free, int steps, double tolerance);
+  // Lifts the nodes' clamps, unless some row needs them.
+  void loosen();
+  // Each round takes up to 40 steps on one Gram matrix. Stops early when a round gains little.
+  void refine(int rounds);
+  // Only the bias and the weights.
+  void refit_output();
+
+ private:
+  // The penalty on the square of each coefficient.
+  std::vector<double> ridge(const Network& of, const std::vector<Index>& free) const;
+  void stabilise(std::vector<double>& gram, const std::vector<double>& ridge) const;
 };
 
 // The best constant.

@@ -63,7 +63,7 @@ void Rows::Release::operator()(double* values) const {
 }
 
 Rows::Rows(const Data& data, const std::vector<Index>& columns,
-           const std::vector<std::vector<Index>>& cells, Team& team)
+           const std::vector<std::vector<Index>>& cells, Team& team, Index spare)
     : columns_(columns.size()) {
   Index size = 0;
   for (const auto& cell : cells) {
@@ -74,7 +74,7 @@ Rows::Rows(const Data& data, const std::vector<Index>& columns,
       const Index rows = (b + 1) * cell.size() / count - b * cell.size() / count;
       // An odd number of cache lines keeps the columns out of each other's cache sets.
       blocks_.push_back({rows, padded(rows), padded(rows) + 8, nullptr, nullptr});
-      size += (columns_ + 2) * blocks_.back().stride;
+      size += (columns_ + spare + 2) * blocks_.back().stride;
     }
   }
   first_block_.push_back(blocks_.size());
@@ -83,7 +83,7 @@ Rows::Rows(const Data& data, const std::vector<Index>& columns,
   double* values = values_.get();
   const Index* origins = origins_.data();
   for (Block& block : blocks_) {
-    block.y = std::exchange(values, values + (columns_ + 2) * block.stride);
+    block.y = std::exchange(values, values + (columns_ + spare + 2) * block.stride);
     block.origins = std::exchange(origins, origins + block.rows);
   }
   team.for_each(blocks_.size(), [&](Index b, int /*worker*/) { fill(blocks_[b], data, columns); });

@@ -9,12 +9,6 @@
 
 namespace fewfit::gmdh {
 
-struct Data {
-  MatrixView<double> x;
-  Span<double> y;
-  Span<double> weights;
-};
-
 // Rows of one cell. The padding after them has weight 0.
 struct Block {
   Index rows;
@@ -30,9 +24,10 @@ struct Block {
 
 class Rows {
  public:
-  // Column j is the data's columns[j]. Throws on a value that is not finite.
+  // Column j is the data's columns[j]. Throws on a value that is not finite. The `spare`
+  // columns that follow them are for the caller to fill.
   Rows(const Data& data, const std::vector<Index>& columns,
-       const std::vector<std::vector<Index>>& cells, Team& team);
+       const std::vector<std::vector<Index>>& cells, Team& team, Index spare = 0);
 
   Index columns() const { return columns_; }
   const std::vector<Block>& blocks() const { return blocks_; }

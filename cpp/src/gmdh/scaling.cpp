@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "gmdh/knob.hpp"
 #include "kernels/network.hpp"
 #include "kernels/pairs.hpp"
 #include "support/aligned.hpp"
@@ -17,6 +16,9 @@ namespace {
 constexpr double kOutlierGap = 3;
 // Where more rows than this share hold an outlier, they are the nature of the data and stay in.
 constexpr double kMostExcluded = 0.1;
+constexpr double kHeavyKurtosis = 5;
+// asinh is about linear up to this many median distances from the median.
+constexpr double kLinearDistances = 4;
 constexpr Index kTargetColumn = -2;
 
 struct Shape {
@@ -64,14 +66,14 @@ Shape shape_of(const Rows& rows, Index column, Input input) {
   if (two_valued && input.low == 0 && input.high == 1 && column != kTargetColumn) {
     // Not by its own spread, which would let a rare category count as much as a common one.
     input.centre = 0;
-    input.spread = KNOB(indicator, 0.5);
+    input.spread = 0.5;
     return {input};
   }
   const double mean = m[0];
   const double variance = std::max(m[1] - mean * mean, 1e-12);
   const double fourth = m[3] - mean * (4 * m[2] - mean * (6 * m[1] - 3 * mean * mean));
   place(input, input.centre + mean * input.spread, std::sqrt(variance) * input.spread);
-  return {input, !two_valued && fourth > KNOB(kurt, 5) * variance * variance};
+  return {input, !two_valued && fourth > kHeavyKurtosis * variance * variance};
 }
 
 double median(std::vector<double>& values) {
@@ -120,7 +122,7 @@ Shape robust_shape(const Rows& rows, Index column, Shape shape, bool compress,
     }
     shape = shape_of(rows, column, inner);
   }
-  const double spread = KNOB(asinh, 1.5) * median(values);
+  const double spread = kLinearDistances * median(values);
   if (compress && shape.heavy && spread > 1e-300) {
     shape.input.compressed = true;
     place(shape.input, middle, spread);
@@ -146,7 +148,8 @@ void normalise_weights(const Rows& rows) {
 
 void exclude_outliers(const Rows& rows, const Scaling& scaling) {
   std::vector<Index> excluded;
-  for (const auto& some : scaling.outliers) excluded.insert(excluded.end(), some.begin(), some.end());
+  for (const auto& some : scaling.outliers)
+    excluded.insert(excluded.end(), some.begin(), some.end());
   std::sort(excluded.begin(), excluded.end());
   excluded.erase(std::unique(excluded.begin(), excluded.end()), excluded.end());
   Index count = 0;
@@ -172,7 +175,8 @@ int decimal_exponent(double value) {
 double rounded(double value, int exponent) {
   // Powers of ten are exact up to 1e22, and one division or product of exact numbers rounds right.
   const double power = std::pow(10.0, std::abs(exponent));
-  const double result = exponent < 0 ? std::round(value * power) / power : std::round(value / power) * power;
+  const double result =
+      exponent < 0 ? std::round(value * power) / power : std::round(value / power) * power;
   return std::isfinite(result) ? result + 0.0 : value;
 }
 
@@ -189,7 +193,8 @@ Scaling standardise(const Rows& rows, Loss loss, bool compress, Team& team) {
   std::vector<Shape> shapes(rows.columns());
   team.for_each(rows.columns(), [&](Index j, int /*worker*/) {
     shapes[j] = shape_of(rows, j, {j});
-    if (shapes[j].heavy) shapes[j] = robust_shape(rows, j, shapes[j], compress, scaling.outliers[j]);
+    if (shapes[j].heavy)
+      shapes[j] = robust_shape(rows, j, shapes[j], compress, scaling.outliers[j]);
     apply(shapes[j].input, j);
   });
   for (const Shape& shape : shapes) {

@@ -23,6 +23,10 @@ struct Scaling {
 // tails go through asinh.
 Scaling standardise(const Rows& rows, Loss loss, bool compress, Team& team);
 
+inline bool is_indicator(const Input& input) {
+  return input.low == 0 && input.high == 1 && input.centre == 0;
+}
+
 // To a multiple of 10 to the `exponent`, exactly as that decimal would be read.
 double rounded(double value, int exponent);
 int decimal_exponent(double value);

@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "gmdh/knob.hpp"
-
 namespace fewfit::gmdh {
 namespace {
 
@@ -22,23 +20,41 @@ Problem::Problem(const Data& data, const Validation& validation, const Options& 
     : data(data),
       splits(validation.splits),
       options(options),
-      rows(data, every_column(data), validation.rows, team),
+      rows(data, every_column(data), validation.rows, team,
+           stores_beam(options) ? options.beam_width : 0),
       scaling(standardise(rows, options.loss, compress, team)),
       passes(rows, options.loss, team) {}
 
-double margin(const Options& options) { return options.refine ? KNOB(margin, 0.1) : 0; }
+double margin(const Options& options, const Network& network, double loss) {
+  if (!options.refine) return 0;
+  // A polynomial of low degree that explains nearly everything is likely a law.
+  const std::vector<Index> depth = depths(network);
+  const bool law =
+      options.loss == Loss::squared && loss < 0.05 &&
+      std::none_of(
+          network.nodes.begin(), network.nodes.end(),
+          [](const Node& node) { return node.smooth; }) &&
+      std::all_of(depth.begin(), depth.end(), [](Index layers) { return layers <= 2; });
+  return law ? 1 : 0.1;
+}
 
-Stage judge(Problem& problem, Network network, const Cells& training, const Cells& testing) {
+Stage judge(Problem& problem, const Network& network, const Cells& training, const Cells& testing) {
   Stage stage;
   stage.size = network.nodes.size();
-  stage.network = std::move(network);
-  if (problem.options.bounds != Bounds::none) {
-    problem.passes.clamp_nodes(stage.network, training, margin(problem.options));
-  }
-  std::tie(stage.losses, stage.weights) = problem.passes.row_losses(stage.network, testing);
-  stage.loss = std::transform_reduce(stage.losses.begin(), stage.losses.end(), stage.weights.begin(), 0.0) /
-               std::reduce(stage.weights.begin(), stage.weights.end());
-  if (!std::isfinite(stage.loss)) stage.loss = kUnbounded;
+  const auto try_margin = [&](double share) {
+    stage.network = network;
+    if (problem.options.bounds != Bounds::none)
+      problem.passes.clamp_nodes(stage.network, training, share);
+    std::tie(stage.losses, stage.weights) = problem.passes.row_losses(stage.network, testing);
+    stage.loss = std::transform_reduce(stage.losses.begin(), stage.losses.end(),
+                                       stage.weights.begin(), 0.0) /
+                 std::reduce(stage.weights.begin(), stage.weights.end());
+    if (!std::isfinite(stage.loss)) stage.loss = kUnbounded;
+  };
+  const double hoped = margin(problem.options, network, 0);
+  try_margin(hoped);
+  const double earned = margin(problem.options, network, stage.loss);
+  if (earned != hoped) try_margin(earned);
   stage.estimate = stage.loss;
   return stage;
 }
@@ -53,8 +69,9 @@ Index smallest_adequate(const std::vector<Stage>& stages) {
       const double deviation = stage.losses[row] - best.losses[row] - (stage.loss - best.loss);
       variance += std::pow(best.weights[row] * deviation / weight, 2);
     }
-    const double noise = std::min(KNOB(se, 0.5) * std::sqrt(variance), KNOB(secap, 0.03) * best.estimate);
-    return stage.estimate <= best.estimate + std::max(noise, KNOB(sefloor, 0.002) * best.estimate) + 1e-20;
+    // Half a standard error of the difference, kept between 0.2% and 3% of the loss.
+    const double noise = std::min(0.5 * std::sqrt(variance), 0.03 * best.estimate);
+    return stage.estimate <= best.estimate + std::max(noise, 0.002 * best.estimate) + 1e-20;
   };
   const auto first = std::find_if(stages.begin(), stages.end(), adequate);
   return first == stages.end() ? 0 : first - stages.begin();

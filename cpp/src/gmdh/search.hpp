@@ -8,6 +8,11 @@
 
 namespace fewfit::gmdh {
 
+// MIA and RIA read no node but those of the last layer, so its values are stored as spare columns.
+inline bool stores_beam(const Options& options) {
+  return options.method == Method::mia || options.method == Method::ria;
+}
+
 // The rows in scaled values, and what is needed to search them.
 struct Problem {
   Problem(const Data& data, const Validation& validation, const Options& options, bool compress,
@@ -31,7 +36,7 @@ struct Stage {
 };
 
 // Judges a network on the test cells, with its nodes clamped to their range on the training cells.
-Stage judge(Problem& problem, Network network, const Cells& training, const Cells& testing);
+Stage judge(Problem& problem, const Network& network, const Cells& training, const Cells& testing);
 
 // The first stage that is worse than the best by no more than noise.
 Index smallest_adequate(const std::vector<Stage>& stages);
@@ -44,14 +49,17 @@ struct Path {
 // Turns a path into networks on the user's columns and units.
 Fit finish(Problem& problem, Path path);
 
-Fit fit_additive(const Data& data, const Validation& validation, const Options& options, Team& team);
+Fit fit_additive(const Data& data, const Validation& validation, const Options& options,
+                 Team& team);
 Path search_layers(Problem& problem);
 Path search_subsets(Problem& problem);
 
 // block_sums, on a team that exists.
-std::vector<double> sum_rows(const Network& network, Loss loss, bool linearise, const Data& data, Team& team);
+std::vector<double> sum_rows(const Network& network, Loss loss, bool linearise, const Data& data,
+                             Team& team);
 
-// How far past its training range a value is still trusted, as a share of that range.
-double margin(const Options& options);
+// How far past its training range a value is still trusted, as a share of that range, for a network
+// with this held-out loss.
+double margin(const Options& options, const Network& network, double loss);
 
 }  // namespace fewfit::gmdh

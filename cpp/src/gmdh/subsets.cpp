@@ -28,19 +28,26 @@ struct Subset {
   double score, second_score;
   std::vector<double> coefficients;
 
-  bool operator<(const Subset& other) const { return std::tie(score, terms) < std::tie(other.score, other.terms); }
+  bool operator<(const Subset& other) const {
+    return std::tie(score, terms) < std::tie(other.score, other.terms);
+  }
 };
 
 class Subsets {
  public:
   explicit Subsets(Problem& problem)
-      : problem_(problem), options_(problem.options), criteria_(options_), passes_(problem.rows, Loss::squared, problem.passes.team) {
+      : problem_(problem),
+        options_(problem.options),
+        criteria_(options_),
+        passes_(problem.rows, Loss::squared, problem.passes.team) {
     list_terms();
     const Index size = numbers_.size();
     require(problem.splits.cells * size * size <= 50'000'000, "too many terms for this many folds");
-    for (const Index cell : problem.splits.all()) sums_.push_back(passes_.linearise(every_term_, numbers_, {cell}));
+    for (const Index cell : problem.splits.all())
+      sums_.push_back(passes_.linearise(every_term_, numbers_, Cells{cell}));
     const Splits& splits = problem.splits;
-    scoring_ = {splits.cells, splits.count(), splits.roles.data(), criteria_.first, criteria_.second, 1e-11};
+    scoring_ = {splits.cells,    splits.count(),   splits.roles.data(),
+                criteria_.first, criteria_.second, 1e-11};
     fitted_on = splits.count() == 1 ? splits.training(0) : splits.all();
   }
 
@@ -51,7 +58,8 @@ class Subsets {
   // The best few of `count` subsets of one size, best first. terms_of(i) gives the i-th.
   std::vector<Subset> best_of(Index count, const std::function<Terms(Index)>& terms_of) {
     Team& team = passes_.team;
-    std::vector<Shortlist<Subset>> lists(team.size(), Shortlist<Subset>(std::max(options_.beam_width, kFinalists)));
+    std::vector<Shortlist<Subset>> lists(
+        team.size(), Shortlist<Subset>(std::max(options_.beam_width, kFinalists)));
     team.for_each(divide_up(count, kBatch), [&](Index task, int worker) {
       std::vector<Terms> batch;
       for (Index i = task * kBatch; i < std::min(count, (task + 1) * kBatch); ++i) {
@@ -65,7 +73,8 @@ class Subsets {
       if (criteria_.need_rows()) {
         Terms free;
         for (const Index term : subset.terms) free.push_back(numbers_[term]);
-        criteria_.correct(press_excess(passes_, with_coefficients(subset), free, fitted_on), subset.score, subset.second_score);
+        criteria_.correct(press_excess(passes_, with_coefficients(subset), free, fitted_on),
+                          subset.score, subset.second_score);
       }
       const double share = (subset.terms.size() - 1.0) / std::max<Index>(1, term_count());
       subset.score += criteria_.first.weights[kCost] * share;
@@ -90,23 +99,27 @@ class Subsets {
     const Index terms = count + (options_.form == NodeForm::linear ? 0 : count * reach / 2);
     const bool combi = options_.method == Method::combi;
     const Index most = combi ? kMostCombiTerms : kMostMultiTerms;
-    require(terms <= most, combi ? "COMBI" : "MULTI", " takes at most ", most, " terms, and these columns make ", terms,
+    require(terms <= most, combi ? "COMBI" : "MULTI", " takes at most ", most,
+            " terms, and these columns make ", terms,
             combi ? "; use MULTI or the additive method" : "; use the additive method");
     for (const Index column : columns) slot_of(every_term_, column);
     for (Index i = 0; i < count && options_.form != NodeForm::linear; ++i) {
-      for (Index j = i + (options_.form == NodeForm::product); j < count; ++j) add_node(every_term_, columns[i], columns[j]).a[3] = 1;
+      for (Index j = i + (options_.form == NodeForm::product); j < count; ++j)
+        add_node(every_term_, columns[i], columns[j]).a[3] = 1;
     }
     numbers_ = {kBias};
     for (Index slot = 0; slot < terms; ++slot) numbers_.push_back(slot * kPlaces + kWeight);
   }
 
   Index node_count(const Terms& terms) const {
-    return terms.end() - std::upper_bound(terms.begin(), terms.end(), Index(every_term_.inputs.size()));
+    return terms.end() -
+           std::upper_bound(terms.begin(), terms.end(), Index(every_term_.inputs.size()));
   }
 
   Network with_coefficients(const Subset& subset) const {
     Network network = every_term_;
-    for (std::size_t i = 0; i < subset.terms.size(); ++i) coefficient(network, numbers_[subset.terms[i]]) = subset.coefficients[i];
+    for (std::size_t i = 0; i < subset.terms.size(); ++i)
+      coefficient(network, numbers_[subset.terms[i]]) = subset.coefficients[i];
     return network;
   }
 
@@ -120,20 +133,24 @@ class Subsets {
         Index at = cell * length * kBatch + i;
         const auto put = [&](double value) { gathered[std::exchange(at, at + kBatch)] = value; };
         for (Index row = 0; row < size; ++row) {
-          for (Index col = 0; col <= row; ++col) put(sums.gram[batch[i][col] * numbers_.size() + batch[i][row]]);
+          for (Index col = 0; col <= row; ++col)
+            put(sums.gram[batch[i][col] * numbers_.size() + batch[i][row]]);
         }
         for (const Index term : batch[i]) put(sums.descent[term]);
         put(sums.loss);
       }
     }
     std::vector<kernels::SumSource> sources;
-    for (Index e = 0; e < length; ++e) sources.push_back({&gathered[e * kBatch], length * kBatch, false});
+    for (Index e = 0; e < length; ++e)
+      sources.push_back({&gathered[e * kBatch], length * kBatch, false});
     AlignedVector<double> out((2 + size) * kBatch + kernels::criteria_scratch_size(size));
-    active<kernels::CriteriaKernels>().score(sources.data(), size, batch.size(), scoring_, &out[(2 + size) * kBatch], out.data(), kBatch);
+    active<kernels::CriteriaKernels>().score(sources.data(), size, batch.size(), scoring_,
+                                             &out[(2 + size) * kBatch], out.data(), kBatch);
     for (std::size_t i = 0; i < batch.size(); ++i) {
       if (!(out[i] <= list.cutoff())) continue;
       Subset subset{batch[i], out[i], out[kBatch + i], {}};
-      for (Index term = 0; term < size; ++term) subset.coefficients.push_back(out[(2 + term) * kBatch + i]);
+      for (Index term = 0; term < size; ++term)
+        subset.coefficients.push_back(out[(2 + term) * kBatch + i]);
       list.offer(std::move(subset));
     }
   }
@@ -180,10 +197,9 @@ std::vector<Subset> best_of_longer(Subsets& subsets, const std::vector<Subset>& 
 
 // Only the bias and the weights are fitted, so that a product stays a product.
 Network refitted(Problem& problem, Network network, const Cells& cells) {
-  unclamp_nodes(network);
-  const std::vector<Index> free = output_coefficients(network);
   Fitting fitting(problem.passes, cells, std::move(network));
-  fitting.refine(free, 10, 1e-6);
+  fitting.loosen();
+  fitting.refit_output();
   return fitting.network;
 }
 
@@ -200,8 +216,9 @@ Path search_subsets(Problem& problem) {
     const Network network = calibrated(problem, subsets.network_of(beam[0]), subsets.fitted_on);
     // Held-out errors come from the last split, with the terms fitted to its training rows alone.
     const Cells training = problem.splits.training(problem.splits.count() - 1);
-    Stage stage = judge(problem, training == subsets.fitted_on ? network : refitted(problem, network, training),
-                        training, problem.splits.testing(problem.splits.count() - 1));
+    Stage stage = judge(
+        problem, training == subsets.fitted_on ? network : refitted(problem, network, training),
+        training, problem.splits.testing(problem.splits.count() - 1));
     stage.network = network;
     stage.size = size;
     path.stages.push_back(std::move(stage));
@@ -210,9 +227,12 @@ Path search_subsets(Problem& problem) {
       best = beam[0].score;
       path.chosen = size;
     }
-    if (size == std::min(subsets.term_count(), options.max_layers) || (!combi && size >= path.chosen + 3)) break;
+    if (size == std::min(subsets.term_count(), options.max_layers) ||
+        (!combi && size >= path.chosen + 3))
+      break;
     problem.passes.team.report(1.0 * size / std::min(subsets.term_count(), options.max_layers));
-    beam = combi ? best_of_all(subsets, size + 1) : best_of_longer(subsets, beam, options.beam_width);
+    beam =
+        combi ? best_of_all(subsets, size + 1) : best_of_longer(subsets, beam, options.beam_width);
   }
   if (options.refine) {
     Network& network = path.stages[path.chosen].network;

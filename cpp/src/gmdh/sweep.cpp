@@ -22,7 +22,8 @@ double Sweep::worth(const Group& group) const {
     return !eliminated_[i] && pivot > 0 ? vector_[i] * vector_[i] / pivot : 0;
   }
   Group left;
-  std::copy_if(group.begin(), group.end(), std::back_inserter(left), [&](Index i) { return !eliminated_[i]; });
+  std::copy_if(group.begin(), group.end(), std::back_inserter(left),
+               [&](Index i) { return !eliminated_[i]; });
   const std::vector<double> solution = solve_part(matrix_, vector_, left);
   double total = 0;
   for (std::size_t i = 0; i < solution.size(); ++i) total += solution[i] * vector_[left[i]];
@@ -36,7 +37,8 @@ void Sweep::eliminate(const Group& group) {
     const bool usable = !eliminated_[k] && pivot > 0;
     eliminated_[k] = true;
     if (usable) {
-      for (Index i = 0; i < size_; ++i) column[i] = matrix_[std::min(i, k) * size_ + std::max(i, k)];
+      for (Index i = 0; i < size_; ++i)
+        column[i] = matrix_[std::min(i, k) * size_ + std::max(i, k)];
       const double step = vector_[k] / pivot;
       for (Index j = 0; j < size_; ++j) {
         if (eliminated_[j]) continue;

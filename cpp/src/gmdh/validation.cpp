@@ -24,7 +24,8 @@ Cells with_role(const Splits& splits, Index split, Role role) {
   return cells;
 }
 
-Validation gathered(const std::vector<Index>& rows, const std::vector<Index>& cell_of, Splits splits) {
+Validation gathered(const std::vector<Index>& rows, const std::vector<Index>& cell_of,
+                    Splits splits) {
   Validation validation{std::vector<std::vector<Index>>(splits.cells), std::move(splits)};
   for (std::size_t i = 0; i < rows.size(); ++i) validation.rows[cell_of[i]].push_back(rows[i]);
   return validation;
@@ -47,16 +48,17 @@ std::vector<Index> order_by_target(const std::vector<Index>& rows, Span<double> 
   return order;
 }
 
-Validation at_random(const std::vector<Index>& rows, Span<double> y, const Options& options) {
+Validation at_random(const std::vector<Index>& rows, Span<double> y, Index folds, double holdout,
+                     std::uint64_t seed) {
   const Index count = rows.size();
-  const Index folds = options.folds;
-  require(folds <= std::min(count, kMaxCells), folds, " folds need at least as many rows, and at most ",
-          kMaxCells, " folds are allowed; there are ", count, " rows");
-  Random random(options.seed);
+  require(folds <= std::min(count, kMaxCells), folds,
+          " folds need at least as many rows, and at most ", kMaxCells,
+          " folds are allowed; there are ", count, " rows");
+  Random random(seed);
   const std::vector<Index> order = order_by_target(rows, y, random);
   std::vector<Index> cell_of(count);
   if (folds == 0) {
-    const Index held = std::clamp<Index>(std::lround(options.holdout * count), 1, count - 1);
+    const Index held = std::clamp<Index>(std::lround(holdout * count), 1, count - 1);
     for (Index i = 0; i < held; ++i) {
       const Index first = i * count / held;
       cell_of[order[first + random.below((i + 1) * count / held - first)]] = 1;
@@ -69,7 +71,8 @@ Validation at_random(const std::vector<Index>& rows, Span<double> y, const Optio
   return gathered(rows, cell_of, splits);
 }
 
-Validation as_given(const std::vector<Index>& rows, Index all_rows, const std::vector<Split>& given) {
+Validation as_given(const std::vector<Index>& rows, Index all_rows,
+                    const std::vector<Split>& given) {
   std::vector<Index> cell_of(rows.size(), 0);
   std::vector<std::vector<Role>> histories(1);
   for (const Split& split : given) {
@@ -77,7 +80,8 @@ Validation as_given(const std::vector<Index>& rows, Index all_rows, const std::v
     for (const auto& [listed, role] : {std::pair{&split.train, kTrain}, {&split.test, kTest}}) {
       for (const Index row : *listed) {
         require(row >= 0 && row < all_rows, "a split lists row ", row, " of ", all_rows);
-        require(role_of[row] == kUnused || role_of[row] == role, "a split both trains and tests on row ", row);
+        require(role_of[row] == kUnused || role_of[row] == role,
+                "a split both trains and tests on row ", row);
         role_of[row] = role;
       }
     }
@@ -92,8 +96,8 @@ Validation as_given(const std::vector<Index>& rows, Index all_rows, const std::v
       cell_of[i] = next;
     }
     histories = std::move(longer);
-    require(histories.size() <= kMaxCells && histories[0].size() <= kMaxCells, "the splits cut the rows into more than ",
-            kMaxCells, " parts; use fewer splits");
+    require(histories.size() <= kMaxCells && histories[0].size() <= kMaxCells,
+            "the splits cut the rows into more than ", kMaxCells, " parts; use fewer splits");
   }
   Splits splits{Index(histories.size()), {}};
   for (std::size_t split = 0; split < given.size(); ++split) {
@@ -124,16 +128,23 @@ Splits Splits::within(const Cells& kept) const {
   for (Index split = 0; split < count(); ++split) {
     std::vector<Role> row;
     for (const Index cell : kept) row.push_back(roles[split * cells + cell]);
-    const auto has = [&](Role role) { return std::find(row.begin(), row.end(), role) != row.end(); };
+    const auto has = [&](Role role) {
+      return std::find(row.begin(), row.end(), role) != row.end();
+    };
     if (has(kTrain) && has(kTest)) inner.roles.insert(inner.roles.end(), row.begin(), row.end());
   }
   return inner;
 }
 
-Validation plan_validation(const std::vector<Index>& rows, Span<double> y, const Options& options) {
-  if (!options.splits.empty()) return as_given(rows, y.size(), options.splits);
-  if (options.folds == 0 && rows.size() < kRowsToValidate) return {{rows}, {1, {kTrain}}};
-  return at_random(rows, y, options);
+Validation plan_validation(const std::vector<Index>& rows, const Data& data,
+                           const Options& options) {
+  if (!options.splits.empty()) return as_given(rows, data.y.size(), options.splits);
+  if (options.folds > 0) return at_random(rows, data.y, options.folds, 0, options.seed);
+  if (rows.size() < kRowsToValidate) return {{rows}, {1, {kTrain}}};
+  if (options.holdout > 0) return at_random(rows, data.y, 0, options.holdout, options.seed);
+  // A fifth of few rows is too noisy a judge, and with few columns folds cost little.
+  const bool small = rows.size() <= 500 && data.x.cols <= 200;
+  return at_random(rows, data.y, small ? 5 : 0, 0.2, options.seed);
 }
 
 }  // namespace fewfit::gmdh

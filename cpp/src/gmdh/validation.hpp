@@ -11,6 +11,12 @@
 
 namespace fewfit::gmdh {
 
+struct Data {
+  MatrixView<double> x;
+  Span<double> y;
+  Span<double> weights;
+};
+
 using kernels::Role;
 using Cells = std::vector<Index>;
 
@@ -35,7 +41,8 @@ struct Validation {
   Splits splits;
 };
 
-// Divides the `rows`, which ascend. Random splits are spread evenly over the values of y.
-Validation plan_validation(const std::vector<Index>& rows, Span<double> y, const Options& options);
+// Divides the `rows`. Random splits are spread evenly over the target's values.
+Validation plan_validation(const std::vector<Index>& rows, const Data& data,
+                           const Options& options);
 
 }  // namespace fewfit::gmdh

@@ -138,7 +138,9 @@ class Scorer {
     Doubles* on_w = solution(2);
     solve(b, on_b);
     solve(w, on_w);
-    const auto add = [&](Measure m, Doubles value) { measures[m] += value / double(scoring_.splits); };
+    const auto add = [&](Measure m, Doubles value) {
+      measures[m] += value / double(scoring_.splits);
+    };
     add(kSymmetricRegularity, (error(b, on_a) + error(a, on_b)) / w[0]);
     add(kStability, error(w, on_a) / w[0]);
     add(kSymmetricStability, (error(w, on_a) + error(w, on_b)) / (2 * w[0]));

@@ -9,7 +9,9 @@ namespace fewfit::kernels {
 // row by row, each term's product with the target, and the target's own square. Term 0 is the
 // constant, so the first sum is the total weight.
 constexpr Index system_length(Index size) { return size * (size + 1) / 2 + size + 1; }
-constexpr Index criteria_scratch_size(Index size) { return 8 * (4 * system_length(size) + 5 * size); }
+constexpr Index criteria_scratch_size(Index size) {
+  return 8 * (4 * system_length(size) + 5 * size);
+}
 
 // One of those sums, for candidate i in cell c: data[c · cell_stride + i], or without the i where
 // all candidates share it. Data is readable up to a multiple of 8 candidates.

@@ -125,7 +125,8 @@ void cholesky_solve(const double* factor, Index size, double* b) {
 
 const GramKernels GramKernels::FEWFIT_ISA = {{add_products<float>, add_lower<float>},
                                              {add_products<double>, add_lower<double>},
-                                             kernels::cholesky, kernels::partial_cholesky,
+                                             kernels::cholesky,
+                                             kernels::partial_cholesky,
                                              kernels::cholesky_solve};
 
 }  // namespace fewfit::kernels

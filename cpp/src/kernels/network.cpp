@@ -88,56 +88,102 @@ double respond(const T* output, const double* y, const double* weights, Index ro
   return total<double>(loss);
 }
 
-template <class T>
-void multiply(const T* a, const T* b, Index rows, T* out) {
-  for (Index row = 0; row < rows; row += kLanes<T>) store(out + row, load(a + row) * load(b + row));
-}
-
-template <class T>
-void jacobian(const Graph& graph, const Index* free, Index count, const T* values, const T* slopes,
-              const T* curvature, const T* pull, Index stride, Index rows, T* adjoints, T* out) {
-  // The bias comes first, and its column is the scale of every row.
-  const T* scale = out;
-  for (Index row = 0; row < rows; row += kLanes<T>) {
-    const Vec<T> value = root<T>(load(curvature + row));
-    store(out + row, value);
-    store(out + count * stride + row, value > 0 ? load(pull + row) / value : Vec<T>{});
-  }
+// Carries `seed`, a factor on each row's output, back through the network. For each slot from the
+// last, it asks visit(slot) for a sink, which gets each vector of rows' derivatives by place.
+template <class T, class Visit>
+FEWFIT_INLINE void backward(const Graph& graph, const T* values, const T* slopes, const T* seed,
+                            Index stride, Index rows, T* adjoints, const Visit& visit) {
   for (Index k = 0; k < graph.node_count; ++k) {
     const T weight = graph.nodes[k].weight;
     for (Index row = 0; row < rows; row += kLanes<T>) {
-      store(adjoints + k * stride + row, weight * load(scale + row));
+      store(adjoints + k * stride + row, weight * load(seed + row));
     }
   }
-  Index next = count - 1;
-  for (Index slot = graph.input_count + graph.node_count - 1; slot >= 0; --slot) {
-    T* columns[kPlaces] = {};
-    for (; next > 0 && free[next] / kPlaces == slot; --next) {
-      columns[free[next] % kPlaces] = out + next * stride;
-    }
-    if (columns[kWeight] != nullptr) multiply(scale, values + slot * stride, rows, columns[kWeight]);
+  const auto adjoint_of = [&](Index slot) {
+    return slot < graph.input_count ? nullptr : adjoints + (slot - graph.input_count) * stride;
+  };
+  for (Index slot = graph.input_count + graph.node_count - 1; slot >= graph.input_count; --slot) {
     const Index k = slot - graph.input_count;
-    if (k < 0) continue;
-
     const gmdh::Node& node = graph.nodes[k];
     const Coefficients<T> c(node);
     const T* ps = values + node.p * stride;
     const T* qs = values + node.q * stride;
-    T* to_p = node.p < graph.input_count ? nullptr : adjoints + (node.p - graph.input_count) * stride;
-    T* to_q = node.q < graph.input_count ? nullptr : adjoints + (node.q - graph.input_count) * stride;
+    T* to_p = adjoint_of(node.p);
+    T* to_q = adjoint_of(node.q);
+    auto sink = visit(slot);
     for (Index row = 0; row < rows; row += kLanes<T>) {
       const Vec<T> p = load(ps + row);
       const Vec<T> q = load(qs + row);
       const Vec<T> adjoint = load(adjoints + k * stride + row) * load(slopes + k * stride + row);
       Vec<T> terms[kTerms];
       gmdh::scaled_terms(adjoint, p, q, terms);
-      FEWFIT_UNROLL for (int term = 0; term < kTerms; ++term) {
-        if (columns[term] != nullptr) store(columns[term] + row, terms[term]);
-      }
-      if (to_p != nullptr) store(to_p + row, load(to_p + row) + adjoint * gmdh::slope_by_p(c.a, p, q));
-      if (to_q != nullptr) store(to_q + row, load(to_q + row) + adjoint * gmdh::slope_by_q(c.a, p, q));
+      FEWFIT_UNROLL for (int term = 0; term < kTerms; ++term) sink.take(term, row, terms[term]);
+      sink.take(kWeight, row, load(seed + row) * load(values + slot * stride + row));
+      if (to_p != nullptr)
+        store(to_p + row, load(to_p + row) + adjoint * gmdh::slope_by_p(c.a, p, q));
+      if (to_q != nullptr)
+        store(to_q + row, load(to_q + row) + adjoint * gmdh::slope_by_q(c.a, p, q));
     }
+    sink.close(0);
   }
+  for (Index slot = graph.input_count - 1; slot >= 0; --slot) {
+    auto sink = visit(slot);
+    for (Index row = 0; row < rows; row += kLanes<T>) {
+      sink.take(kWeight, row, load(seed + row) * load(values + slot * stride + row));
+    }
+    sink.close(kWeight);
+  }
+}
+
+template <class T>
+struct ColumnSink {
+  T* columns[kPlaces] = {};
+
+  FEWFIT_INLINE void take(int place, Index row, Vec<T> value) {
+    if (columns[place] != nullptr) store(columns[place] + row, value);
+  }
+  void close(int /*first_place*/) {}
+};
+
+template <class T>
+struct SumSink {
+  double* out;
+  Vec<T> sums[kPlaces] = {};
+
+  FEWFIT_INLINE void take(int place, Index /*row*/, Vec<T> value) { sums[place] += value; }
+  FEWFIT_INLINE void close(int first_place) {
+    FEWFIT_UNROLL for (int place = first_place; place < kPlaces; ++place) out[place] +=
+        total<T>(sums[place]);
+  }
+};
+
+template <class T>
+void jacobian(const Graph& graph, const Index* free, Index count, const T* values, const T* slopes,
+              const T* curvature, const T* pull, Index stride, Index rows, T* adjoints, T* out) {
+  // The bias comes first, and its column is the scale of every row.
+  for (Index row = 0; row < rows; row += kLanes<T>) {
+    const Vec<T> scale = root<T>(load(curvature + row));
+    store(out + row, scale);
+    store(out + count * stride + row, scale > 0 ? load(pull + row) / scale : Vec<T>{});
+  }
+  Index next = count - 1;
+  backward<T>(graph, values, slopes, out, stride, rows, adjoints, [&](Index slot) {
+    ColumnSink<T> sink;
+    for (; next > 0 && free[next] / kPlaces == slot; --next) {
+      sink.columns[free[next] % kPlaces] = out + next * stride;
+    }
+    return sink;
+  });
+}
+
+template <class T>
+void add_descent(const Graph& graph, const T* values, const T* slopes, const T* pull, Index stride,
+                 Index rows, T* adjoints, double* out) {
+  Vec<T> by_bias = {};
+  for (Index row = 0; row < rows; row += kLanes<T>) by_bias += load(pull + row);
+  out[0] += total<T>(by_bias);
+  backward<T>(graph, values, slopes, pull, stride, rows, adjoints,
+              [&](Index slot) { return SumSink<T>{out + 1 + slot * kPlaces}; });
 }
 
 void scale_input(const gmdh::Input& given, double* column, Index rows, double* beyond) {
@@ -168,7 +214,7 @@ void widen_range(const double* column, const double* weights, Index rows, double
   Doubles low = broadcast(range[0]);
   Doubles high = broadcast(range[1]);
   for (Index row = 0; row < rows; row += kLanes<double>) {
-    const auto counts = load(weights + row) > 0;
+    const auto counts = load(weights + row) > 1e-3;
     low = counts ? min(load(column + row), low) : low;
     high = counts ? max(load(column + row), high) : high;
   }
@@ -179,7 +225,7 @@ void widen_range(const double* column, const double* weights, Index rows, double
 }
 
 template <class T>
-constexpr NetworkMath<T> kMath = {convert<T>, forward<T>, respond<T>, jacobian<T>};
+constexpr NetworkMath<T> kMath = {convert<T>, forward<T>, respond<T>, jacobian<T>, add_descent<T>};
 
 }  // namespace
 

@@ -30,6 +30,9 @@ struct NetworkMath {
   void (*jacobian)(const Graph& graph, const Index* free, Index count, const T* values,
                    const T* slopes, const T* curvature, const T* pull, Index stride, Index rows,
                    T* adjoints, T* out);
+  // Adds Σ pull times the output's derivative to out[1 + number], for every coefficient's number.
+  void (*add_descent)(const Graph& graph, const T* values, const T* slopes, const T* pull,
+                      Index stride, Index rows, T* adjoints, double* out);
 };
 
 struct NetworkKernels {
@@ -37,7 +40,8 @@ struct NetworkKernels {
   NetworkMath<double> f64;
   // Turns a raw column into the input's value, and adds its trend term to `beyond` if not null.
   void (*scale_input)(const gmdh::Input& input, double* column, Index rows, double* beyond);
-  // Widens range[0] … range[1] to hold the column, on the rows of positive weight.
+  // Widens range[0] … range[1] to hold the column. Weights have a mean of 1, and rows that weigh
+  // next to nothing are left out: the fit does not hold their values in check.
   void (*widen_range)(const double* column, const double* weights, Index rows, double* range);
 
   static const NetworkKernels baseline, avx2, avx512;

@@ -14,8 +14,8 @@ from fewfit.arrays import Flags
 from fewfit.base import TableModel
 from fewfit.cluster.clusters import Clusters
 from fewfit.cluster.space import Points, Space, checked_sparse
-from fewfit.data.blocks import is_dask, map_rows
-from fewfit.data.schema import as_table
+from fewfit.data.blocks import map_rows
+from fewfit.data.schema import as_table, is_dask
 from fewfit.data.targets import check_weights
 from fewfit.execution import running
 from fewfit.exporting.expression import Program

@@ -14,7 +14,8 @@ from fewfit.cluster import blockwise
 from fewfit.cluster.base import ClusterModel
 from fewfit.cluster.clusters import Clusters
 from fewfit.cluster.space import Points
-from fewfit.data.blocks import Blocks, is_dask
+from fewfit.data.blocks import Blocks
+from fewfit.data.schema import is_dask
 from fewfit.data.targets import check_weights
 from fewfit.execution import running
 from fewfit.settings import check_flag, seed_from

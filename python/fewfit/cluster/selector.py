@@ -17,7 +17,7 @@ from fewfit.arrays import Flags, Floats, Ints
 from fewfit.cluster.base import ClusterModel
 from fewfit.cluster.clusters import Centroids, Clusters
 from fewfit.cluster.space import Points
-from fewfit.data.blocks import is_dask
+from fewfit.data.schema import is_dask
 from fewfit.execution import progress_bar, running
 from fewfit.settings import check_count, check_flag, check_number, seed_from
 from fewfit.text import aligned, counted

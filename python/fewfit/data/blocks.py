@@ -14,17 +14,13 @@ import numpy as np
 import pandas as pd
 
 from fewfit.arrays import Floats, Ints
-from fewfit.data.schema import Schema, as_table
+from fewfit.data.schema import Schema, as_table, is_dask
 from fewfit.data.targets import check_weights, target_frame
 
 T = TypeVar("T")
 
 # How many results one task adds up, which bounds a worker's memory however many blocks there are.
 _FAN_IN = 16
-
-
-def is_dask(X: Any) -> bool:
-    return hasattr(X, "__dask_graph__") and hasattr(X, "to_delayed")
 
 
 @dataclass(frozen=True)

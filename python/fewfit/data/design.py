@@ -45,11 +45,16 @@ class Design:
 
     @classmethod
     def infer(cls, schema: Schema, codes: Floats) -> "Design":
-        means = codes.mean(axis=0, dtype=np.float64)
+        # A complete column may have gaps later, and a typical value from a sample will fill those.
+        sample = np.sort(codes[:: 1 + len(codes) // 256], axis=0)
+        typical = sample[len(sample) // 2].tolist()
+        gaps = (
+            np.isnan(codes).any(axis=0) if np.isnan(codes.min()) else np.zeros(len(typical), bool)
+        )
         regressors = []
         for j, column in enumerate(schema.columns):
-            if column.kind != "category" and not np.isnan(means[j]):
-                regressors.append(Regressor(j, fill=float(means[j])))
+            if column.kind != "category" and not gaps[j]:
+                regressors.append(Regressor(j, fill=typical[j]))
                 continue
             present = codes[~np.isnan(codes[:, j]), j]
             if column.kind == "category":

@@ -83,6 +83,10 @@ class Schema:
         return matrix
 
 
+def is_dask(X: Any) -> bool:
+    return hasattr(X, "__dask_graph__") and hasattr(X, "to_delayed")
+
+
 def as_table(X: Any, estimator: Any = None) -> Table:
     """Checks the shape of a frame or of anything array-like."""
     if isinstance(X, pd.DataFrame):
@@ -91,6 +95,11 @@ def as_table(X: Any, estimator: Any = None) -> Table:
         return X
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
         return X
+    if is_dask(X):
+        raise TypeError(
+            "Only GMDHRegressor, GMDHClassifier, PDDP and mdl_scores work through Dask blocks. "
+            "Call .compute() to load the table, or take a sample of it."
+        )
     if hasattr(X, "columns") and hasattr(X, "to_pandas"):
         return as_table(X.to_pandas())
     if isinstance(X, np.ma.MaskedArray):

@@ -13,6 +13,7 @@ from fewfit.arrays import Floats, Ints
 from fewfit.data.schema import Column, Schema
 
 Label = bool | int | float | str
+_UNNAMED = pd.Index(["y"], dtype=object)
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,9 @@ def target_frame(y: Any, rows: int) -> pd.DataFrame:
     """One named column for each target, in which nothing is missing."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
+    if type(y) is np.ndarray and y.dtype == float and y.shape == (rows,) and not np.isnan(y).any():
+        # The common case, without the checks below, which cost more than a small fit.
+        return pd.DataFrame(y[:, None], columns=_UNNAMED, copy=False)
     if isinstance(y, pd.Series):
         y = y.to_frame("y" if y.name is None else y.name)
     elif not isinstance(y, pd.DataFrame):
@@ -64,6 +68,9 @@ def target_frame(y: Any, rows: int) -> pd.DataFrame:
 
 def numeric_targets(targets: pd.DataFrame) -> Floats:
     """A `target_frame` as rows × targets."""
+    values = targets.to_numpy()
+    if values.dtype == float and not np.isinf(values).any() and targets.columns.is_unique:
+        return values
     return Schema(tuple(map(Column, targets.columns)), named=True).encode(targets)
 
 

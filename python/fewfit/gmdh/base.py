@@ -37,12 +37,12 @@ class GMDHEstimator(TableModel):
         method: str = "additive",
         *,
         max_nodes: int | None = None,
-        max_layers: int | None = None,
+        max_layers: int = 100,
         beam_width: int = 16,
         node: str = "auto",
         bounds: str = "auto",
         criterion: Any = "regularity",
-        cv: Any = 0.2,
+        cv: Any = None,
         refine: bool = True,
         n_networks: int = 1,
         random_state: Any = 0,
@@ -183,7 +183,7 @@ class GMDHEstimator(TableModel):
                     execution=execution,
                     **settings,
                 )
-            return Path(tuple(Step(Network.from_core(n), *rest) for n, *rest in found), chosen)
+            return Path(tuple(Step(Network.from_core(f[0]), *f[1:]) for f in found), chosen)
 
         outputs = tuple(tuple(search(y, member) for member in range(members)) for y in ys)
         profiled = np.array(regressors_on([p for paths in outputs for p in paths]), dtype=np.int64)
@@ -194,9 +194,7 @@ class GMDHEstimator(TableModel):
 
 def _quantiles(regressors: Floats, used: Ints) -> Floats:
     """From a sample of rows, but with the true least and greatest values at the ends."""
-    rows = np.linspace(0, len(regressors) - 1, min(len(regressors), _ROWS_FOR_QUANTILES))
-    sample = np.sort(regressors[rows.astype(np.int64)].T[used], axis=1)
-    quantiles = sample[:, np.linspace(0, len(rows) - 1, _QUANTILES).round().astype(np.int64)]
-    quantiles[:, 0] = regressors.min(axis=0)[used]
-    quantiles[:, -1] = regressors.max(axis=0)[used]
+    sample = np.sort(regressors[:: 1 + len(regressors) // _ROWS_FOR_QUANTILES].T[used], axis=1)
+    quantiles = sample[:, np.arange(_QUANTILES) * (sample.shape[1] - 1) // (_QUANTILES - 1)]
+    quantiles[:, [0, -1]] = core.column_ranges(regressors, used)
     return quantiles

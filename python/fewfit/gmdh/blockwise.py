@@ -12,8 +12,9 @@ import pandas as pd
 from fewfit import _core
 from fewfit._core import gmdh as core
 from fewfit.arrays import Floats
-from fewfit.data.blocks import Block, Blocks, is_dask
+from fewfit.data.blocks import Block, Blocks
 from fewfit.data.design import Design
+from fewfit.data.schema import is_dask
 from fewfit.data.targets import Classes, numeric_targets
 from fewfit.gmdh.model import GMDHModel, Network, Path
 from fewfit.settings import seed_from
@@ -28,7 +29,7 @@ def rows_to_search(
     """X, y and weights in memory, and the blocks of the whole table if those are only a sample."""
     if not is_dask(X):
         return X, y, sample_weight, None
-    if groups is not None or not isinstance(settings.cv, Real):
+    if groups is not None or not isinstance(settings.cv, Real | None):
         raise ValueError("With Dask, cv must be a fraction or a number of folds, with no groups.")
     blocks = Blocks(X, y, sample_weight)
     sampled = blocks.counts.sum() > core.SEARCH_ROWS

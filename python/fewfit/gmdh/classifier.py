@@ -1,5 +1,6 @@
 """GMDH for classes."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,6 +8,8 @@ from scipy.special import expit
 from sklearn.base import ClassifierMixin
 
 from fewfit.arrays import Floats
+from fewfit.data.blocks import map_rows
+from fewfit.data.schema import is_dask
 from fewfit.data.targets import Classes
 from fewfit.exporting.expression import (
     Label,
@@ -19,6 +22,7 @@ from fewfit.exporting.expression import (
     let,
     total,
 )
+from fewfit.gmdh import blockwise
 from fewfit.gmdh.base import GMDHEstimator
 from fewfit.gmdh.model import GMDHModel
 
@@ -48,12 +52,12 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
         method: str = "additive",
         *,
         max_nodes: int | None = None,
-        max_layers: int | None = None,
+        max_layers: int = 100,
         beam_width: int = 16,
         node: str = "auto",
         bounds: str = "auto",
         criterion: Any = "regularity",
-        cv: Any = 0.2,
+        cv: Any = None,
         refine: bool = True,
         n_networks: int = 1,
         class_weight: Any = None,
@@ -82,11 +86,17 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
     ) -> "GMDHClassifier":
         """Rows with the same value in `groups` stay together in validation."""
+        X, y, sample_weight, blocks = blockwise.rows_to_search(self, X, y, sample_weight, groups)
         training = self._training(X, y, sample_weight)
         classes, codes = training.classes()
         weights = classes.weights(self.class_weight, codes, training.weights)
         targets = [(codes == c).astype(np.float64) for c in _modelled(classes)]
-        self._adopt(self._search(training, targets, weights, (X, y, groups), classes=classes))
+        model = self._search(training, targets, weights, (X, y, groups), classes=classes)
+        factors = np.bincount(codes, weights) / np.bincount(codes, training.weights)
+        of_block = [
+            partial(blockwise.class_target, classes, factors, c) for c in _modelled(classes)
+        ]
+        self._adopt(blockwise.polished(model, blocks, of_block))
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -95,11 +105,15 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
         return outputs[0] if len(outputs) == 1 else np.column_stack(outputs)
 
     def predict_proba(self, X: Any) -> Floats:
+        if is_dask(X):
+            return map_rows(self.predict_proba, X, np.empty((0, len(self.classes_))))
         scores = self._scores(X)
         shares = expit(scores.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS))
         return shares / shares.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> np.ndarray:
+        if is_dask(X):
+            return map_rows(self.predict, X, self.classes_[:0])
         best = self._scores(X).argmax(axis=1)
         return self.classes_[best]
 

@@ -1,11 +1,10 @@
 """A GMDH model as expressions, and as one polynomial."""
 
 import itertools
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from fewfit.exporting.expression import Expr, apply, clamp, let, operand, soft, total
+from fewfit.exporting.expression import Call, Expr, apply, clamp, let, operand, soft, total
 from fewfit.gmdh.model import GMDHModel, Input, Network
 
 MAX_POLYNOMIAL_TERMS = 5000
@@ -33,9 +32,12 @@ class _Writer:
         trends = []
         for input in network.inputs:
             x = self._regressors[input.regressor]
+            if isinstance(x, Call) and x.op == "indicator" and input.low <= 0 and input.high >= 1:
+                slots.append(_scaled(input, x))
+                continue
             value = let(f"u{next(self._inputs)}", _scaled(input, clamp(x, input.low, input.high)))
             slots.append(value)
-            if math.isfinite(input.low) or math.isfinite(input.high):
+            if input.trend:
                 trends.append(input.trend * (_scaled(input, x) - value))
         for node in network.nodes:
             number = next(self._nodes)
@@ -48,7 +50,7 @@ class _Writer:
                 slots.append(let(f"z{number}", clamp(body, node.low, node.high)))
         weights = [input.weight for input in network.inputs] + [n.weight for n in network.nodes]
         terms = [weight * slot for weight, slot in zip(weights, slots, strict=True)]
-        if any(input.trend for input in network.inputs):
+        if trends:
             terms.append(let("beyond_range", total(trends)))
         return total([network.bias, *terms])
 

@@ -36,13 +36,12 @@ def core_options(settings: Any) -> dict[str, Any]:
     method = check_choice("method", settings.method, METHODS)
     by_terms = method in ("combi", "multi")
     node = check_choice("node", settings.node, ("auto", *TERMS))
-    layers = (100 if by_terms else 20) if settings.max_layers is None else settings.max_layers
     return {
         "method": METHODS.index(method),
         "terms": TERMS.get(node, TERMS["linear" if by_terms else "quadratic"]),
         "bounds": BOUNDS.index(check_choice("bounds", settings.bounds, BOUNDS)),
         "beam_width": check_count("beam_width", settings.beam_width, 1, 1000),
-        "max_layers": check_count("max_layers", layers, 1, 1000),
+        "max_layers": check_count("max_layers", settings.max_layers, 1, 1000),
         "criteria": _criteria(settings.criterion),
         "refine": check_flag("refine", settings.refine),
         "seed": seed_from(settings.random_state),
@@ -61,12 +60,18 @@ def validation(
     cv: Any, X: Any, y: Any, groups: Any, kept: Ints | None, seed: int
 ) -> dict[str, Any]:
     """A splitter sees the caller's rows; the splits returned count only the `kept` ones."""
-    plan: dict[str, Any] = {"splits": [], "folds": 0, "holdout": 0.5}
-    if isinstance(cv, Integral):
+    plan: dict[str, Any] = {"splits": [], "folds": 0, "holdout": 0.0}
+    if cv is None and groups is not None:
+        cv = 0.2
+    if cv is None:
+        splitter = None
+    elif isinstance(cv, Integral):
         plan["folds"] = check_count("cv", cv, minimum=2)
         splitter = None if groups is None else GroupKFold(plan["folds"])
     elif isinstance(cv, Real):
-        plan["holdout"] = check_number("cv", cv, 0, 1)
+        if not 0 < float(cv) < 1:
+            raise ValueError(f"cv as a held-out fraction must be between 0 and 1; got {cv!r}.")
+        plan["holdout"] = float(cv)
         splitter = None if groups is None else GroupShuffleSplit(1, test_size=cv, random_state=seed)
     elif not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)):
         splitter = cv

@@ -11,7 +11,8 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Floats
-from fewfit.data.blocks import is_dask, map_rows
+from fewfit.data.blocks import map_rows
+from fewfit.data.schema import is_dask
 from fewfit.data.targets import numeric_targets
 from fewfit.exporting.expression import Output, Program
 from fewfit.gmdh import blockwise
@@ -30,8 +31,8 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator):
         The search. The additive one is the most accurate; the others are the classic algorithms.
     max_nodes : int or None
         The most nodes in the whole model. None allows 60 for each network.
-    max_layers : int or None
-        The longest chain of nodes (None: 20); for COMBI and MULTI, the most terms (None: 100).
+    max_layers : int
+        The longest chain of nodes; for COMBI and MULTI, the most terms.
     beam_width : int
         The candidates kept in each layer, or looked at closely in each additive round.
     node : "auto", "linear", "product" or "quadratic"
@@ -40,8 +41,9 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator):
         How values are kept in range. "none" gives the bare polynomial.
     criterion : str, dict or list
         For the classic methods: a name, a dict of weights by name, or two of those in sequence.
-    cv : float, int or splitter
-        A held-out fraction, a number of folds, a scikit-learn splitter or a list of splits.
+    cv : float, int, splitter or None
+        A held-out fraction, a number of folds, a scikit-learn splitter or a list of splits. None
+        holds out a fifth, or uses five folds for at most 500 rows and 200 columns.
     refine : bool
         Adjust all coefficients together. False leaves a classic method as published.
     n_networks : int

@@ -3,8 +3,8 @@
 from typing import Any
 
 from fewfit.arrays import Floats
-from fewfit.data.blocks import Blocks, is_dask
-from fewfit.data.schema import as_table
+from fewfit.data.blocks import Blocks
+from fewfit.data.schema import as_table, is_dask
 from fewfit.execution import running
 from fewfit.selection.blockwise import rank_blocks
 from fewfit.selection.problem import Problem
