@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.18...4.0)
 project(fewfit VERSION 0.1.0 LANGUAGES CXX)
 
 option(FEWFIT_PYTHON "Build the Python extension fewfit._core" OFF)
+option(FEWFIT_BENCHMARKS "Build the C++ benchmarks" OFF)
 option(FEWFIT_EXAMPLES "Build the examples, which ctest then runs" OFF)
 
 if(MSVC)
@@ -76,6 +77,12 @@ install(FILES LICENSE licenses/Eigen.txt DESTINATION ${CMAKE_INSTALL_DOCDIR} COM
 if(FEWFIT_EXAMPLES)
   enable_testing()
   add_subdirectory(cpp/examples)
+endif()
+
+if(FEWFIT_BENCHMARKS)
+  add_executable(pair_kernel benchmarks/pair_kernel.cpp)
+  fewfit_configure(pair_kernel)
+  target_link_libraries(pair_kernel PRIVATE fewfit)
 endif()
 
 if(FEWFIT_PYTHON OR SKBUILD)

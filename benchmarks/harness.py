@@ -8,6 +8,7 @@ import platform
 import re
 import subprocess
 import sys
+import sysconfig
 import time
 import venv
 from collections.abc import Callable, Iterable, Sequence
@@ -23,7 +24,9 @@ import pandas as pd
 from fewfit import _core
 from fewfit.execution import thread_count
 
-DATA = Path(os.environ.get("FEWFIT_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+ROOT = Path(__file__).resolve().parents[1]
+DATA = Path(os.environ.get("FEWFIT_DATA", ROOT.parent / "shared" / "data"))
+CACHE = Path.home() / ".cache" / "fewfit-benchmarks"
 THREADS = thread_count(None)
 
 
@@ -58,7 +61,7 @@ def install(packages: Iterable[str]) -> None:
 def isolated(requirements: Sequence[str], script: Path, *arguments: Any) -> Any:
     """Runs `script` in an environment with `requirements`; its last line of output is JSON."""
     name = re.sub(r"\W+", "-", " ".join(requirements))
-    home = Path.home() / ".cache" / "fewfit-benchmarks" / name
+    home = CACHE / name
     python = home / ("Scripts" if os.name == "nt" else "bin") / "python"
     if not (home / "ready").exists():
         venv.create(home, with_pip=True, clear=True)
@@ -66,6 +69,18 @@ def isolated(requirements: Sequence[str], script: Path, *arguments: Any) -> Any:
         (home / "ready").touch()
     output = subprocess.check_output([python, "-I", script, *map(str, arguments)], text=True)
     return json.loads(output.splitlines()[-1])
+
+
+def built(program: str) -> Path:
+    """Compiles benchmarks/<program>.cpp against the checkout's C++ library."""
+    install(["cmake", "cmeel-eigen"])
+    folder = ROOT / "build" / "benchmarks"
+    eigen = f"-DCMAKE_PREFIX_PATH={sysconfig.get_path('platlib')}"
+    options = ["-DCMAKE_BUILD_TYPE=Release", "-DFEWFIT_BENCHMARKS=ON", eigen]
+    build = ["--build", folder, "--parallel", str(THREADS), "--target", program]
+    for arguments in ["-S", ROOT, "-B", folder, *options], build:
+        subprocess.check_call([sys.executable, "-m", "cmake", *arguments], stdout=sys.stderr)
+    return folder / program
 
 
 def data_sets(folder: str) -> dict[str, Path]:
