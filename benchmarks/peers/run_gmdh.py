@@ -4,8 +4,9 @@ import json
 import sys
 import time
 
-import gmdh
 import numpy as np
+
+import gmdh
 
 path, method, beam, test_size, threads = sys.argv[1:]
 data = np.load(path)

@@ -101,7 +101,7 @@ class TableModel(Model):
     def _adopt(self, model: Any) -> None:
         super()._adopt(model)
         self.n_features_in_ = len(model.schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if model.schema.named:
             self.feature_names_in_ = np.array(model.schema.names, dtype=object)
         self._all_numbers = all(column.kind == "number" for column in model.schema.columns)

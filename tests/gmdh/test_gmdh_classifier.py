@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from export_checks import check_exports
-from helpers import FIXTURES
 from scipy.special import expit
 
 import fewfit
+from export_checks import check_exports
 from fewfit import GMDHClassifier
+from helpers import FIXTURES
 
 
 def two_classes(rows, seed=0):

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import INSTRUCTION_SETS, run_python
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fewfit import GMDHRegressor, _core
 from fewfit.gmdh.model import Input, Network, Node
+from helpers import INSTRUCTION_SETS, run_python
 
 ONE_THREAD = _core.Execution(1)
 

@@ -3,15 +3,15 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from export_checks import check_exports
-from helpers import FIXTURES, public_data
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import KFold, LeaveOneOut, TimeSeriesSplit, train_test_split
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fewfit
+from export_checks import check_exports
 from fewfit import GMDHClassifier, GMDHRegressor
 from fewfit._core import gmdh as core
+from helpers import FIXTURES, public_data
 
 CLASSIC = ["selectional", "mia", "ria", "combi", "multi"]
 
@@ -119,7 +119,9 @@ def test_limits_are_never_exceeded(method, limit):
 @pytest.mark.parametrize(("node", "count"), [("linear", 3), ("product", 4)])
 @pytest.mark.parametrize("method", ["additive", "selectional"])
 def test_node_forms(method, node, count):
-    network = GMDHRegressor(method, node=node).fit(*smooth_problem(700)).model_.networks[0]
+    network = (
+        GMDHRegressor(method, node=node).fit(*smooth_problem(700)).at_size(9).model_.networks[0]
+    )
     assert network.nodes
     # A product of one slot with itself is stored as that slot's square.
     nodes = [n for n in network.nodes if n.p != n.q or node == "linear"]

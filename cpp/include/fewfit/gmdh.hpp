@@ -119,8 +119,8 @@ struct Options {
   Index max_nodes = 60;
   // None means regularity. Of two, the first draws up a shortlist and the second ranks it.
   std::vector<Criterion> criteria;
-  // Validation is by the first of these that is given. With none, a fifth of the rows is held out,
-  // or there are five folds for a table of at most 500 rows and 200 columns.
+  // Validation is by the first of these that is given. With none there are five folds, but the
+  // additive method holds out a fifth of a table of over 500 rows or 200 columns.
   std::vector<Split> splits;
   Index folds = 0;
   double holdout = 0;

@@ -275,7 +275,7 @@ class Trial {
 double price_of_column(Index used, Index all) {
   const double odds =
       std::max(1.0, static_cast<double>(all - used) / static_cast<double>(used + 1));
-  return std::min(4 * std::log(odds), 2 * std::log(static_cast<double>(all)) + 4);
+  return 2.5 + std::min(4 * std::log(odds), 2 * std::log(static_cast<double>(all)) + 3);
 }
 
 Extension extend(Fitting& fitting, const Offers& offers, Index most_nodes) {

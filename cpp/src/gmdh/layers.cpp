@@ -243,7 +243,8 @@ Path search_layers(Problem& problem) {
                            [](const Stage& a, const Stage& b) { return a.size == b.size; }),
                stages.end());
 
-  if (!options.refine) {
+  if (!options.refine && problem.splits.count() == 1) {
+    // As published: the lowest validation error wins.
     const auto by_estimate = [](const Stage& a, const Stage& b) {
       return a.estimate < b.estimate - 1e-20;
     };
@@ -252,7 +253,7 @@ Path search_layers(Problem& problem) {
     return {std::move(stages), chosen};
   }
   const Index chosen = smallest_adequate(stages);
-  stages[chosen].network = refined(problem, stages[chosen].network, problem.splits.all(), 1);
+  if (options.refine) stages[chosen].network = refined(problem, stages[chosen].network, problem.splits.all(), 1);
   return {std::move(stages), chosen};
 }
 

@@ -85,7 +85,13 @@ Network polish(Network network,
                                },
                                [&](const auto& point) { return sums_at(point, false)[0]; },
                                {}};
+  const std::vector<double> before = values;
   levenberg_marquardt(problem, {3, 1e-3, network.nodes.empty() ? 1e-9 : 1e-5}, values);
+  // Digits far below the step that was just taken say nothing, and would only lengthen the formula.
+  for (Index i = 0; i < count; ++i) {
+    const double step = std::min(std::abs(values[i] - before[i]), std::abs(values[i]));
+    if (step > 0) values[i] = rounded(values[i], decimal_exponent(step) - 4);
+  }
   set_coefficients(network, free, values);
   return network;
 }

@@ -142,9 +142,10 @@ Validation plan_validation(const std::vector<Index>& rows, const Data& data,
   if (options.folds > 0) return at_random(rows, data.y, options.folds, 0, options.seed);
   if (rows.size() < kRowsToValidate) return {{rows}, {1, {kTrain}}};
   if (options.holdout > 0) return at_random(rows, data.y, 0, options.holdout, options.seed);
-  // A fifth of few rows is too noisy a judge, and with few columns folds cost little.
-  const bool small = rows.size() <= 500 && data.x.cols <= 200;
-  return at_random(rows, data.y, small ? 5 : 0, 0.2, options.seed);
+  // A fifth of few rows is too noisy a judge, and with few columns folds cost little. The classic
+  // methods get theirs from one pass, and would otherwise stop by the rows that chose their nodes.
+  const bool folds = options.method != Method::additive || (rows.size() <= 500 && data.x.cols <= 200);
+  return at_random(rows, data.y, folds ? 5 : 0, 0.2, options.seed);
 }
 
 }  // namespace fewfit::gmdh

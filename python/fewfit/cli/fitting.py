@@ -124,9 +124,7 @@ def results(
         "description": model.describe(),
         "scored_on": scoring and scoring.scheme,
         "scores": [
-            {"target": target, **score.figures()}
-            for target in scores
-            for score in scores[target]
+            {"target": target, **score.figures()} for target in scores for score in scores[target]
         ],
     }
 

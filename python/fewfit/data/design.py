@@ -48,12 +48,10 @@ class Design:
         # A complete column may have gaps later, and a typical value from a sample will fill those.
         sample = np.sort(codes[:: 1 + len(codes) // 256], axis=0)
         typical = sample[len(sample) // 2].tolist()
-        gaps = (
-            np.isnan(codes).any(axis=0) if np.isnan(codes.min()) else np.zeros(len(typical), bool)
-        )
+        gaps = set(np.flatnonzero(np.isnan(codes).any(axis=0))) if np.isnan(codes.min()) else ()
         regressors = []
         for j, column in enumerate(schema.columns):
-            if column.kind != "category" and not gaps[j]:
+            if column.kind != "category" and j not in gaps:
                 regressors.append(Regressor(j, fill=typical[j]))
                 continue
             present = codes[~np.isnan(codes[:, j]), j]

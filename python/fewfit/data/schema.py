@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from fewfit.arrays import Floats
 UNSEEN = -1.0
 
 # A checked table: a frame, or a two-dimensional array of numbers.
-Table = pd.DataFrame | np.ndarray
+Table: TypeAlias = pd.DataFrame | np.ndarray
 
 # Fewer rows than this cannot tell an identifier from a category.
 _ROWS_TO_SPOT_IDENTIFIER = 20
@@ -57,7 +57,7 @@ class Schema:
     def infer(cls, table: Table, categorical: Collection[int] = ()) -> "Schema":
         """`categorical` lists the positions of columns whose numbers are category codes."""
         named = isinstance(table, pd.DataFrame) and all(isinstance(c, str) for c in table.columns)
-        names = list(table.columns) if named else [f"x{j}" for j in range(table.shape[1])]
+        names = getattr(table, "columns", ()) if named else [f"x{j}" for j in range(table.shape[1])]
         columns = [Column(str(name)) for name in names]
         if special := {*categorical, *_not_plain_numbers(table)}:
             for j, (_, values) in enumerate(_as_frame(table).items()):
@@ -103,7 +103,7 @@ def as_table(X: Any, estimator: Any = None) -> Table:
     if hasattr(X, "columns") and hasattr(X, "to_pandas"):
         return as_table(X.to_pandas())
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     array = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
     return array if array.dtype.kind in "fiub" else pd.DataFrame(array)
 

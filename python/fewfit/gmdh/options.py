@@ -57,12 +57,12 @@ def node_budgets(max_nodes: Any, networks: int) -> list[int]:
 
 
 def validation(
-    cv: Any, X: Any, y: Any, groups: Any, kept: Ints | None, seed: int
+    cv: Any, X: Any, y: Any, groups: Any, kept: Ints | None, seed: int, additive: bool
 ) -> dict[str, Any]:
     """A splitter sees the caller's rows; the splits returned count only the `kept` ones."""
     plan: dict[str, Any] = {"splits": [], "folds": 0, "holdout": 0.0}
     if cv is None and groups is not None:
-        cv = 0.2
+        cv = 0.2 if additive else min(5, max(2, len(np.unique(groups))))
     if cv is None:
         splitter = None
     elif isinstance(cv, Integral):

@@ -43,7 +43,7 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator):
         For the classic methods: a name, a dict of weights by name, or two of those in sequence.
     cv : float, int, splitter or None
         A held-out fraction, a number of folds, a scikit-learn splitter or a list of splits. None
-        holds out a fifth, or uses five folds for at most 500 rows and 200 columns.
+        means five folds, but a fifth for the additive method on over 500 rows or 200 columns.
     refine : bool
         Adjust all coefficients together. False leaves a classic method as published.
     n_networks : int
