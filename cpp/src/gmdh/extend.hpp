@@ -49,6 +49,6 @@ Extension extend(Fitting& fitting, const Offers& offers, Index most_nodes);
 
 // What a column must gain, in noise variances, to join `used` others out of `all`. The more columns
 // there are to choose from, the more the best gains by chance.
-double price_of_column(Index used, Index all);
+double price_of_column(Index used, Index all, double noise);
 
 }  // namespace fewfit::gmdh

@@ -83,7 +83,7 @@ double remove_batch(Network& network, const std::vector<Index>& free, Sweep swee
                                        [&](Index i) { return !sweep.eliminated(i); });
       if (size == 0) continue;
       const double price =
-          kPriceOfTerm * size + (removal.is_column ? price_of_column(columns - 1, all_columns) : 0);
+          kPriceOfTerm * size + (removal.is_column ? price_of_column(columns - 1, all_columns, noise) : 0);
       // Each member alone is a lower bound, and far cheaper to find.
       const auto too_dear = [&](Index i) {
         return sweep.worth({i}) > noise * (price - best_margin);

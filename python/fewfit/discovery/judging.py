@@ -12,6 +12,8 @@ from fewfit.validation.scores import HeldOut
 
 # A squared error this much above the best's, which is 1% in RMSE, is as good.
 _NEGLIGIBLE = 0.02
+# Squared errors below this share of the variance differ by rounding alone.
+_ROUNDING = 1e-16
 # Student's t of the correlation between predictions and target that chance seldom reaches.
 _CONVINCING = 3.5
 _POINTS_KEPT = 500
@@ -32,7 +34,7 @@ def simplest_of_the_best(
     losses = {name: held.losses(name)[rows] for name in sizes}
     best = min(losses.values(), key=np.mean)
     # A number can always be estimated more closely, but a class that is right is right.
-    floor = _NEGLIGIBLE / 2 * held.actual.var(axis=0).sum() if held.classes else 0
+    floor = (_NEGLIGIBLE / 2 if held.classes else _ROUNDING) * held.actual.var(axis=0).sum()
     least = max(_NEGLIGIBLE * best.mean(), floor)
 
     def is_as_good(name: str) -> bool:
