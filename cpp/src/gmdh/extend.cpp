@@ -183,7 +183,8 @@ class Trial {
     double total = offer.kind == Kind::column ? kPriceOfWeight : nodes_of(offer) * kPriceOfNode;
     if (offer.kind != Kind::column && !smooth_) total += price_of_degree(offer);
     for (const Index column : columns_of(offer)) {
-      if (used_.count(column) == 0) total += price_of_column(used_.size(), all_columns, fitting_.noise());
+      if (used_.count(column) == 0)
+        total += price_of_column(used_.size(), all_columns, fitting_.noise());
     }
     return total;
   }
@@ -276,7 +277,8 @@ double price_of_column(Index used, Index all, double noise) {
   const double odds =
       std::max(1.0, static_cast<double>(all - used) / static_cast<double>(used + 1));
   const double chance = std::min(4 * std::log(odds), 2 * std::log(static_cast<double>(all)) + 4);
-  // In noisy data weak columns add up. Where nearly all is explained, a doubtful one is only clutter.
+  // In noisy data weak columns add up. Where nearly all is explained, a doubtful one is only
+  // clutter.
   return chance + 3 * std::max(0.0, 1 - 4 * noise);
 }
 

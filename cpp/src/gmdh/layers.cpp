@@ -253,7 +253,8 @@ Path search_layers(Problem& problem) {
     return {std::move(stages), chosen};
   }
   const Index chosen = smallest_adequate(stages);
-  if (options.refine) stages[chosen].network = refined(problem, stages[chosen].network, problem.splits.all(), 1);
+  if (options.refine)
+    stages[chosen].network = refined(problem, stages[chosen].network, problem.splits.all(), 1);
   return {std::move(stages), chosen};
 }
 

@@ -120,7 +120,8 @@ std::vector<PairFit> Scout::best_pairs(const Fitting& fitting, const std::vector
   // Scores are per unit of curvature, of which a row of the logistic loss has about a tenth.
   const double per_row = problem_.options.loss == Loss::squared ? fitting.weight : fitting.loss / 6;
   const double price =
-      price_of_column(fitting.network.inputs.size(), varying.size(), fitting.noise()) * fitting.noise() / per_row;
+      price_of_column(fitting.network.inputs.size(), varying.size(), fitting.noise()) *
+      fitting.noise() / per_row;
   query.penalty = [&](Source p, Source q) {
     return price * (!contains(in_use, p) + !contains(in_use, q));
   };

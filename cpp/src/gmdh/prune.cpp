@@ -16,6 +16,8 @@ namespace {
 // In noise variances.
 constexpr double kPriceOfTerm = 3;
 constexpr int kBatches = 6;
+constexpr int kMostRefused = 40;
+constexpr double kShortStep = 0.1;
 
 struct Removal {
   Group group;
@@ -67,42 +69,69 @@ void fold_constants(Network& network) {
   }
 }
 
+struct Choice {
+  Removal* removal = nullptr;
+  double price = 0;   // what it may cost, in noise variances
+  double margin = 0;  // by how much it costs less
+  Index size = 0;
+};
+
+Choice cheapest(std::vector<Removal>& candidates, const Sweep& sweep, double noise,
+                double column_price) {
+  Choice best;
+  for (Removal& removal : candidates) {
+    const Group& group = removal.group;
+    const Index size =
+        std::count_if(group.begin(), group.end(), [&](Index i) { return !sweep.eliminated(i); });
+    if (size == 0) continue;
+    const double price = kPriceOfTerm * size + (removal.is_column ? column_price : 0);
+    // Each member alone is a lower bound, and far cheaper to find.
+    const auto too_dear = [&](Index i) { return sweep.worth({i}) > noise * (price - best.margin); };
+    if (std::any_of(group.begin(), group.end(), too_dear)) continue;
+    const double margin = price - sweep.worth(group) / noise;
+    if (margin > best.margin) best = {&removal, price, margin, size};
+  }
+  return best;
+}
+
 // One batch of removals on the quadratic model of the loss. Returns what they are allowed to cost,
 // in noise variances.
-double remove_batch(Network& network, const std::vector<Index>& free, Sweep sweep, double noise,
+double remove_batch(Fitting& fitting, const std::vector<Index>& free, Sweep sweep,
                     Index all_columns, Index most) {
-  const std::vector<Removal> candidates = removals(network, free);
+  Network& network = fitting.network;
+  const double noise = fitting.noise();
+  const auto loss_at = [&](const std::vector<double>& values) {
+    set_coefficients(network, free, values);
+    return fitting.passes->loss(network, fitting.cells) / noise;
+  };
+  // That model believes that doubling a node's weight makes up for all its terms, and the like. So
+  // a long step is checked against the true loss.
+  const auto holds = [&](const Choice& choice) {
+    const std::vector<double> moved = sweep.vector_without(choice.removal->group);
+    const auto near = [](double a, double b) { return std::abs(a - b) < kShortStep; };
+    return std::equal(moved.begin(), moved.end(), sweep.vector().begin(), near) ||
+           loss_at(moved) < loss_at(sweep.vector()) + 3 * choice.price;
+  };
+  std::vector<Removal> candidates = removals(network, free);
   Index columns = network.inputs.size();
   double allowance = 0;
-  for (Index removed = 0; removed < most;) {
-    const Removal* best = nullptr;
-    double best_margin = 0, best_price = 0;
-    Index best_size = 0;
-    for (const Removal& removal : candidates) {
-      const Index size = std::count_if(removal.group.begin(), removal.group.end(),
-                                       [&](Index i) { return !sweep.eliminated(i); });
-      if (size == 0) continue;
-      const double price =
-          kPriceOfTerm * size + (removal.is_column ? price_of_column(columns - 1, all_columns, noise) : 0);
-      // Each member alone is a lower bound, and far cheaper to find.
-      const auto too_dear = [&](Index i) {
-        return sweep.worth({i}) > noise * (price - best_margin);
-      };
-      if (std::any_of(removal.group.begin(), removal.group.end(), too_dear)) continue;
-      const double margin = price - sweep.worth(removal.group) / noise;
-      if (margin > best_margin)
-        std::tie(best, best_margin, best_price, best_size) =
-            std::tuple(&removal, margin, price, size);
+  for (Index removed = 0, refused = 0; removed < most && refused < kMostRefused;) {
+    const Choice choice =
+        cheapest(candidates, sweep, noise, price_of_column(columns - 1, all_columns, noise));
+    if (choice.removal == nullptr) break;
+    if (holds(choice)) {
+      sweep.eliminate(choice.removal->group);
+      columns -= choice.removal->is_column;
+      allowance += choice.price;
+      removed += choice.size;
+    } else {
+      ++refused;
     }
-    if (best == nullptr) break;
-    sweep.eliminate(best->group);
-    columns -= best->is_column;
-    allowance += best_price;
-    removed += best_size;
+    choice.removal->group.clear();
   }
   set_coefficients(network, free, sweep.vector());
   fold_constants(network);
-  network = compacted(network);
+  fitting.adopt(compacted(network));
   return allowance;
 }
 
@@ -131,13 +160,10 @@ void prune(Fitting& fitting, Index all_columns) {
     std::optional<Sweep> sweep = inverse_sweep(fitting.penalised(fitting.network, free).gram,
                                                get_coefficients(fitting.network, free));
     if (!sweep) return;
-    Network smaller = fitting.network;
-    const double allowance =
-        remove_batch(smaller, free, *std::move(sweep), fitting.noise(), all_columns, most);
-    if (allowance == 0) return;
-    // The quadratic model can be far off, so a batch stands only if the true loss agrees.
     Fitting trial = fitting;
-    trial.adopt(std::move(smaller));
+    const double allowance = remove_batch(trial, free, *std::move(sweep), all_columns, most);
+    if (allowance == 0) return;
+    // Small errors of the model add up, so a batch stands only if the true loss agrees.
     trial.refine(1);
     if (trial.loss <= fitting.loss + allowance * fitting.noise()) {
       fitting = trial;

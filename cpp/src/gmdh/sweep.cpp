@@ -1,6 +1,7 @@
 #include "gmdh/sweep.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "kernels/gram.hpp"
@@ -21,13 +22,30 @@ double Sweep::worth(const Group& group) const {
     const double pivot = matrix_[i * size_ + i];
     return !eliminated_[i] && pivot > 0 ? vector_[i] * vector_[i] / pivot : 0;
   }
-  Group left;
-  std::copy_if(group.begin(), group.end(), std::back_inserter(left),
-               [&](Index i) { return !eliminated_[i]; });
+  const Group left = remaining(group);
   const std::vector<double> solution = solve_part(matrix_, vector_, left);
   double total = 0;
   for (std::size_t i = 0; i < solution.size(); ++i) total += solution[i] * vector_[left[i]];
   return total;
+}
+
+Group Sweep::remaining(const Group& group) const {
+  Group left;
+  std::copy_if(group.begin(), group.end(), std::back_inserter(left),
+               [&](Index i) { return !eliminated_[i]; });
+  return left;
+}
+
+std::vector<double> Sweep::vector_without(const Group& group) const {
+  const Group left = remaining(group);
+  const std::vector<double> solution = solve_part(matrix_, vector_, left);
+  std::vector<double> result = vector_;
+  for (std::size_t k = 0; k < solution.size(); ++k) {
+    for (Index i = 0; i < size_; ++i)
+      result[i] -= eliminated_[i] ? 0 : solution[k] * at(i, left[k]);
+  }
+  for (const Index i : left) result[i] = 0;
+  return result;
 }
 
 void Sweep::eliminate(const Group& group) {
@@ -37,8 +55,7 @@ void Sweep::eliminate(const Group& group) {
     const bool usable = !eliminated_[k] && pivot > 0;
     eliminated_[k] = true;
     if (usable) {
-      for (Index i = 0; i < size_; ++i)
-        column[i] = matrix_[std::min(i, k) * size_ + std::max(i, k)];
+      for (Index i = 0; i < size_; ++i) column[i] = at(i, k);
       const double step = vector_[k] / pivot;
       for (Index j = 0; j < size_; ++j) {
         if (eliminated_[j]) continue;

@@ -1,6 +1,7 @@
 // Picks groups of unknowns from a quadratic problem, one group at a time.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "fewfit/common.hpp"
@@ -19,11 +20,16 @@ class Sweep {
 
   // v_gᵀ · M_gg⁻¹ · v_g, over the members that are still there.
   double worth(const Group& group) const;
+  // What the vector would be after eliminate(group).
+  std::vector<double> vector_without(const Group& group) const;
   void eliminate(const Group& group);
   bool eliminated(Index i) const { return eliminated_[i]; }
   const std::vector<double>& vector() const { return vector_; }
 
  private:
+  Group remaining(const Group& group) const;
+  double at(Index i, Index j) const { return matrix_[std::min(i, j) * size_ + std::max(i, j)]; }
+
   Index size_;
   std::vector<double> matrix_;  // the lower triangle, by columns
   std::vector<double> vector_;

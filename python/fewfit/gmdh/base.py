@@ -160,7 +160,9 @@ class GMDHEstimator(TableModel):
         """Fits `n_networks` networks to each of `ys`: by log loss if `about_target` has classes."""
         settings = options.core_options(self)
         seed = settings.pop("seed")
-        settings |= options.validation(self.cv, *splitter_arguments, training.rows, seed, self.method == "additive")
+        settings |= options.validation(
+            self.cv, *splitter_arguments, training.rows, seed, self.method == "additive"
+        )
         members = check_count("n_networks", self.n_networks, 1, 1000)
         budgets = iter(options.node_budgets(self.max_nodes, members * len(ys)))
         design = Design.infer(training.schema, training.codes)
