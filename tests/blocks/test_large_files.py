@@ -19,7 +19,7 @@ def in_pieces(path, **dialect):
 def measurements(rows=200):
     rng = np.random.default_rng(0)
     table = pd.DataFrame({"run": np.arange(rows), "flow": rng.normal(size=rows).round(3)})
-    table["valve"] = np.where(table["run"] < rows / 2, rng.choice(["open", "shut"], rows), "7")
+    table["valve"] = np.where(table["run"] < 0.8 * rows, rng.choice(["open", "shut"], rows), "7")
     table["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(table["run"] % 999, "D")
     table["yield"] = (
         table["flow"] ** 2 + (table["valve"] == "open") + rng.normal(0, 0.1, rows)
@@ -44,7 +44,7 @@ FILES = {
     ),
     "old line ends": lambda t: as_text(t, lineterminator="\r"),
     "line breaks in cells": lambda t: as_text(t.assign(note='a\n"b"\nc')),
-    "an inch mark": lambda t: as_text(t).replace("shut", '5" pipe', 1),
+    "an inch mark": lambda t: as_text(t).replace("shut", 'pipe 5"', 1),
 }
 
 
