@@ -28,7 +28,7 @@ void fill(const Block& block, const Data& data, const std::vector<Index>& column
   // A cache line of rows at a time serves both memory orders.
   constexpr Index kLine = 8;
   double zero_if_finite[kLine] = {};
-  for (Index first = 0; first < block.length; first += kLine) {
+  for (Index first = 0; first < block.length && !columns.empty(); first += kLine) {
     const double* from[kLine];
     for (Index i = 0; i < kLine; ++i) {
       from[i] = &data.x(block.origins[std::min(first + i, block.rows - 1)], 0);
