@@ -273,7 +273,7 @@ Model fit(MatrixView<double> x, Span<double> y, Span<double> weights, const Opti
       alternation.settle(candidate = found);
       alternation.refine(found, kPolish);
       const bool no_worse = found.variance <= candidate.variance * (1 + 10.0 / rows.count);
-      if (no_worse && found.smallest_mode() > 0) candidate = found;
+      if (no_worse && found.smallest_mode() > 0) candidate = std::move(found);
     }
   }
   if (prepared.remote.count > 0) admit_remote(candidate, prepared.remote, alternation);

@@ -41,7 +41,7 @@ std::vector<char> find_remote(const Rows& rows) {
     };
     const Index found = std::count_if(values, values + rows.count, is_remote);
     if (reach == 0 || found == 0 || found > kMostRemote * rows.count) continue;
-    for (Index i = 0; i < rows.count; ++i) remote[i] |= is_remote(values[i]);
+    for (Index i = 0; i < rows.count; ++i) remote[i] = remote[i] != 0 || is_remote(values[i]);
   }
   if (2 * std::count(remote.begin(), remote.end(), 1) > rows.count) remote.assign(rows.count, 0);
   return remote;
@@ -71,7 +71,7 @@ Rows::Rows(Index count, Index features)
     : count(count),
       features(features),
       // The odd length keeps columns out of each other's cache sets.
-      stride(padded(count) | kMaxLanes),
+      stride((divide_up(count, kMaxLanes) / 2 * 2 + 1) * kMaxLanes),
       values(stride * (features + 2), 0.0),
       weights(stride, 0.0) {}
 
@@ -122,7 +122,8 @@ double Ridge::solve(const double* sums, double* equation) {
   const Index width = centre_.size(), stride = width + 1, features = width - 1;
   double largest = 1e-30;
   for (Index j = 0; j < width; ++j) largest = std::max(largest, sums[j * stride + j]);
-  for (double least = 1e-13 * largest; std::isfinite(least); least *= 1e3) {
+  for (const double share : {1e-13, 1e-10, 1e-7, 1e-4, 1e-1}) {
+    const double least = share * largest;
     for (Index j = 0; j < width; ++j) {
       const double strength = j < features ? std::max(strength_, least) : least;
       std::copy(sums + j * stride + j, sums + j * stride + width, &factor_[j * width + j]);

@@ -26,7 +26,7 @@ _TOLERANCE, _CAUTION = 3e-3, 0.1
 _EXACT = 1e-7
 # In the Python loop, each step costs a call of the regressor.
 _OUTSIDE_HORIZON = 50
-_STRESS_BLOCKS = 24
+_SHUFFLED_BLOCKS, _MOST_SHUFFLED_ROWS = 24, 8000
 
 
 @dataclass(frozen=True)
@@ -147,30 +147,34 @@ class Trial:
         return 0.005 + 3 / max(5, float(independent))
 
     def _wildness(self, structure: Structure, system: core.System) -> float:
-        """How far it runs away on inputs unlike the record's: 0 if not at all."""
-        y, worst = self.signals[self.rows, : self.outputs], 1.0
-        if structure.integrates:
-            y = y - self.signals[self.rows - 1, : self.outputs]
-        middle, reach = (
-            (y.max(axis=0) + y.min(axis=0)) / 2,
-            np.ptp(y, axis=0) / 2 + _EXACT * self.scales,
-        )
-        # Out of order, the inputs of a loop that held an integrator in check no longer cancel.
-        for u, allowed in self._stresses[structure.integrates :]:
-            run = system.simulate(u, self.signals[self.rows[-1:], : self.outputs], self.execution)
-            with np.errstate(all="ignore"):
-                run = np.diff(run, axis=0) if structure.integrates else run
-                worst = np.maximum(worst, np.max(np.abs(run - middle) / reach) / allowed)
-        return float(np.fmin(2 * np.log(worst), 5))
+        """A penalty for what it does away from the record: 0 if nothing untoward."""
+        u, y = self.signals[self.rows, self.outputs :], self.signals[self.rows, : self.outputs]
+        seen = y - self.signals[self.rows - 1, : self.outputs] if structure.integrates else y
+        middle = (seen.max(axis=0) + seen.min(axis=0)) / 2
+        swing = np.ptp(seen, axis=0) / 2 + _EXACT * self.scales
+
+        def swings(inputs: Floats, start: Floats) -> Floats:
+            run = system.simulate(inputs, start[None], self.execution)
+            run = np.diff(run, axis=0) if structure.integrates else run
+            return (np.abs(run - middle) / swing).max(axis=1)
+
+        with np.errstate(all="ignore"):
+            excesses = [1, swings(1.5 * u[::-1] - u.mean(axis=0) / 2, y[-1]).max() / 8]
+            # An integrator neither returns to a level, nor stays in check under shuffled inputs.
+            for side in () if structure.integrates else (-6, -2.5, 2.5, 6):
+                # Started outside its range, it must come back, and not find a false equilibrium.
+                run = swings(self._shuffled_inputs, middle + side * swing)
+                late = run[len(run) // 4 :]
+                excesses += [late.max() / 3, (np.median(late) / 1.1) ** 2]
+            return float(np.fmin(2 * np.log(np.max(excesses)), 5))
 
     @cached_property
-    def _stresses(self) -> list[tuple[Floats, float]]:
-        """Inputs, each with how many times its swing in the record the output may then swing."""
+    def _shuffled_inputs(self) -> Floats:
         u = self.signals[self.rows, self.outputs :]
-        blocks = np.array_split(u, min(len(u), _STRESS_BLOCKS))
-        repeats = -(-_SHORT_RECORD * 2 // len(u))
+        blocks = np.array_split(u, min(len(u), _SHUFFLED_BLOCKS))
+        repeats = -(-_SHORT_RECORD // len(u))
         order = np.random.default_rng(0).permutation(repeats * len(blocks)) % len(blocks)
-        return [(np.vstack([blocks[i] for i in order]), 3), (1.5 * u[::-1] - u.mean(axis=0) / 2, 8)]
+        return np.vstack([blocks[i] for i in order])[:_MOST_SHUFFLED_ROWS]
 
 
 def _log_root(mean_square: float) -> float:
