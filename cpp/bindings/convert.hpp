@@ -17,12 +17,13 @@ namespace fewfit::bindings {
 namespace py = pybind11;
 using pybind11::literals::operator""_a;  // NOLINT(misc-unused-using-decls)
 
+constexpr int kReadable = int{py::array::forcecast} | int{py::detail::npy_api::NPY_ARRAY_ALIGNED_};
+
 // Any memory order, viewed without a copy. NumPy copies only a misaligned array or another type.
 template <class T>
-using Array = py::array_t<T, py::array::forcecast | py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
+using Array = py::array_t<T, kReadable>;
 template <class T>
-using Contiguous = py::array_t<T, py::array::c_style | py::array::forcecast |
-                                      py::detail::npy_api::NPY_ARRAY_ALIGNED_>;
+using Contiguous = py::array_t<T, py::array::c_style | kReadable>;
 
 template <class T>
 MatrixView<T> view(const Array<T>& array) {

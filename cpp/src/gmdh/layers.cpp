@@ -184,6 +184,7 @@ class Layers {
     kept.insert(kept.end(), skipped.begin(), skipped.end());
     kept.resize(std::min<Index>(kept.size(), options_.beam_width));
     std::vector<PairFit> beam;
+    beam.reserve(kept.size());
     for (const Index k : kept) beam.push_back(pairs[k]);
     return beam;
   }

@@ -31,6 +31,7 @@ std::vector<Match> matches(Passes& passes, const Network& network, const Cells& 
 
 std::vector<Index> best_matches(const std::vector<Match>& matches, Index count) {
   std::vector<double> gains;
+  gains.reserve(matches.size());
   for (const Match& match : matches) {
     // The 1 stands for the ridge. Anything that is not a number counts as no gain.
     gains.push_back(std::max(0.0, match.pull * match.pull / (match.scatter + 1)));

@@ -32,6 +32,7 @@ std::vector<double> sum_rows(const Network& network, Loss loss, bool linearise, 
                              Team& team) {
   Network local = network;
   std::vector<Index> columns;
+  columns.reserve(local.inputs.size());
   for (Input& input : local.inputs) columns.push_back(std::exchange(input.column, columns.size()));
   const std::vector<Index> free = free_coefficients(network);
   std::vector<double> sums(1 + linearise * free.size() * (free.size() + 1));

@@ -96,7 +96,7 @@ void Fitting::loosen() {
   Fitting loose = *this;
   set_node_bounds(loose.network, kLooseBound);
   loose.adopt(loose.network);
-  if (loose.loss <= 1.01 * loss) *this = loose;
+  if (loose.loss <= 1.01 * loss) *this = std::move(loose);
 }
 
 void Fitting::refit_output() {

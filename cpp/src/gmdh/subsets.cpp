@@ -1,7 +1,6 @@
 // COMBI and MULTI: one linear model over a subset of a list of terms.
 #include <algorithm>
 #include <bitset>
-#include <cmath>
 #include <set>
 #include <utility>
 
@@ -141,6 +140,7 @@ class Subsets {
       }
     }
     std::vector<kernels::SumSource> sources;
+    sources.reserve(length);
     for (Index e = 0; e < length; ++e)
       sources.push_back({&gathered[e * kBatch], length * kBatch, false});
     AlignedVector<double> out((2 + size) * kBatch + kernels::criteria_scratch_size(size));
