@@ -52,8 +52,8 @@ def pose(
     group, time, weights = (name and tables.find(table, name) for name in (group, time, weights))
     extras: dict[str, Any] = {}
     if time:
-        time_stamps(table[time])
-        table, extras["in_time_order"] = table.sort_values(time, kind="stable"), True
+        table = table.sort_values(time, kind="stable", key=time_stamps)
+        extras["in_time_order"] = True
     if weights:
         values = check_weights(numeric_targets(table[[weights]])[:, 0], len(table))
         assert values is not None

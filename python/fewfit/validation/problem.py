@@ -158,6 +158,8 @@ def group_codes(values: pd.Series) -> Ints:
 
 
 def time_stamps(values: pd.Series) -> pd.Series:
+    if values.dtype.kind == "O":
+        values = pd.to_datetime(values.astype(str), format="ISO8601", errors="coerce")
     if values.dtype.kind not in "fiumM" or values.hasnans:
         raise ValueError(
             f"The time column {quoted(values.name)} needs a number or date in every row."
