@@ -21,6 +21,8 @@ _MOST_BY_MDL = 40
 _PAIR_WORK = 2e8
 # The chance that any idle column passes for correlated.
 _RISK = 0.01
+# In residual variances for each log of the columns: 2 for one slope, and a node has several.
+_LUCK = 6
 _ROWS_FOR_IMPORTANCE = 2000
 # Just enough to solve with columns that are copies of each other.
 _RIDGE = 1e-12
@@ -41,7 +43,10 @@ def select(problem: Supervised, finders: Sequence[Any], n_jobs: int | None) -> l
     if problem.classes is None:
         chosen.update(_correlated(screened, _RISK / width))
     for finder in finders:
-        chosen.update(used_names(screened.fit(finder)))
+        model = screened.fit(finder)
+        chosen.update(
+            used_names(model) if problem.classes is not None else _earning(model, screened)
+        )
     return [name for name in names[order] if name in chosen]
 
 
@@ -52,6 +57,14 @@ def _correlated(problem: Supervised, risk: float) -> pd.Index:
     r2 = np.minimum((np.nan_to_num(x[:, :-1]).T @ x[:, -1] / len(x)) ** 2, 1)
     best = np.argsort(-r2, kind="stable")[:_MOST_BY_MDL]
     return numbers.columns[best[special.betainc(len(x) / 2 - 1, 0.5, 1 - r2[best]) < risk]]
+
+
+def _earning(network: Any, problem: Supervised) -> list[str]:
+    """The network's columns that explain more than the luckiest of so many idle ones would."""
+    unexplained = 1 - network.score(problem.inputs, problem.target)
+    explained = network.feature_importances_ * (1 - unexplained) * len(problem)
+    luck = _LUCK * np.log(problem.inputs.shape[1]) * unexplained
+    return list(problem.inputs.columns[network.used_columns() & (explained >= luck)])
 
 
 def used_names(model: Any) -> list[str]:
