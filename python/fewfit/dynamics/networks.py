@@ -109,6 +109,20 @@ def stabilised(
     return [replace(network, inputs=tuple(map(bounded, network.inputs))) for network in kept]
 
 
+def without_idle_lags(
+    networks: Sequence[Network], structure: Structure, signals: Sequence[int]
+) -> tuple[list[Network], Structure]:
+    """Without the terms of these signals that no network reads."""
+    read = {input.regressor for network in networks for input in network.inputs}
+    terms = structure.terms
+    kept = [i for i, term in enumerate(terms) if i in read or term.signal not in signals] or [0]
+    renumbered = [
+        replace(n, inputs=tuple(i._replace(regressor=kept.index(i.regressor)) for i in n.inputs))
+        for n in networks
+    ]
+    return renumbered, replace(structure, terms=tuple(terms[i] for i in kept))
+
+
 def as_affine(network: Network, terms: int) -> tuple[Floats, float] | None:
     """The slopes and intercept, if that is all that the network is."""
     if network.nodes or any(i.compressed or i.high < np.inf for i in network.inputs):

@@ -57,7 +57,7 @@ class Search:
             best = self._best(screening, trial)
             tested = self._system(best.structure, best.tested, trial)
             final = self._finished(best, trial, whole)
-        return final, tested, trial.signals[trial.late_rows[0] - max(final.structure.order, 1) :]
+        return final, tested, trial.signals[trial.late_rows[0] - max(tested.structure.order, 1) :]
 
     def _ranked(self, score: Callable[[Structure], float]) -> list[Structure]:
         """Settles the delays on two orders, and then tries every order."""
@@ -160,6 +160,10 @@ class Search:
             found = [Network.from_core(function) for function in system.functions()]
             if self.estimator.bounds != "none":
                 found = networks.stabilised(found, structure, whole.signals, whole.rows)
+            chosen = [
+                j for j, lags in enumerate(self.lags.u_lags, structure.outputs) if lags is None
+            ]
+            found, structure = networks.without_idle_lags(found, structure, chosen)
             system = _shortened(found, structure, trial)
         return self._system(structure, system, whole)
 
