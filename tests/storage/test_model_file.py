@@ -53,7 +53,7 @@ DAMAGE = {
     "expected a fitted": lambda d: d.update(model=None),
     "unexpected keyword": lambda d: d["settings"].update(shell=True),
     "Expected `int`": lambda d: d["model"]["profiled"].update(values=["0"]),
-    "reshape": lambda d: d["model"]["quantiles"].update(shape=[2**40, 2]),
+    "has the shape": lambda d: d["model"]["profiled"].update(shape=[2**40, 0], values=[]),
     "column": lambda d: first_network(d)["inputs"][0].__setitem__(0, 99),
     "node": lambda d: first_network(d)["nodes"][0].__setitem__(0, len(first_network(d)["inputs"])),
     "over 64 levels": lambda d: d["settings"].update(cv=nested(70)),

@@ -22,6 +22,9 @@ from fewfit.exporting.expression import (
 )
 from fewfit.exporting.printer import Binds, Namer, Piece, Printer, printable
 
+# Further than this from 1970 there is no calendar date to show.
+CALENDAR_DAYS = 700_000
+
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # A name such as flow, y[t-1] or score(open) needs no quotes to be read as one name.
 _PLAIN_NAME = re.compile(r"[^\W\d][\w.]*(\[[\w+−-]+\]|\([\w .-]+\))?")
@@ -154,8 +157,7 @@ class TextPrinter(Printer):
         return text, Binds.COMPARISON
 
     def _date(self, days: Number) -> str:
-        # Beyond this many days there is no calendar date to show.
-        if abs(days.value) > 700_000:
+        if abs(days.value) > CALENDAR_DAYS:
             return self.show(days)
         moment = datetime(1970, 1, 1) + timedelta(days=days.value)
         return self.words(moment.isoformat(" ").removesuffix(" 00:00:00"))

@@ -14,6 +14,7 @@ from fewfit.data.schema import Schema
 from fewfit.exporting import columns
 from fewfit.exporting.expression import Expr, all_of
 from fewfit.exporting.printer import printable
+from fewfit.exporting.text import CALENDAR_DAYS
 
 # In the order of the core's tests.
 Test = Literal["within", "one_of", "none_of"]
@@ -51,7 +52,7 @@ class Condition:
         return f"{lower}{name} <= {self._bound(self.high)}"
 
     def _bound(self, value: float) -> str:
-        if not self.is_date:
+        if not self.is_date or not abs(value) <= CALENDAR_DAYS:
             return repr(value).removesuffix(".0")
         moment = pd.Timestamp(np.datetime64(round(value * 86_400e6), "us"))
         return str(moment).removesuffix(" 00:00:00")

@@ -19,6 +19,7 @@ from fewfit.storage.atomic import replacing
 VERSION = 1
 MAX_FILE_BYTES = 512 * 2**20
 MAX_DEPTH = 64
+_MOST_EMPTY_ROWS = 2**20
 
 # The only classes that a file can ask for.
 _KINDS = {
@@ -178,6 +179,10 @@ def _restore(expected: Any, fields: Any) -> Any:
         return _restore_model(expected, fields)
     (scalar,) = get_args(get_args(expected)[-1]) or (get_args(expected)[-1],)
     array = msgspec.convert(fields, _Array)
+    # An array with no values could still claim rows enough to exhaust memory.
+    cells = math.prod(max(length, 1) for length in array.shape[:MAX_DEPTH])
+    if min(array.shape, default=0) < 0 or cells > max(len(array.values), _MOST_EMPTY_ROWS):
+        raise ValueError(f"an array of {len(array.values)} values has the shape {array.shape[:8]}")
     element = type(scalar(0).item())
     values = msgspec.convert(array.values, list[element])  # type: ignore[valid-type]
     return np.array(values, dtype=scalar).reshape(array.shape)
