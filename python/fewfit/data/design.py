@@ -1,5 +1,6 @@
 """The regressors that equations are written in: every column as finite numbers."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -47,18 +48,21 @@ class Design:
     def infer(cls, schema: Schema, codes: Floats) -> "Design":
         # A complete column may have gaps later, and a typical value from a sample will fill those.
         sample = np.sort(codes[:: 1 + len(codes) // 256], axis=0)
-        typical = sample[len(sample) // 2].tolist()
+        typical, low, high = sample[
+            [len(sample) // 2, len(sample) // 4, -1 - len(sample) // 4]
+        ].tolist()
         gaps = set(np.flatnonzero(np.isnan(codes).any(axis=0))) if np.isnan(codes.min()) else ()
         regressors = []
         for j, column in enumerate(schema.columns):
             if column.kind != "category" and j not in gaps:
-                regressors.append(Regressor(j, fill=typical[j]))
+                regressors.append(Regressor(j, fill=_short(typical[j], high[j] - low[j])))
                 continue
             present = codes[~np.isnan(codes[:, j]), j]
             if column.kind == "category":
                 regressors += [Regressor(j, "equals", category=c) for c in _common(present)]
             elif present.size:
-                regressors.append(Regressor(j, fill=float(np.median(present))))
+                first, median, third = np.percentile(present, [25, 50, 75]).tolist()
+                regressors.append(Regressor(j, fill=_short(median, third - first)))
             if 0 < present.size < len(codes):
                 regressors.append(Regressor(j, "missing"))
         return cls(schema, tuple(regressors))
@@ -102,6 +106,11 @@ class Design:
         if regressor.kind == "equals":
             return f"[{column.name} = {column.categories[regressor.category]}]"
         return f"[{column.name} is missing]" if regressor.kind == "missing" else column.name
+
+
+def _short(value: float, spread: float) -> float:
+    """A fill is printed in formulas, so it keeps only the digits that matter."""
+    return round(value, 3 - math.floor(math.log10(spread))) if 0 < spread < math.inf else value
 
 
 def _common(codes: Floats) -> list[int]:
