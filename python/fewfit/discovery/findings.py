@@ -100,8 +100,12 @@ class Outcome:
             raise ValueError("The model of a discovery must make predictions.")
         if self.rules is not None and not hasattr(self.rules, "rules_"):
             raise ValueError("The rules of a discovery must be a model of rules.")
-        if any(score.rmse is None and score.accuracy is None for score in self.evidence.scores):
-            raise ValueError("A score of the discovery has no figure.")
+        figure = "accuracy" if self.task in ("classification", "clustering") else "rmse"
+        other = "rmse" if figure == "accuracy" else "accuracy"
+        if any(figure not in s.figures() or other in s.figures() for s in self.evidence.scores):
+            raise ValueError(f"Each score of this discovery needs its {figure}, and no {other}.")
+        if self.task == "clustering" and not hasattr(self.model, "n_clusters_"):
+            raise ValueError("The model of a clustering must have clusters.")
 
 
 @dataclass(frozen=True)
