@@ -24,6 +24,8 @@ nav:
       - selection.md
       - clustering.md
       - dynamics.md
+      - control.md
+      - forecasting.md
       - sensitivity.md
   - Deploying:
       - export.md

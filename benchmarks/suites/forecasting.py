@@ -26,7 +26,9 @@ def smoothed(y: np.ndarray, period: int, steps: int) -> np.ndarray:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         fits = [
-            ExponentialSmoothing(y, trend, damped, season, seasonal_periods=period if season else None).fit()
+            ExponentialSmoothing(
+                y, trend, damped, season, seasonal_periods=period if season else None
+            ).fit()
             for (trend, damped), season in itertools.product(trends, seasons)
         ]
     return min(fits, key=lambda fit: fit.aic).forecast(steps)
