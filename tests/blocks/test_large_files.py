@@ -1,17 +1,22 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from clusters import local_cluster
 from commands import refusal, run_command
-from fewfit import read_table
+from fewfit import GMDHRegressor, read_table, save
+from fewfit.data import pieces
 from fewfit.data.large import read_large
 from fewfit.data.layout import Dialect
 from fewfit.data.parsing import Roles
 
 
 def in_pieces(path, **dialect):
-    frame = read_large(path, Dialect(**dialect), lambda names: Roles(), piece_bytes=700)
+    frame = read_large(
+        path, Dialect(**dialect), lambda names: Roles(), path.parent, piece_bytes=700
+    )
     assert frame.npartitions > 3
     return frame.compute().reset_index(drop=True)
 
@@ -116,3 +121,13 @@ def test_what_cannot_be_done_in_blocks_is_refused(log, tmp_path):
     assert "--group needs it whole" in refusal("fit", log, "--memory", "1GB", "--group", "valve")
     assert "at least 500MB" in refusal("fit", log, "--memory", "1MB")
     assert "No such file" in refusal("fit", tmp_path / "absent.csv", "--memory", "1GB")
+
+
+def test_predict_in_pieces_writes_what_it_would_whole(log, tmp_path, monkeypatch):
+    table = measurements().dropna()
+    save(GMDHRegressor(max_nodes=1).fit(table[["flow"]], table["yield"]), tmp_path / "model.json")
+    whole = run_command("predict", tmp_path / "model.json", log)
+    monkeypatch.setattr(pieces, "ALWAYS_FITS", 0)
+    monkeypatch.setattr(pieces, "cut", partial(pieces.cut, size=500_000))
+    assert run_command("predict", tmp_path / "model.json", log) == whole
+    assert whole.err.count("outside the range") == 1

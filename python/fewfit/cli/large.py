@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 # Reading and fitting in memory take a few times the table's size.
 _SHARE_OF_MEMORY = 0.2
-_ALWAYS_FITS = 100 * 10**6
 _LEAST_WORKER_BYTES = 500 * 10**6
 _SAMPLE_CELLS = 2 * 10**6
 
@@ -139,11 +138,11 @@ def opened(
     if not in_blocks:
         yield Source(tables.read(path, reading, choosing))
         return
-    with connected(workers, jobs):
+    with connected(workers, jobs) as folder:
         from fewfit.data.large import read_large
 
         source = _LargeSource(
-            read_large(path, dialect, tables.plan_of(reading, choosing)), choosing
+            read_large(path, dialect, tables.plan_of(reading, choosing), folder), choosing
         )
         note(
             f"Working on {source.rows:,} rows in blocks. Scores, plots and the choice of columns "
@@ -153,15 +152,18 @@ def opened(
 
 
 @contextmanager
-def connected(workers: Workers, jobs: int | None) -> Iterator[Any]:
-    """A Dask client. A cluster that this starts listens on loopback only, and ends with it."""
+def connected(workers: Workers, jobs: int | None) -> Iterator[Path | None]:
+    """Makes Dask use the workers. Local ones listen on loopback only, and end with the block.
+
+    Yields a temporary folder that local workers share.
+    """
     if find_spec("distributed") is None:
         raise ModuleNotFoundError('Working in blocks needs Dask: pip install "dask[complete]"')
     import dask
     from distributed import Client, KilledWorker
 
     with ExitStack() as stack:
-        cluster = workers.scheduler
+        cluster, folder = workers.scheduler, None
         if cluster in (None, "local"):
             # A worker that pauses with nothing to spill would wait for ever.
             stack.enter_context(dask.config.set({"distributed.worker.memory.pause": False}))
@@ -170,7 +172,8 @@ def connected(workers: Workers, jobs: int | None) -> Iterator[Any]:
         elif workers.memory is not None or jobs is not None:
             raise ValueError("--memory and --jobs are for local workers, not for a --scheduler.")
         try:
-            yield stack.enter_context(Client(cluster))
+            stack.enter_context(Client(cluster))
+            yield None if folder is None else Path(folder)
         except KilledWorker:
             raise MemoryError("Workers keep dying on one block; give them more memory.") from None
 
@@ -198,10 +201,10 @@ def _local_cluster(memory: str | None, jobs: int | None, folder: str) -> Any:
 
 
 def _too_large(path: Path) -> bool:
-    from fewfit.data.pieces import size_in_memory
+    from fewfit.data.pieces import ALWAYS_FITS, size_in_memory
 
     size = size_in_memory(path) if path.is_file() else 0
-    if size < _ALWAYS_FITS or find_spec("distributed") is None:
+    if size < ALWAYS_FITS or find_spec("distributed") is None:
         return False
     from distributed.system import MEMORY_LIMIT
 

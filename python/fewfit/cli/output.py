@@ -5,6 +5,8 @@ import json
 import math
 import re
 import sys
+from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
@@ -37,21 +39,36 @@ def say_json(results: Any) -> None:
     print(json.dumps(_plain(results), indent=2))
 
 
-def write_csv(frame: "pd.DataFrame", path: Path | None = None) -> None:
-    """Writes without the index. An apostrophe keeps text that looks like a formula as text."""
+def write_csv(rows: "pd.DataFrame | Iterable[pd.DataFrame]", path: Path | None = None) -> None:
+    """Writes a table, or its parts in turn, without the index."""
+    import pandas as pd
+
     from fewfit.storage.atomic import replacing
 
-    safe = frame.set_axis([_defused(name) for name in frame.columns], axis=1)
-    for j, dtype in enumerate(safe.dtypes):
-        if dtype.kind not in "fiubmM":
-            values = safe.iloc[:, j].astype(object)
+    to_screen = path is None or str(path) == "-"
+    with nullcontext(_as_utf8(sys.stdout)) if to_screen else replacing(str(path)) as target:
+        for i, part in enumerate([rows] if isinstance(rows, pd.DataFrame) else rows):
+            cells = _as_cells(part)
+            cells.to_csv(target, mode="a", header=not i, index=False, lineterminator="\n")
+
+
+def _as_cells(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """An apostrophe keeps text that looks like a formula as text."""
+    import msgspec
+    import numpy as np
+    import pandas as pd
+
+    cells = frame.set_axis([_defused(name) for name in frame.columns], axis=1)
+    for j, (_, column) in enumerate(frame.items()):
+        if column.dtype == np.float64 and len(column) and not np.isinf(column).any():
+            # The same shortest digits as pandas gives, several times sooner.
+            listed = msgspec.json.encode(column.tolist())[1:-1].replace(b"null", b"").decode()
+            cells.isetitem(j, pd.Series(listed.split(","), column.index, object))
+        elif column.dtype.kind not in "fiubmM":
+            values = column.astype(object)
             if any(_defused(value) is not value for value in values.unique()):
-                safe.isetitem(j, values.map(_defused))
-    if path is None or str(path) == "-":
-        safe.to_csv(_as_utf8(sys.stdout), index=False, lineterminator="\n")
-        return
-    with replacing(path) as draft:
-        safe.to_csv(draft, index=False, lineterminator="\n")
+                cells.isetitem(j, values.map(_defused))
+    return cells
 
 
 def write_text(text: str, path: Path | None = None) -> None:

@@ -3,7 +3,8 @@ from typing import Annotated
 import typer
 
 from fewfit.cli.options import DataFile, FileOutput, Json, ModelFile, Reading
-from fewfit.cli.output import say_json, write_csv
+from fewfit.cli.output import note, say_json, write_csv
+from fewfit.text import counted
 
 
 def command(
@@ -27,17 +28,30 @@ def command(
     json: Json = False,
 ) -> None:
     """Apply a saved model to a table. The last column is the prediction."""
+    import pandas as pd
+
     from fewfit.cli import predicting, tables
 
     if json and output is not None:
         raise ValueError("--json prints to standard output, so it does not go with --output.")
     fitted = predicting.table_model(model)
-    table = tables.read_for(fitted, data, reading)
-    inputs = tables.matched_to(fitted, table)
-    results = predicting.results(fitted, inputs, interval, outside, probabilities)
-    if not only and hasattr(fitted, "predict"):
-        results = predicting.beside(table, results)
+    rows_outside = 0
+
+    def answers(table: pd.DataFrame) -> pd.DataFrame:
+        nonlocal rows_outside
+        inputs = tables.matched_to(fitted, table)
+        results = predicting.results(fitted, inputs, interval, outside, probabilities)
+        if not outside and hasattr(fitted, "outside_range"):
+            rows_outside += int(fitted.outside_range(inputs).sum())
+        return (
+            results if only or not hasattr(fitted, "predict") else predicting.beside(table, results)
+        )
+
+    parts = map(answers, tables.read_for(fitted, data, reading))
     if json:
-        say_json(results)
+        say_json(pd.concat(parts))
     else:
-        write_csv(results, output)
+        write_csv(parts, output)
+    if rows_outside:
+        rows = counted(rows_outside, "row lies", "rows lie")
+        note(f"{rows} outside the range of the training data; --outside flags them.")

@@ -7,10 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fewfit.base import TableModel
-from fewfit.cli.output import note
 from fewfit.exporting.printer import Namer
 from fewfit.storage import load
-from fewfit.text import counted
 
 _OWN_COMMANDS = {"NARX": "simulate", "Forecaster": "forecast", "InputClusters": "sensitivity"}
 
@@ -40,13 +38,8 @@ def results(
     several = predicted.shape[1] > 1
     endings = [f"_{output.name}" for output in model.to_program().predictions] if several else [""]
     columns = {}
-    if hasattr(model, "outside_range"):
-        flags = model.outside_range(inputs)
-        if outside:
-            columns["outside_range"] = flags
-        elif flags.any():
-            rows = counted(int(flags.sum()), "row lies", "rows lie")
-            note(f"{rows} outside the range of the training data; --outside flags them.")
+    if outside:
+        columns["outside_range"] = model.outside_range(inputs)
     if probabilities:
         names = [f"probability_{label}" for label in model.classes_]
         columns.update(zip(names, model.predict_proba(inputs).T, strict=True))

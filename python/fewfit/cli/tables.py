@@ -1,6 +1,6 @@
 """From a file to the rows and columns that a command works on. Imports the numerical stack."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
 from itertools import compress
 from pathlib import Path
@@ -11,11 +11,11 @@ import pandas as pd
 from fewfit.base import TableModel
 from fewfit.cli.options import Choosing, Reading
 from fewfit.cli.output import note
-from fewfit.data import roles
+from fewfit.data import pieces, roles
 from fewfit.data.layout import Dialect
 from fewfit.data.names import Names
 from fewfit.data.parsing import Roles
-from fewfit.data.reader import Plan, read_planned
+from fewfit.data.reader import Plan, naming_the_file, read_planned
 from fewfit.text import counted, listed
 
 
@@ -34,8 +34,11 @@ def plan_of(reading: Reading, choosing: Choosing | None) -> Plan:
     return plan
 
 
-def read_for(model: TableModel, path: Path, reading: Reading) -> pd.DataFrame:
-    """New rows for a model: its categories are read as labels, and unused columns as they are."""
+def read_for(model: TableModel, path: Path, reading: Reading) -> Iterator[pd.DataFrame]:
+    """New rows for a model: its categories are read as labels, and unused columns as they are.
+
+    A long file comes in pieces, so that it need not fit in memory.
+    """
     schema = model.model_.schema
     used = list(compress(schema.columns, model.used_columns()))
 
@@ -44,7 +47,15 @@ def read_for(model: TableModel, path: Path, reading: Reading) -> pd.DataFrame:
         labels = compress(sources, [column.kind == "category" for column in used])
         return Roles(frozenset(labels), frozenset(columns) - set(sources))
 
-    return read_planned(path, dialect_of(reading), plan)
+    dialect = dialect_of(reading)
+    with naming_the_file(path, dialect):
+        is_long = path.is_file() and pieces.size_in_memory(path) > pieces.ALWAYS_FITS
+        if is_long and not pieces.why_not_in_pieces(path, dialect):
+            parts = pieces.cut(path, dialect)
+            column_roles = plan(parts[0].names)
+            yield from (rows for part in parts if len(rows := part.read(column_roles)))
+            return
+    yield read_planned(path, dialect, plan)
 
 
 def dialect_of(reading: Reading) -> Dialect:

@@ -1,6 +1,7 @@
 """A CSV or Parquet file as a Dask frame, read as `read_table` would read it."""
 
 import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,10 +16,10 @@ from pandas.api import types
 from fewfit.data import pieces
 from fewfit.data.layout import Dialect
 from fewfit.data.parsing import Roles
-from fewfit.data.reader import Plan
+from fewfit.data.reader import Plan, naming_the_file
 
-# Parsing a piece takes several times its size.
-PIECE_BYTES = 8 * 2**20
+# A piece's rows, and the reader's remarks on them.
+_Block = tuple[pd.DataFrame, list[str]]
 
 
 @dataclass(frozen=True)
@@ -31,33 +32,25 @@ class _Summary:
     notes: list[str]
 
 
-def read_large(path: Path, dialect: Dialect, plan: Plan, piece_bytes: int = PIECE_BYTES) -> Any:
-    """Text is parsed once and kept by the workers, which spill it to disk."""
-    try:
+def read_large(
+    path: Path, dialect: Dialect, plan: Plan, folder: Path | None, piece_bytes: int = pieces.BYTES
+) -> Any:
+    """Text is parsed once. The pieces are kept in `folder` if there is one, else by the workers."""
+    with naming_the_file(path, dialect):
         parts = pieces.cut(path, dialect, piece_bytes)
         roles = plan(parts[0].names)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            head = parts[0].read(roles, len(parts) == 1)
+            head = parts[0].read(roles)
         if head.empty:
             raise ValueError("It has no rows of data.")
         # A later piece might hold only such labels as look like numbers.
         text = [name for name, kind in _kinds(head).items() if kind == "text"]
-        read = partial(_read, head.dtypes[text].to_dict(), roles)
-        blocks = [dask.delayed(partial(read, part, part is parts[-1]))() for part in parts]
-        if isinstance(parts[0], pieces.TextPiece):
-            blocks = list(dask.persist(*blocks))
-        summaries = dask.compute(*map(dask.delayed(_summary), blocks))
+        readers = [partial(_read, head.dtypes[text].to_dict(), roles, part) for part in parts]
+        frames, summaries = _parsed(readers, isinstance(parts[0], pieces.TextPiece), folder)
         _check_kinds(parts, summaries, roles)
-    except UnicodeError:
-        raise ValueError(
-            f"{path}: It is not {dialect.encoding or 'UTF-8'} text; see --encoding."
-        ) from None
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
     for note in dict.fromkeys(note for summary in summaries for note in summary.notes):
         warnings.warn(note, stacklevel=2)
-    frames = [block[0] for block in blocks]
     if _ends_with_totals(summaries):
         warnings.warn("Left out the last line, a row of totals.", stacklevel=2)
         frames[-1] = frames[-1].head(-1)
@@ -65,16 +58,37 @@ def read_large(path: Path, dialect: Dialect, plan: Plan, piece_bytes: int = PIEC
         return dd.from_delayed(frames, meta=head[:0], verify_meta=False)
 
 
-def _read(
-    text: dict[str, Any], roles: Roles, piece: pieces.Piece, is_last: bool
-) -> tuple[pd.DataFrame, list[str]]:
+def _parsed(
+    readers: Sequence[Callable[[], _Block]], keep: bool, folder: Path | None
+) -> tuple[list[Any], list[_Summary]]:
+    """Each piece as a delayed frame, and its summary."""
+    if keep and folder is not None:
+        # Workers would write a spilt piece again after each pass; a file of our own is only read.
+        files = [folder / f"piece{i}.pickle" for i in range(len(readers))]
+        stores = [
+            dask.delayed(partial(_store, *pair))() for pair in zip(readers, files, strict=True)
+        ]
+        return list(map(dask.delayed(pd.read_pickle), files)), list(dask.compute(*stores))
+    blocks = [dask.delayed(reader)() for reader in readers]
+    if keep:
+        blocks = list(dask.persist(*blocks))
+    return [block[0] for block in blocks], list(dask.compute(*map(dask.delayed(_summary), blocks)))
+
+
+def _read(text: dict[str, Any], roles: Roles, piece: pieces.Piece) -> _Block:
     with warnings.catch_warnings(record=True) as notes:
         warnings.simplefilter("always", UserWarning)
-        frame = piece.read(replace(roles, labels=roles.labels | set(text)), is_last)
+        frame = piece.read(replace(roles, labels=roles.labels | set(text)))
     for name, dtype in text.items():
         if not isinstance(dtype, pd.CategoricalDtype):
             frame[name] = frame[name].cat.rename_categories(str).astype(dtype)
     return frame, [str(note.message) for note in notes]
+
+
+def _store(reader: Callable[[], _Block], file: Path) -> _Summary:
+    block = reader()
+    block[0].to_pickle(file)
+    return _summary(block)
 
 
 def _kinds(frame: pd.DataFrame) -> dict[str, str]:
@@ -87,7 +101,7 @@ def _kinds(frame: pd.DataFrame) -> dict[str, str]:
     return {name: kind(dtype) for name, dtype in frame.dtypes.items() if filled[name]}
 
 
-def _summary(block: tuple[pd.DataFrame, list[str]]) -> _Summary:
+def _summary(block: _Block) -> _Summary:
     frame, notes = block
     numbers = frame.select_dtypes([np.integer, np.floating], exclude="timedelta").astype(float)
     return _Summary(_kinds(frame), numbers.sum(), numbers.tail(1).sum(min_count=1), notes)

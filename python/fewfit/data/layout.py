@@ -191,7 +191,7 @@ def _fitness(rows: list[Row], separator: str) -> float:
     regular = sum(len(row.cells) == width for row in table) / len(table)
     # A few long lines at the end say little about the many above them.
     reach = min(1, 2 * len(table) / len(rows))
-    return regular * reach * (1 - joined / len(cells) * 0.9)
+    return regular * reach * (1 - joined / max(len(cells), 1) * 0.9)
 
 
 def _chosen_header(rows: list[Row], line: int) -> Row | None:

@@ -13,6 +13,11 @@ from fewfit.data import parsing, reader
 from fewfit.data.layout import Dialect, Layout
 from fewfit.data.parsing import Roles
 
+# Parsing a piece takes several times its size.
+BYTES = 8 * 2**20
+# A table of this size in memory is never worth cutting.
+ALWAYS_FITS = 200 * 10**6
+
 
 @dataclass(frozen=True)
 class TextPiece:
@@ -22,8 +27,9 @@ class TextPiece:
     length: int
     # Of the byte at `start`, from 1.
     line: int
+    is_last: bool
 
-    def read(self, roles: Roles, is_last: bool) -> pd.DataFrame:
+    def read(self, roles: Roles) -> pd.DataFrame:
         with self.path.open("rb") as file:
             file.seek(self.start)
             content = io.BytesIO(file.read(self.length))
@@ -33,7 +39,7 @@ class TextPiece:
             for _ in range(first_line - self.line):
                 text.readline()
             frame = parsing.parse_text(text, self.layout, roles, first_line)
-        if is_last:
+        if self.is_last:
             frame = parsing.without_totals(frame, dialect)
         return parsing.typed(frame, dialect, roles, coded=self.layout.coded)
 
@@ -54,7 +60,7 @@ class ParquetPiece:
     # From 1.
     row: int
 
-    def read(self, roles: Roles, is_last: bool) -> pd.DataFrame:
+    def read(self, roles: Roles) -> pd.DataFrame:
         frame = self._frame(self.row_groups)
         frame.index += self.row - 1
         return parsing.typed(frame, self.dialect, roles, lambda _, row: f"row {row}")
@@ -104,7 +110,7 @@ def size_in_memory(path: Path) -> int:
     return 8 * metadata.num_rows * metadata.num_columns
 
 
-def cut(path: Path, dialect: Dialect, size: int) -> list[Piece]:
+def cut(path: Path, dialect: Dialect, size: int = BYTES) -> list[Piece]:
     """Pieces of about `size` bytes, but never less than a Parquet file's row group."""
     path = path.resolve()
     if _is_parquet(path):
@@ -132,17 +138,18 @@ def _parquet_pieces(path: Path, dialect: Dialect, size: int) -> Iterator[Parquet
             first_group, first_row, rows = group + 1, first_row + rows, 0
 
 
-def _text_spans(file: IO[bytes], size: int) -> Iterator[tuple[int, int, int]]:
-    """Start, length and first line of each piece."""
+def _text_spans(file: IO[bytes], size: int) -> Iterator[tuple[int, int, int, bool]]:
+    """The fields of each `TextPiece`, from its start on."""
     start, line = 0, 1
     while content := file.read(size):
         line_end = b"\n" if b"\n" in content else b"\r"
-        length = _last_row_end(content, line_end) if file.read(1) else len(content)
+        is_last = not file.read(1)
+        length = len(content) if is_last else _last_row_end(content, line_end)
         if not length:
             raise ValueError(
                 f"Line {line} is over {size:,} bytes long, too long to read in pieces."
             )
-        yield start, length, line
+        yield start, length, line, is_last
         start, line = start + length, line + content.count(line_end, 0, length)
         file.seek(start)
 

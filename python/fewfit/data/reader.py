@@ -93,7 +93,7 @@ def read_table(
 
 def read_planned(path: str | os.PathLike[str], dialect: Dialect, plan: Plan) -> pd.DataFrame:
     """`read_table`, for a caller that says what it needs of each column once it has the names."""
-    try:
+    with naming_the_file(path, dialect):
         with open_bytes(path) as source:
             start = source.read(8)
             source.seek(0)
@@ -110,6 +110,14 @@ def read_planned(path: str | os.PathLike[str], dialect: Dialect, plan: Plan) -> 
         if not dialect.variables_in_rows:
             frame = parsing.without_totals(frame, layout.dialect)
         return _finished(frame, layout.dialect, plan, "line", layout.coded)
+
+
+@contextmanager
+def naming_the_file(path: str | os.PathLike[str], dialect: Dialect) -> Iterator[None]:
+    """Turns whatever is wrong with a file's content into one `ValueError`."""
+    try:
+        yield
+        return
     except UnicodeError:
         problem = (
             f"It is not {dialect.encoding or 'UTF-8'} text. Name its encoding with --encoding, "
