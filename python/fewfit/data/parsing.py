@@ -130,12 +130,23 @@ def _typed_cells(
     if isinstance(values.dtype, pd.CategoricalDtype):
         return values
     if origin.name not in roles.spare:
+        if origin.name not in roles.labels and (dates := _plain_dates(values)) is not None:
+            return dates
         cells = Cells(values, origin, dialect, coded)
         return cells.labels() if origin.name in roles.labels else cells.typed()
     try:
         return Cells(values, origin, dialect, coded).verbatim()
     except ValueError:
         return values.map(str)
+
+
+def _plain_dates(values: pd.Series) -> pd.Series | None:
+    """A long log's stamps, all in one ISO form, need no look at each cell."""
+    first = str(values.iloc[0])
+    if not re.fullmatch(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d", first):
+        return None
+    dates = pd.to_datetime(values, format=f"%Y-%m-%d{first[10]}%H:%M:%S", errors="coerce")
+    return None if dates.hasnans else dates
 
 
 def _narrowed(frame: pd.DataFrame) -> pd.DataFrame:
