@@ -1,7 +1,6 @@
 """Every feature through every interface, on data that no method was tuned to."""
 
 import ctypes
-import os
 import subprocess
 import sys
 import tempfile
@@ -17,9 +16,8 @@ import pandas as pd
 from scipy.signal import lfilter
 
 import fewfit
-from benchmarks.harness import table, timed
+from benchmarks.harness import built, table, timed
 
-ROOT = Path(__file__).resolve().parents[2]
 SIZES = {"1,000": (1_000, 12), "100,000": (100_000, 12), "1,000,000": (1_000_000, 12)}
 WIDE = (200, 5_000)
 
@@ -124,23 +122,10 @@ def run(*command: Any) -> str:
 @table()
 def interfaces() -> pd.DataFrame:
     """Seconds for one fit. A command's time includes starting Python and reading the CSV file."""
-    library = Path(os.environ.get("FEWFIT_BUILD", ROOT / "build")) / "libfewfit.a"
-    if not library.exists():
-        raise SystemExit(f"{library} is missing; set FEWFIT_BUILD to a CMake build of fewfit.")
+    program = built("survey")
     results: dict[str, dict[str, float]] = {}
     with tempfile.TemporaryDirectory() as folder:
-        program, binary, text = (Path(folder) / name for name in ("survey", "x.bin", "x.csv"))
-        include = f"-I{ROOT / 'cpp/include'}"
-        run(
-            "c++",
-            "-std=c++17",
-            include,
-            ROOT / "benchmarks/survey.cpp",
-            library,
-            "-pthread",
-            "-o",
-            program,
-        )
+        binary, text = Path(folder) / "x.bin", Path(folder) / "x.csv"
         for label in ("1,000", "100,000"):
             X, y = data(*SIZES[label])
             np.concatenate([X.ravel(), y]).tofile(binary)
