@@ -18,6 +18,7 @@ nav:
       - migrating.md
   - Methods:
       - gmdh.md
+      - gmdh-methods.md
       - pwa.md
       - rules.md
       - bayes.md
