@@ -44,7 +44,8 @@ def drivers(u: list[pd.DataFrame], y: list[pd.Series]) -> list[str]:
 def _forward(target: Floats, given: Floats, terms: Floats) -> list[int]:
     sizes, whole = (terms**2).sum(axis=0), target @ target
     needed = special.ndtri(_RISK / 2 / terms.shape[1]) ** 2
-    basis, taken = linalg.orth(given), []
+    basis = linalg.orth(given)
+    taken: list[int] = []
     while len(taken) < min(_MOST_TERMS, len(target) // 3):
         target = target - basis @ (basis.T @ target)
         terms -= basis @ (basis.T @ terms)
