@@ -54,9 +54,7 @@ void sort_by_value(Span<double> values, std::vector<std::uint64_t>& order,
   for (auto& item : order) item |= ((sort_key(values[item]) - lowest) << shift) & key_mask;
   many ? radix_sort<10>(order, spare) : radix_sort<7>(order, spare);
 
-  const auto by_value = [&](auto a, auto b) {
-    return values[a & kRowMask] < values[b & kRowMask];
-  };
+  const auto by_value = [&](auto a, auto b) { return values[a & kRowMask] < values[b & kRowMask]; };
   for (auto first = order.begin(); first != order.end();) {
     auto last = first + 1;
     while (last != order.end() && ((*last ^ *first) & key_mask) == 0) ++last;
