@@ -10,7 +10,8 @@
 # Run tools/wheels.sh first. Wheels are installed and run with no compiler on the PATH.
 data=$(realpath "${2:?usage: $0 oldest|newest|no-avx|source|git FILE [PYTHON]}")
 source "$(dirname "$0")/common.sh"
-unset PYTHONPATH
+# A forced OpenBLAS core would run its AVX code on the emulated processor.
+unset PYTHONPATH OPENBLAS_CORETYPE
 
 folder=$(mktemp -d) && trap 'rm -rf "$folder"' EXIT && cd "$folder"
 case $1 in oldest) python=3.10 ;; newest) python=3.14 ;; *) python=$(command -v python) ;; esac

@@ -93,7 +93,10 @@ class Clock:
         if not self.detail:
             return dates
         first = np.ones(len(dates), dtype=bool)
-        return dates.tz_localize(self.detail, ambiguous=first, nonexistent="shift_forward")
+        try:
+            return dates.tz_localize(self.detail, ambiguous=first, nonexistent="shift_forward")
+        except KeyError:
+            raise ValueError(f"The time zone {self.detail!r} is not known here.") from None
 
 
 def as_stamps(index: pd.Index) -> pd.Index | None:

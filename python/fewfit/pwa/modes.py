@@ -129,4 +129,6 @@ class Modes:
 
 def round_to(value: float, resolution: float) -> float:
     """To the largest power of ten that is no more than `resolution`."""
-    return round(float(value), -math.floor(math.log10(resolution))) if resolution > 0 else value
+    if not 0 < resolution < math.inf:
+        return value
+    return round(float(value), -math.floor(math.log10(resolution)))
