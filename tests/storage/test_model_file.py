@@ -69,6 +69,18 @@ def test_a_damaged_file_is_refused(cause, saved):
         fewfit.load(saved)
 
 
+@pytest.mark.filterwarnings("ignore:overflow")
+@pytest.mark.parametrize(
+    ("damage", "cause"), [({"step": 1e308}, "past the last"), ({"detail": "Nowhere"}, "time zone")]
+)
+def test_a_forecaster_with_a_damaged_clock_says_so(damage, cause, tmp_path):
+    document = json.loads((FIXTURES / "forecaster.json").read_text())
+    document["model"]["clock"] |= damage
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=cause):
+        fewfit.load(tmp_path / "model.json").forecast(3)
+
+
 def test_what_is_not_a_whole_document_is_refused(saved):
     for content, cause in [
         (saved.read_bytes()[:-20], "cut short"),

@@ -48,6 +48,12 @@ class Clock:
 
     def at(self, steps: Ints) -> pd.Index:
         """The stamps that lie these numbers of steps after the last."""
+        try:
+            return self._stamps(steps)
+        except OverflowError:
+            raise ValueError(f"Steps of {self.step:g} lead past the last time stamp.") from None
+
+    def _stamps(self, steps: Ints) -> pd.Index:
         ahead: Any = steps * self.step
         if self.unit in ("count", "number"):
             whole = self.unit == "count"
