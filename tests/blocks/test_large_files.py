@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+import time
 from functools import partial
 
 import numpy as np
@@ -113,6 +117,18 @@ def test_fit_starts_workers_of_its_own(log):
     arguments = ["--target", "valve", "--columns", "run", "--max-nodes", 0, "--no-score", "--json"]
     results = run_command("fit", log, "--memory", "600MB", *arguments).json()
     assert (results["kind"], results["rows"]) == ("GMDHClassifier", 60_000)
+
+
+def test_a_terminated_command_leaves_no_rows_behind(log, tmp_path):
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    command = [sys.executable, "-m", "fewfit", "fit", log, "--memory", "600MB"]
+    with subprocess.Popen(command, env=os.environ | {"TMPDIR": str(temporary)}) as child:
+        while child.poll() is None and not any(temporary.glob("fewfit-*/*")):
+            time.sleep(0.05)
+        child.terminate()
+    assert child.returncode != 0
+    assert not any(temporary.glob("fewfit-*"))
 
 
 def test_what_cannot_be_done_in_blocks_is_refused(log, tmp_path):

@@ -1,6 +1,7 @@
 """Files larger than memory: when a command turns to Dask, and the cluster that it uses."""
 
 import logging
+import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -167,6 +168,9 @@ def connected(workers: Workers, jobs: int | None) -> Iterator[Path | None]:
         if cluster in (None, "local"):
             # A worker that pauses with nothing to spill would wait for ever.
             stack.enter_context(dask.config.set({"distributed.worker.memory.pause": False}))
+            # The folder holds the user's rows, so SIGTERM must remove it, as Ctrl-C does.
+            handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGTERM, handler)
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fewfit-"))
             cluster = stack.enter_context(_local_cluster(workers.memory, jobs, folder))
         elif workers.memory is not None or jobs is not None:
