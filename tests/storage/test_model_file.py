@@ -81,6 +81,15 @@ def test_a_forecaster_with_a_damaged_clock_says_so(damage, cause, tmp_path):
         fewfit.load(tmp_path / "model.json").forecast(3)
 
 
+def test_a_dynamic_model_with_more_terms_than_its_regressor_is_refused(tmp_path):
+    document = json.loads((FIXTURES / "narx_gmdh.json").read_text())
+    terms = document["model"]["system"]["structure"]["terms"]
+    terms.append(terms[-1])
+    (tmp_path / "model.json").write_text(json.dumps(document))
+    with pytest.raises(ValueError, match=f"of {len(terms)} terms"):
+        fewfit.load(tmp_path / "model.json")
+
+
 def test_what_is_not_a_whole_document_is_refused(saved):
     for content, cause in [
         (saved.read_bytes()[:-20], "cut short"),

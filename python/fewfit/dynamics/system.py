@@ -36,9 +36,12 @@ class System(Compiled):
     def __post_init__(self) -> None:
         if len(self.regressors) != self.structure.outputs:
             raise ValueError("A dynamic model needs one regressor for each output.")
+        terms = len(self.structure.terms)
         for regressor in self.regressors:
             if isinstance(regressor, Model) and not isinstance(regressor, equations.OWN):
                 raise ValueError(f"A {type(regressor).__name__} is not a regressor.")
+            if isinstance(regressor, Model) and regressor.n_features_in_ != terms:
+                raise ValueError(f"A regressor reads {regressor.n_features_in_} of {terms} terms.")
         self.compiled  # noqa: B018 (the core checks the rest)
 
     @cached_property
