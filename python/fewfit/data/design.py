@@ -88,7 +88,7 @@ class Design:
 
     def matrix(self, codes: Floats) -> Floats:
         """One finite column a regressor. This is `codes` itself where nothing needs changing."""
-        if self.is_plain and not np.isnan(codes.min()):
+        if self.is_plain and not np.count_nonzero(np.isnan(codes)):
             return codes
         matrix = np.empty((len(codes), len(self.regressors)), dtype=codes.dtype, order="F")
         for i, regressor in enumerate(self.regressors):

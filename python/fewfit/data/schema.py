@@ -109,7 +109,8 @@ def as_table(X: Any, estimator: Any = None) -> Table:
 
 
 def refuse_infinity(matrix: np.ndarray, columns: Sequence[Column]) -> None:
-    if np.isinf(matrix).any():
+    # On one row, count_nonzero takes a fraction of the time of any().
+    if np.count_nonzero(np.isinf(matrix)):
         row, j = np.argwhere(np.isinf(matrix))[0]
         raise ValueError(f"Column {columns[j].name!r} holds infinity, first in row {row}.")
 
