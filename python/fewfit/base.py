@@ -19,6 +19,13 @@ if TYPE_CHECKING:
     from fewfit.exporting.expression import Program
 
 
+class Compiled:
+    """Keeps a fitted structure's cached `compiled` property, a core object, out of pickles."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "compiled"}
+
+
 class Model(BaseEstimator):
     """Anything that can be saved, shown and exported.
 

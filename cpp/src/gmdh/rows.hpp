@@ -32,6 +32,7 @@ class Rows {
   Index columns() const { return columns_; }
   const std::vector<Block>& blocks() const { return blocks_; }
   std::vector<Block> blocks(const Cells& cells) const;
+  Index count() const { return origins_.size(); }
   Index count(const Cells& cells) const;
   double weight(const Cells& cells) const;
 

@@ -59,9 +59,7 @@ Shape shape_of(const Rows& rows, Index column, Input input) {
     active<kernels::PairKernels>().f64.add_column_sums({scaled.data(), 1, 0}, block.weights(),
                                                        block.weights(), block.length, m, 1);
   }
-  Index count = 0;
-  for (const Block& block : rows.blocks()) count += block.rows;
-  for (double& moment : m) moment /= count;
+  for (double& moment : m) moment /= rows.count();
   const bool two_valued = m[1] > 1 - 1e-9;
   if (two_valued && input.low == 0 && input.high == 1 && column != kTargetColumn) {
     // Not by its own spread, which would let a rare category count as much as a common one.
@@ -136,13 +134,11 @@ void normalise_weights(const Rows& rows) {
     for (Index row = 0; row < block.rows; ++row) largest = std::max(largest, block.weights()[row]);
   }
   double total = 0;
-  Index count = 0;
   for (const Block& block : rows.blocks()) {
-    count += block.rows;
     for (Index row = 0; row < block.rows; ++row) total += block.weights()[row] /= largest;
   }
   for (const Block& block : rows.blocks()) {
-    for (Index row = 0; row < block.rows; ++row) block.weights()[row] *= count / total;
+    for (Index row = 0; row < block.rows; ++row) block.weights()[row] *= rows.count() / total;
   }
 }
 
@@ -152,9 +148,7 @@ void exclude_outliers(const Rows& rows, const Scaling& scaling) {
     excluded.insert(excluded.end(), some.begin(), some.end());
   std::sort(excluded.begin(), excluded.end());
   excluded.erase(std::unique(excluded.begin(), excluded.end()), excluded.end());
-  Index count = 0;
-  for (const Block& block : rows.blocks()) count += block.rows;
-  if (excluded.empty() || excluded.size() > kMostExcluded * count) return;
+  if (excluded.empty() || excluded.size() > kMostExcluded * rows.count()) return;
   for (const Block& block : rows.blocks()) {
     for (Index row = 0; row < block.rows; ++row) {
       // Not quite 0, so that a fold of nothing but outliers still has a weight.

@@ -9,6 +9,7 @@ import numpy as np
 
 from fewfit._core import dynamics as core
 from fewfit.arrays import Floats, Ints
+from fewfit.base import Compiled
 from fewfit.settings import check_choice, check_count
 
 # The normal equations of refinement grow with the square of this.
@@ -19,13 +20,6 @@ class Term(NamedTuple):
     signal: int
     lag: int
     change: bool = False
-
-
-class Compiled:
-    """Keeps a `compiled` property out of pickles."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "compiled"}
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,10 @@ import numpy as np
 from fewfit._core import Execution
 from fewfit._core import dynamics as core
 from fewfit.arrays import Floats, Ints
-from fewfit.base import Model
+from fewfit.base import Compiled, Model
 from fewfit.dynamics import equations
 from fewfit.dynamics.networks import as_affine
-from fewfit.dynamics.structure import Compiled, Structure, Term
+from fewfit.dynamics.structure import Structure, Term
 from fewfit.exporting.columns import value
 from fewfit.exporting.expression import Expr, Output, Program, State, affine, clamp, let
 from fewfit.exporting.printer import printable

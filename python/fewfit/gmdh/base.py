@@ -121,7 +121,7 @@ class GMDHEstimator(TableModel):
         """The model's equations in the user's names and units, with exact coefficients."""
         from fewfit.exporting.text import to_text
 
-        return to_text(self.to_program())
+        return to_text(self.to_program(), details=False)
 
     def describe(self) -> str:
         return self.formula()

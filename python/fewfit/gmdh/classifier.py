@@ -117,12 +117,6 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
         best = self._scores(X).argmax(axis=1)
         return self.classes_[best]
 
-    def formula(self) -> str:
-        """The equations of the log-odds and the class, with exact coefficients."""
-        from fewfit.exporting.text import to_text
-
-        return to_text(self.to_program(), details=False)
-
     def to_program(self) -> Program:
         bodies = self.expressions()
         classes = self.model_.classes

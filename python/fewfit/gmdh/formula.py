@@ -48,8 +48,7 @@ class _Writer:
                 slots.append(let(f"z{number}", soft(body)))
             else:
                 slots.append(let(f"z{number}", clamp(body, node.low, node.high)))
-        weights = [input.weight for input in network.inputs] + [n.weight for n in network.nodes]
-        terms = [weight * slot for weight, slot in zip(weights, slots, strict=True)]
+        terms = [weight * slot for weight, slot in zip(network.weights, slots, strict=True)]
         if trends:
             terms.append(let("beyond_range", total(trends)))
         return total([network.bias, *terms])
@@ -83,8 +82,7 @@ def _expanded(network: Network) -> Polynomial:
         factors = [(one, one), (p, one), (q, one), (p, q), (p, p), (q, q)]
         terms = zip(node.coefficients, factors, strict=True)
         slots.append(_combined([(a, _product(*pair)) for a, pair in terms if a]))
-    weights = [input.weight for input in network.inputs] + [n.weight for n in network.nodes]
-    return _combined([(network.bias, one), *zip(weights, slots, strict=True)])
+    return _combined([(network.bias, one), *zip(network.weights, slots, strict=True)])
 
 
 def _combined(parts: Sequence[tuple[float, Polynomial]]) -> Polynomial:

@@ -50,6 +50,11 @@ class Network:
         vars(network)["compiled"] = fitted
         return network
 
+    @property
+    def weights(self) -> list[float]:
+        """Each slot's weight in the output."""
+        return [input.weight for input in self.inputs] + [node.weight for node in self.nodes]
+
     @cached_property
     def compiled(self) -> core.Network:
         return core.Network(self.inputs, self.nodes, self.bias)

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewfit._core import bayes as core
 from fewfit.arrays import Flags, Floats
+from fewfit.base import Compiled
 from fewfit.data.schema import Schema
 from fewfit.data.targets import Classes
 from fewfit.execution import running
@@ -49,7 +50,7 @@ class NetworkFeature:
 
 
 @dataclass(frozen=True)
-class Network:
+class Network(Compiled):
     schema: Schema
     classes: Classes
     class_counts: tuple[float, ...]
@@ -62,9 +63,6 @@ class Network:
             translator.check(tree.branches, len(self.classes.labels))
             if not 0 < tree.weight < math.inf or any(tree.branches[-1].counts):
                 raise ValueError("A feature needs a weight above zero, and a default of no rows.")
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "compiled"}
 
     @cached_property
     def compiled(self) -> core.Model:

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewfit._core import rules as core
 from fewfit.arrays import Flags, Floats, Ints
+from fewfit.base import Compiled
 from fewfit.data.schema import Schema
 from fewfit.data.targets import Classes
 from fewfit.execution import running
@@ -34,7 +35,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class RuleList:
+class RuleList(Compiled):
     schema: Schema
     classes: Classes
     # The first match decides, and the last is the default.
@@ -48,11 +49,8 @@ class RuleList:
         if self.relevance.shape != (len(self.schema.columns),):
             raise ValueError("The relevance does not have one entry for each column.")
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "matcher"}
-
     @cached_property
-    def matcher(self) -> core.Matcher:
+    def compiled(self) -> core.Matcher:
         return core.Matcher(Translator(self.schema).to_core(self.branches))
 
     @cached_property
@@ -165,7 +163,7 @@ class HammingClassifier(RuleModel, ColumnSelector):
     def _first_match(self, X: Any) -> Ints:
         codes = self._encode(X)
         with running(self.n_jobs) as execution:
-            return self.model_.matcher.first_match(codes, execution)
+            return self.model_.compiled.first_match(codes, execution)
 
     def predict(self, X: Any) -> np.ndarray:
         matches = self._first_match(X)
