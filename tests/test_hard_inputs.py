@@ -267,7 +267,7 @@ def test_a_fit_after_fork(make):
 @each(ALL)
 def test_a_nonsense_setting_is_refused(make):
     X, y = problem(make, 100)
-    for name in make().get_params(deep=False).keys() - {"verbose"}:
+    for name in make().get_params(deep=False):
         with pytest.raises((ValueError, TypeError)):
             make().set_params(**{name: "nonsense"}).fit(X, y)
 

@@ -9,10 +9,12 @@ from functools import cache
 import joblib
 
 from fewfit import _core
-from fewfit.settings import check_count
+from fewfit.settings import check_count, check_flag
 
 # A bar that flashes by for a quick fit is only noise.
 _SECONDS_BEFORE_BAR = 0.5
+
+_quiet = cache(_core.Execution)
 
 
 @cache
@@ -31,9 +33,17 @@ def thread_count(n_jobs: int | None) -> int:
     return count if count > 0 else max(1, _cores() + 1 + count)
 
 
+def on_threads(n_jobs: int | None) -> _core.Execution:
+    """The `execution` argument of a call into the core that shows no progress."""
+    return _quiet(thread_count(n_jobs))
+
+
 @contextmanager
-def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
-    """Yields a function that takes the share done, and draws it on standard error."""
+def progress_bar(label: str, verbose: bool = True) -> Iterator[Callable[[float], None]]:
+    """Yields a function that takes the share done, and if `verbose` draws it on standard error."""
+    if not check_flag("verbose", verbose):
+        yield lambda _: None
+        return
     from rich.console import Console
     from rich.markup import escape
     from rich.progress import Progress
@@ -57,12 +67,7 @@ def progress_bar(label: str) -> Iterator[Callable[[float], None]]:
 
 
 @contextmanager
-def running(
-    n_jobs: int | None, verbose: bool = False, label: str = "Fitting"
-) -> Iterator[_core.Execution]:
-    """The `execution` argument of a call into the core."""
-    if not verbose:
-        yield _core.Execution(thread_count(n_jobs))
-        return
-    with progress_bar(label) as advance:
-        yield _core.Execution(thread_count(n_jobs), advance)
+def running(n_jobs: int | None, verbose: bool, label: str = "Fitting") -> Iterator[_core.Execution]:
+    """The `execution` argument of a call into the core that may show its progress."""
+    with progress_bar(label, verbose) as advance:
+        yield _core.Execution(thread_count(n_jobs), advance) if verbose else on_threads(n_jobs)

@@ -32,6 +32,18 @@ def check_count(name: str, value: Any, minimum: int = 1, maximum: int = _LARGEST
     return int(value)
 
 
+def is_auto(name: str, value: Any) -> bool:
+    """Whether a setting that otherwise holds no text is "auto"."""
+    if isinstance(value, str) and value != "auto":
+        raise ValueError(f'The only text that {name} takes is "auto"; got {value!r}.')
+    return isinstance(value, str)
+
+
+def count_or_auto(name: str, value: Any, maximum: int = _LARGEST_COUNT) -> int:
+    """0 stands for "auto", as it does in the core."""
+    return 0 if is_auto(name, value) else check_count(name, value, maximum=maximum)
+
+
 def check_number(name: str, value: Any, minimum: float = 0, maximum: float = math.inf) -> float:
     real = isinstance(value, Real) and not isinstance(value, bool)
     if not real or not math.isfinite(value) or not minimum <= value <= maximum:

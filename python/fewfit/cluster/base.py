@@ -17,9 +17,9 @@ from fewfit.cluster.space import Points, Space, checked_sparse
 from fewfit.data.blocks import map_rows
 from fewfit.data.schema import as_table, is_dask
 from fewfit.data.targets import check_weights
-from fewfit.execution import running
+from fewfit.execution import on_threads
 from fewfit.exporting.expression import Program
-from fewfit.settings import check_choice, check_count, check_flag, seed_from
+from fewfit.settings import check_choice, check_count, check_flag, count_or_auto, seed_from
 from fewfit.text import counted
 
 _LEAVES = ["scatter", "size", "gain"]
@@ -46,8 +46,7 @@ class ClusterModel(TableModel):
             alone.__dict__.pop("labels_", None)
             return map_rows(alone.predict, X, like=np.empty(0, dtype=np.int32))
         points = self._points_of(X)
-        with running(self.n_jobs) as execution:
-            return self.model_.assign(points, execution)
+        return self.model_.assign(points, on_threads(self.n_jobs))
 
     def used_columns(self) -> Flags:
         check_is_fitted(self)
@@ -94,12 +93,12 @@ class ClusterModel(TableModel):
         self, shape: tuple[int, int], refine: bool = True, leaf: str = "scatter"
     ) -> core.Options:
         rows, width = shape
-        clusters = _count_or_auto("n_clusters", self.n_clusters, MAX_CLUSTERS)
+        clusters = count_or_auto("n_clusters", self.n_clusters, MAX_CLUSTERS)
         if clusters > rows:
             raise ValueError(
                 f"{clusters} clusters need at least {clusters} rows; got n_samples={rows}."
             )
-        component = _count_or_auto("component", self.component, 2**31 - 1)
+        component = count_or_auto("component", self.component)
         if component > width:
             raise ValueError(
                 f"component={component} needs as many columns; got n_features={width}."
@@ -120,8 +119,7 @@ class ClusterModel(TableModel):
         if points.is_every_row:
             return found["labels"]
         codes = clusters.schema.encode(as_table(X, self), keep_float32=True)
-        with running(self.n_jobs) as execution:
-            return clusters.assign(clusters.space.points(codes), execution)
+        return clusters.assign(clusters.space.points(codes), on_threads(self.n_jobs))
 
     def _warn_of_oddities(self) -> None:
         if self.n_clusters != "auto" and self.n_clusters_ < int(self.n_clusters):
@@ -138,10 +136,3 @@ class ClusterModel(TableModel):
         if self.model_.space.is_scaled:
             return "Each column of numbers is divided by its standard deviation."
         return "Columns are compared in their own units, without scaling."
-
-
-def _count_or_auto(name: str, value: Any, maximum: int) -> int:
-    """The core takes 0 for "auto"."""
-    if isinstance(value, str) and value == "auto":
-        return 0
-    return check_count(f'{name}, unless "auto",', value, maximum=maximum)

@@ -18,7 +18,7 @@ from fewfit.data.blocks import Blocks
 from fewfit.data.schema import is_dask
 from fewfit.data.targets import check_weights
 from fewfit.execution import running
-from fewfit.settings import check_flag, seed_from
+from fewfit.settings import seed_from
 from fewfit.text import aligned, counted
 
 _VARIABLES_SHOWN = 6
@@ -100,7 +100,7 @@ class PDDP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Clus
         blocks = Blocks(X, None, sample_weight) if is_dask(X) else None
         points = self._training_points(X, sample_weight) if blocks is None else self._sample(blocks)
         options = self._options(points.values.shape, self.refine, self.leaf)
-        with running(self.n_jobs, check_flag("verbose", self.verbose), "Clustering") as execution:
+        with running(self.n_jobs, self.verbose, "Clustering") as execution:
             found = points.cluster(options, execution)
         self._adopt(Clusters.from_core(points.space, found, descends=not self.refine))
         self.labels_ = (

@@ -1,7 +1,6 @@
 """`PDDPSelector`: the few variables that reproduce a clustering."""
 
 import math
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,8 +17,8 @@ from fewfit.cluster.base import ClusterModel
 from fewfit.cluster.clusters import Centroids, Clusters
 from fewfit.cluster.space import Points
 from fewfit.data.schema import is_dask
-from fewfit.execution import progress_bar, running
-from fewfit.settings import check_count, check_flag, check_number, seed_from
+from fewfit.execution import on_threads, progress_bar, running
+from fewfit.settings import check_count, check_number, seed_from
 from fewfit.text import aligned, counted
 
 _VARIABLES_SHOWN = 20
@@ -117,8 +116,7 @@ class PDDPSelector(SelectorMixin, ClusterModel):
         points = self._training_points(X, sample_weight)
         options = self._options(points.values.shape)
         resamples = check_count("n_resamples", self.n_resamples, minimum=0)
-        verbose = check_flag("verbose", self.verbose)
-        with running(self.n_jobs, verbose, "Clustering") as execution:
+        with running(self.n_jobs, self.verbose, "Clustering") as execution:
             found = points.cluster(options, execution)
             order, agreement, size = self._prune(points, found["centers"], execution)
         kept, names = order[:size], points.space.design.names
@@ -152,8 +150,8 @@ class PDDPSelector(SelectorMixin, ClusterModel):
         counts = np.zeros(len(design.schema.columns))
         rows = len(points.values)
         random = np.random.default_rng(seed_from(self.random_state))
-        bar = progress_bar("Resampling") if self.verbose else nullcontext(lambda _: None)
-        with bar as report, running(self.n_jobs) as execution:
+        execution = on_threads(self.n_jobs)
+        with progress_bar("Resampling", self.verbose) as report:
             for done in range(resamples):
                 report(done / resamples)
                 draws = np.bincount(random.integers(rows, size=rows), minlength=rows).astype(float)

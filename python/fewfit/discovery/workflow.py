@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import nullcontext
 
 import pandas as pd
 from threadpoolctl import threadpool_limits
@@ -17,7 +16,7 @@ from fewfit.discovery.findings import Findings
 from fewfit.discovery.result import Discovery
 from fewfit.discovery.survey import survey
 from fewfit.execution import progress_bar
-from fewfit.settings import check_flag, seed_from
+from fewfit.settings import seed_from
 from fewfit.text import quoted
 from fewfit.validation.problem import (
     LEAST_ROWS,
@@ -93,10 +92,8 @@ def discover(
     inputs, left_out = usable_inputs(frame.drop(columns=[*roles, *ignored]), kept, not in_time)
     groups = None if group is None else group_codes(frame[named["group"]])
 
-    showing = check_flag("verbose", verbose)
-    bar = progress_bar("Discovering") if showing else nullcontext(lambda _: None)
     # The boosted baseline would use OpenMP's threads, which hang after a fork.
-    with bar as report, threadpool_limits(1, "openmp"):
+    with progress_bar("Discovering", verbose) as report, threadpool_limits(1, "openmp"):
         chain = supervised.Chain(seed_from(random_state), n_jobs, report)
         if target is None:
             problem = Supervised(with_categories(inputs), inputs.iloc[:, 0], groups=groups)

@@ -21,7 +21,7 @@ from fewfit.dynamics.structure import check_input_lags, check_lags
 from fewfit.exporting.columns import regressors
 from fewfit.exporting.expression import Output, Program, State, apply, clamp, let, maximum
 from fewfit.exporting.printer import printable
-from fewfit.settings import check_choice, check_count, check_flag, check_number, seed_from
+from fewfit.settings import check_count, check_flag, check_number, is_auto, seed_from
 from fewfit.text import cell
 
 LEAST_VALUES = 6
@@ -117,7 +117,7 @@ class Forecaster(Model):
         names = inputs.names if inputs else []
         lags = check_lags("lags", self.lags, 1)
         u_lags = check_input_lags(self.u_lags, names)
-        if inputs is None and not _is_auto("u_lags", self.u_lags):
+        if inputs is None and not is_auto("u_lags", self.u_lags):
             raise ValueError("u_lags is set, but there are no inputs u.")
         estimator = None if self.estimator is None else checked_estimator(self.estimator, None)
         seed_from(self.random_state)
@@ -223,7 +223,7 @@ class Forecaster(Model):
 
     def _powers(self, y: Floats) -> list[float]:
         low, high = np.nanmin(y), np.nanmax(y)
-        if _is_auto("power", self.power):
+        if is_auto("power", self.power):
             # A level that hardly changes cannot show whether swings grow with it.
             return [0, 0.5, 1] if 0 < 1.05 * low < high else [1]
         power = check_number("power", self.power, 0, 1)
@@ -234,7 +234,7 @@ class Forecaster(Model):
         return [power]
 
     def _seasons(self, y: Floats, clock: Clock | None) -> dict[int, float]:
-        if _is_auto("season", self.season):
+        if is_auto("season", self.season):
             return decomposition.periods(y, clock.seasons() if clock else [])
         period = 1 if self.season is None else check_count("season", self.season)
         if 2 * period > len(y):
@@ -242,7 +242,7 @@ class Forecaster(Model):
         return {period: 0.0}
 
     def _drifts(self) -> list[bool]:
-        return [False, True] if _is_auto("trend", self.trend) else [check_flag("trend", self.trend)]
+        return [False, True] if is_auto("trend", self.trend) else [check_flag("trend", self.trend)]
 
     def _future_inputs(self, steps: int, u: Any) -> Floats:
         check_is_fitted(self)
@@ -299,10 +299,6 @@ def _on_even_steps(signals: Floats, y: Any, u: Any) -> tuple[Floats, Clock | Non
     spread = np.full((positions[-1] + 1, signals.shape[1]), np.nan)
     spread[positions] = signals[kept]
     return spread, clock
-
-
-def _is_auto(name: str, value: Any) -> bool:
-    return isinstance(value, str) and bool(check_choice(name, value, ["auto"]))
 
 
 def _signed(coefficient: float, term: str = "") -> str:

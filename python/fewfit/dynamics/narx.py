@@ -1,7 +1,6 @@
 """The estimator for a plant with inputs and outputs."""
 
 import warnings
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,7 +9,6 @@ import pandas as pd
 from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
-from fewfit._core import Execution
 from fewfit.arrays import Floats
 from fewfit.base import Model
 from fewfit.dynamics import diagnostics, equations
@@ -29,7 +27,7 @@ from fewfit.dynamics.signals import (
 )
 from fewfit.dynamics.structure import check_input_lags, check_lags
 from fewfit.dynamics.system import Matrices, System
-from fewfit.execution import progress_bar, thread_count
+from fewfit.execution import on_threads, progress_bar
 from fewfit.exporting.columns import regressors
 from fewfit.exporting.expression import Output, Program
 from fewfit.exporting.printer import printable
@@ -160,10 +158,8 @@ class NARX(Model):
             # COMBI tries every subset of the terms.
             most_terms=12 if getattr(estimator, "method", None) == "combi" else 60,
         )
-        refine, execution = check_flag("refine", self.refine), self._execution()
-        with (
-            progress_bar("Identifying") if self.verbose else nullcontext(lambda _: None) as advance
-        ):
+        refine, execution = check_flag("refine", self.refine), on_threads(self.n_jobs)
+        with progress_bar("Identifying", self.verbose) as advance:
             system, tested, late = Search(lags, estimator, refine, execution, advance).run()
         # An outside regressor takes a call for each step.
         late = late if tested.compiled else late[:500]
@@ -191,7 +187,7 @@ class NARX(Model):
             if positions[-1] >= len(positions):
                 raise ValueError("A simulation cannot cross a gap; run each stretch on its own.")
             (model.clock or clock).check_same_step(clock)
-        y = model.system.simulate(driven, start, self._execution())
+        y = model.system.simulate(driven, start, on_threads(self.n_jobs))
         self._warn_if_diverging(y, driven, start)
         return model.outputs.shaped(y)
 
@@ -203,7 +199,7 @@ class NARX(Model):
         """
         model, record = self._fitted(), self._record(u, y)
         steps = check_count("steps", steps)
-        result = diagnostics.predicted(model.system, record.signals, steps, self._execution())
+        result = diagnostics.predicted(model.system, record.signals, steps, on_threads(self.n_jobs))
         self._warn_if_diverging(result, *self._split(record.signals), has_gaps=True)
         parts = [model.outputs.shaped(result[rows]) for rows in record.rows]
         return parts if recordings(y) else parts[0]
@@ -217,7 +213,9 @@ class NARX(Model):
         model, record = self._fitted(), self._record(u, y)
         signals, rows = record.signals, np.concatenate(record.rows)
         initial = check_count("initial", initial, 0)
-        one_step, free_run = diagnostics.compare(model.system, signals, initial, self._execution())
+        one_step, free_run = diagnostics.compare(
+            model.system, signals, initial, on_threads(self.n_jobs)
+        )
         driven, measured = self._split(signals)
         run = np.where(np.isnan(one_step), measured, np.nan_to_num(free_run, nan=np.inf))
         diverged = self._warn_if_diverging(run, driven, measured, has_gaps=True)
@@ -296,9 +294,6 @@ class NARX(Model):
         if not hasattr(self, "model_"):
             check_is_fitted(self)
         return self.model_
-
-    def _execution(self) -> Execution:
-        return Execution(thread_count(self.n_jobs))
 
     def _record(self, u: Any, y: Any) -> Record:
         model = self.model_

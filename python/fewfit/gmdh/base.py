@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from fewfit import _core
 from fewfit._core import gmdh as core
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.base import TableModel, Training
 from fewfit.data.design import Design
-from fewfit.execution import running, thread_count
+from fewfit.execution import on_threads, running
 from fewfit.exporting import columns
 from fewfit.exporting.expression import Expr
 from fewfit.gmdh import options
@@ -146,8 +145,7 @@ class GMDHEstimator(TableModel):
 
     def _outputs(self, X: Any) -> list[Floats]:
         codes = self._encode(X)
-        execution = _core.Execution(thread_count(self.n_jobs))
-        return self.model_.evaluate(self.model_.design.matrix(codes), execution)
+        return self.model_.evaluate(self.model_.design.matrix(codes), on_threads(self.n_jobs))
 
     def _search(
         self,

@@ -14,13 +14,13 @@ from fewfit.base import TableModel
 from fewfit.data.design import Design
 from fewfit.data.schema import Schema
 from fewfit.data.targets import numeric_targets
-from fewfit.execution import running
+from fewfit.execution import on_threads, running
 from fewfit.exporting.columns import regressors
 from fewfit.exporting.expression import Output, Program
 from fewfit.exporting.printer import printable
 from fewfit.exporting.text import TextPrinter
 from fewfit.pwa.modes import Modes
-from fewfit.settings import check_choice, check_count, seed_from
+from fewfit.settings import check_count, count_or_auto, seed_from
 from fewfit.text import counted
 
 
@@ -87,11 +87,7 @@ class PWARegressor(RegressorMixin, TableModel):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "PWARegressor":
-        if isinstance(self.n_modes, str):
-            check_choice("n_modes", self.n_modes, ["auto"])
-            modes = 0
-        else:
-            modes = check_count("n_modes", self.n_modes, maximum=core.MAX_MODES)
+        modes = count_or_auto("n_modes", self.n_modes, core.MAX_MODES)
         most = check_count("max_modes", self.max_modes, maximum=core.MAX_MODES)
         training = self._training(X, y, sample_weight)
         targets = numeric_targets(training.targets)
@@ -152,7 +148,5 @@ class PWARegressor(RegressorMixin, TableModel):
     def _apply(self, function: Any, X: Any) -> Any:
         codes = self._encode(X)
         modes = self.model_.modes
-        with running(self.n_jobs) as execution:
-            return function(
-                modes.equations, modes.scores, self.model_.design.matrix(codes), execution
-            )
+        rows = self.model_.design.matrix(codes)
+        return function(modes.equations, modes.scores, rows, on_threads(self.n_jobs))

@@ -15,13 +15,13 @@ from fewfit.arrays import Flags, Floats
 from fewfit.base import Compiled
 from fewfit.data.schema import Schema
 from fewfit.data.targets import Classes
-from fewfit.execution import running
+from fewfit.execution import on_threads, running
 from fewfit.exporting.expression import Program, cases, choose, let, softmax_outputs, total
 from fewfit.exporting.printer import printable
 from fewfit.rules.base import RuleModel
 from fewfit.rules.conditions import Branch, Translator
 from fewfit.rules.rule import Rule, numbered_rules, percentages, rule_frame
-from fewfit.settings import check_choice, check_count, check_flag, seed_from
+from fewfit.settings import check_choice, check_count, seed_from
 from fewfit.text import aligned, counted, listed
 
 # In the order of the core's kinds.
@@ -150,7 +150,7 @@ class AdaptiveBayesClassifier(RuleModel):
             seed_from(self.random_state),
         )
         schema, classes, data = self._labelled(X, y, sample_weight)
-        with running(self.n_jobs, check_flag("verbose", self.verbose)) as execution:
+        with running(self.n_jobs, self.verbose) as execution:
             fitted = core.fit(data, *settings, execution)
         translator = Translator(schema)
         trees = tuple(Tree(translator.from_core(f.branches), f.weight) for f in fitted.features)
@@ -165,8 +165,7 @@ class AdaptiveBayesClassifier(RuleModel):
 
     def predict_proba(self, X: Any) -> Floats:
         codes = self._encode(X)
-        with running(self.n_jobs) as execution:
-            return self.model_.compiled.probabilities(codes, execution)
+        return self.model_.compiled.probabilities(codes, on_threads(self.n_jobs))
 
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)

@@ -13,14 +13,14 @@ from fewfit.arrays import Flags, Floats, Ints
 from fewfit.base import Compiled
 from fewfit.data.schema import Schema
 from fewfit.data.targets import Classes
-from fewfit.execution import running
+from fewfit.execution import on_threads, running
 from fewfit.exporting.expression import Label, Output, Program, cases, choose, let
 from fewfit.exporting.printer import printable
 from fewfit.rules.base import RuleModel
 from fewfit.rules.conditions import Branch, Translator
 from fewfit.rules.rule import numbered_rules, percentages, rule_frame
 from fewfit.selection.base import ColumnSelector
-from fewfit.settings import check_flag, check_number, seed_from
+from fewfit.settings import check_number, is_auto, seed_from
 from fewfit.text import aligned, counted
 
 
@@ -126,7 +126,7 @@ class HammingClassifier(RuleModel, ColumnSelector):
         self.verbose = verbose
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "HammingClassifier":
-        automatic = isinstance(self.tolerance, str) and self.tolerance == "auto"
+        automatic = is_auto("tolerance", self.tolerance)
         settings = (
             self._limit("max_rules"),
             self._limit("max_conditions"),
@@ -134,7 +134,7 @@ class HammingClassifier(RuleModel, ColumnSelector):
             seed_from(self.random_state),
         )
         schema, classes, data = self._labelled(X, y, sample_weight)
-        with running(self.n_jobs, check_flag("verbose", self.verbose)) as execution:
+        with running(self.n_jobs, self.verbose) as execution:
             rules, relevance, tolerance, trials = core.fit(data, *settings, execution)
         branches = Translator(schema).from_core(rules)
         path = tuple(Trial(*trial) for trial in trials)
@@ -162,8 +162,7 @@ class HammingClassifier(RuleModel, ColumnSelector):
 
     def _first_match(self, X: Any) -> Ints:
         codes = self._encode(X)
-        with running(self.n_jobs) as execution:
-            return self.model_.compiled.first_match(codes, execution)
+        return self.model_.compiled.first_match(codes, on_threads(self.n_jobs))
 
     def predict(self, X: Any) -> np.ndarray:
         matches = self._first_match(X)

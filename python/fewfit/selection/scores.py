@@ -5,7 +5,7 @@ from typing import Any
 from fewfit.arrays import Floats
 from fewfit.data.blocks import Blocks
 from fewfit.data.schema import as_table, is_dask
-from fewfit.execution import running
+from fewfit.execution import on_threads
 from fewfit.selection.blockwise import rank_blocks
 from fewfit.selection.problem import Problem
 from fewfit.settings import check_flag
@@ -44,9 +44,9 @@ def mdl_scores(
         Threads. None uses every core.
     """
     pairs = check_flag("pairs", pairs)
-    with running(n_jobs) as execution:
-        if is_dask(X):
-            blocks = Blocks(X, y, sample_weight)
-            return rank_blocks(blocks, discrete_features, task, pairs, execution).best
-        problem = Problem.of(as_table(X), y, discrete_features, task, sample_weight)
-        return problem.rank(pairs, execution).best
+    execution = on_threads(n_jobs)
+    if is_dask(X):
+        blocks = Blocks(X, y, sample_weight)
+        return rank_blocks(blocks, discrete_features, task, pairs, execution).best
+    problem = Problem.of(as_table(X), y, discrete_features, task, sample_weight)
+    return problem.rank(pairs, execution).best

@@ -1,6 +1,5 @@
 """`MDLSelector`: the ranking, cut off where validation stops improving."""
 
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -18,7 +17,7 @@ from fewfit.exporting.expression import Output, Program
 from fewfit.selection.base import ColumnSelector
 from fewfit.selection.cutoff import Fold, Judge, Path, split_rows, validate_prefixes
 from fewfit.selection.problem import Problem, Ranking
-from fewfit.settings import check_choice, check_count, check_flag, seed_from
+from fewfit.settings import check_choice, check_count, is_auto, seed_from
 from fewfit.text import aligned, counted
 
 # Pairs × rows up to which "auto" tries pairs: about a tenth of a second for each fold.
@@ -134,7 +133,7 @@ class MDLSelector(ColumnSelector):
         problem = Problem.of(table, y, self.discrete_features, self._task())
         if len(table) < 2:
             raise ValueError("Validation needs at least 2 rows; got 1 sample.")
-        automatic = isinstance(self.patience, str) and self.patience == "auto"
+        automatic = is_auto("patience", self.patience)
         patience = _PATIENCE if automatic else check_count("patience", self.patience)
         splits = split_rows(problem, self.cv, groups, seed_from(self.random_state))
         pairs = self._tries_pairs(*problem.codes.shape)
@@ -146,8 +145,7 @@ class MDLSelector(ColumnSelector):
         def order(ranking: Ranking) -> Ints:
             return ranking.order[eligible[ranking.order]]
 
-        verbose = check_flag("verbose", self.verbose)
-        with running(self.n_jobs, verbose, "Ranking") as execution:
+        with running(self.n_jobs, self.verbose, "Ranking") as execution:
             ranking = problem.rank(pairs, execution)
             inner = [problem.take(train).rank(pairs, execution) for train, _ in splits]
         folds = [Fold(*split, r, order(r)) for split, r in zip(splits, inner, strict=True)]
@@ -155,7 +153,7 @@ class MDLSelector(ColumnSelector):
             problem, table, self.estimator, target_frame(y, len(table)).iloc[:, 0].to_numpy()
         )
         least = min(int((ranking.best > 0).sum()), _SURELY_TRIED) if automatic else 0
-        with progress_bar("Validating") if verbose else nullcontext(lambda _: None) as report:
+        with progress_bar("Validating", self.verbose) as report:
             path, size = validate_prefixes(judge, folds, least, most, patience, report)
         metric: Any = "R²" if problem.class_count is None else "accuracy"
         kept = order(ranking)[:size]

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -16,14 +15,14 @@ from fewfit.base import Model
 from fewfit.cluster.base import MAX_CLUSTERS
 from fewfit.cluster.space import moments
 from fewfit.data.targets import check_weights
-from fewfit.execution import progress_bar, running
+from fewfit.execution import on_threads, progress_bar, running
 from fewfit.exporting.expression import Program
 from fewfit.rules import HammingClassifier
 from fewfit.sensitivity import summary, trust
 from fewfit.sensitivity.meaning import explain
 from fewfit.sensitivity.runs import Runs
 from fewfit.sensitivity.study import INDICES, Criterion, Grouping, Responses, Study, Trust
-from fewfit.settings import check_choice, check_count, check_flag, check_number, seed_from
+from fewfit.settings import check_choice, check_count, check_flag, check_number, is_auto, seed_from
 from fewfit.text import counted
 
 _AUTO_SIZES = range(1, 9)
@@ -169,17 +168,17 @@ class InputClusters(Model):
     ) -> tuple[Grouping, ...]:
         samples = len(responses.values)
         asked: Any = self.n_clusters
-        is_auto = isinstance(asked, str) and asked == "auto"
-        is_list = isinstance(asked, Iterable) and not isinstance(asked, str)
-        sizes = _AUTO_SIZES[:samples] if is_auto else asked if is_list else [asked]
+        suggests = is_auto("n_clusters", asked)
+        is_list = isinstance(asked, Iterable)
+        sizes = _AUTO_SIZES[:samples] if suggests else asked if is_list else [asked]
         sizes = sorted({check_count("n_clusters", size, maximum=MAX_CLUSTERS) for size in sizes})
         if not sizes or sizes[-1] > samples:
             raise ValueError(f"n_clusters must be from 1 to {samples}, the number of samples.")
-        automatic = isinstance(self.n_starts, str) and self.n_starts == "auto"
+        automatic = is_auto("n_starts", self.n_starts)
         starts = -1 if automatic else check_count("n_starts", self.n_starts, minimum=0)
-        with running(self.n_jobs, check_flag("verbose", self.verbose), "Grouping") as execution:
+        with running(self.n_jobs, self.verbose, "Grouping") as execution:
             found = responses.best_groupings(sizes, criterion, starts, seed, execution)
-        if not is_auto and found[-1].size < sizes[-1]:
+        if not suggests and found[-1].size < sizes[-1]:
             groups = counted(found[-1].size, "group")
             warnings.warn(f"The samples' responses tell apart only {groups}.", stacklevel=3)
         return tuple({grouping.size: grouping for grouping in found}.values())
@@ -199,15 +198,14 @@ class InputClusters(Model):
         random = np.random.default_rng(seed)
         centre = trust.corrected(grouping.indices, points) if self.random_z else grouping.indices
         bounds = centre + trust.intervals(responses, grouping, confidence, resamples, random)
-        bar = progress_bar("Resampling") if self.verbose else nullcontext(lambda _: None)
-        with bar as report, running(self.n_jobs) as execution:
 
-            def regroup(resampled: Responses) -> Grouping:
-                return resampled.best_groupings(
-                    [grouping.size], criterion, _REGROUPING_STARTS, seed, execution
-                )[0]
+        def regroup(resampled: Responses) -> Grouping:
+            return resampled.best_groupings(
+                [grouping.size], criterion, _REGROUPING_STARTS, seed, on_threads(self.n_jobs)
+            )[0]
 
-            times = min(resamples, _MOST_REGROUPINGS)
+        times = min(resamples, _MOST_REGROUPINGS)
+        with progress_bar("Resampling", self.verbose) as report:
             stability = trust.stability(responses, grouping.labels, regroup, times, random, report)
         return Trust(confidence, bounds.clip(0, 1), stability)
 
@@ -335,9 +333,8 @@ class InputClusters(Model):
             new, profiles = _mean_responses(responses, at, new), profiles.mean(axis=1)
         else:
             profiles = profiles[:, at]
-        with running(self.n_jobs) as execution:
-            rows = cluster.Matrix(new.reshape(len(new), -1))
-            return cluster.predict((profiles, None), rows, execution).astype(np.int64)
+        rows = cluster.Matrix(new.reshape(len(new), -1))
+        return cluster.predict((profiles, None), rows, on_threads(self.n_jobs)).astype(np.int64)
 
     def describe(self) -> str:
         check_is_fitted(self)

@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold
 
 from fewfit.arrays import Floats, Ints
 from fewfit.data.schema import as_table
-from fewfit.execution import running
+from fewfit.execution import on_threads
 from fewfit.rules import HammingClassifier
 from fewfit.selection import mdl_scores
 from fewfit.sensitivity.study import Meaning, Responses
@@ -31,8 +31,7 @@ def explain(
     )
     rules.fit(table, labels, sample_weight=weights)
     scores = mdl_scores(table, labels, task="classification", sample_weight=weights, n_jobs=n_jobs)
-    with running(n_jobs) as execution:
-        by_rules = responses.grouping(rules.predict(table), execution)
+    by_rules = responses.grouping(rules.predict(table), on_threads(n_jobs))
     accuracy = _validated_accuracy(rules, table, labels, weights, seed)
     return Meaning(rules, rules.model_.schema.encode(table).copy(), scores, by_rules, accuracy)
 

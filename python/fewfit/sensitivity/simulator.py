@@ -62,9 +62,7 @@ def run_simulator(
             journal = stack.enter_context(
                 opened(Path(checkpoint), study_of(function, named, design), trust)
             )
-        report = (
-            stack.enter_context(progress_bar("Running")) if check_flag("verbose", verbose) else None
-        )
+        report = stack.enter_context(progress_bar("Running", verbose))
         finished = journal.finished
         waiting = [
             key for key in product(range(len(items)), range(len(points))) if key not in finished
@@ -82,8 +80,7 @@ def run_simulator(
             else:
                 finished[key] = outcome
                 journal.record(key, outcome)
-            if report is not None:
-                report((len(finished) + len(failures)) / (len(items) * len(points)))
+            report((len(finished) + len(failures)) / (len(items) * len(points)))
     return _assembled(finished, failures, tuple(named), points)
 
 
