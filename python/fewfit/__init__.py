@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from fewfit.cluster import PDDP as PDDP
     from fewfit.cluster import PDDPSelector as PDDPSelector
     from fewfit.data.reader import read_table as read_table
+    from fewfit.discovery import Discovery as Discovery
     from fewfit.discovery import discover as discover
     from fewfit.dynamics import NARX as NARX
     from fewfit.dynamics import Forecaster as Forecaster
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from fewfit.rules import HammingClassifier as HammingClassifier
     from fewfit.selection import MDLSelector as MDLSelector
     from fewfit.selection import mdl_scores as mdl_scores
+    from fewfit.sensitivity import InputClusters as InputClusters
     from fewfit.sensitivity import cluster_inputs as cluster_inputs
     from fewfit.storage import load as load
     from fewfit.storage import save as save
@@ -38,7 +40,9 @@ _HOMES = {
     "NARX": "dynamics",
     "Forecaster": "dynamics",
     "cluster_inputs": "sensitivity",
+    "InputClusters": "sensitivity",
     "discover": "discovery",
+    "Discovery": "discovery",
     "read_table": "data.reader",
     "save": "storage",
     "load": "storage",

@@ -13,10 +13,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.data.schema import Schema, as_table, refuse_infinity
-from fewfit.data.targets import Classes, check_weights, class_target, target_frame
+from fewfit.data.targets import Classes, class_target, target_frame, weighted_rows
 
 if TYPE_CHECKING:
-    from fewfit.exporting.expression import Program
+    from fewfit.exporting.program import Program
 
 
 class Compiled:
@@ -124,12 +124,7 @@ class TableModel(Model):
         table = as_table(X, self)
         supervised = self.__sklearn_tags__().target_tags.required
         targets = target_frame(y, len(table)) if supervised else None
-        weights = check_weights(sample_weight, len(table))
-        rows = None
-        if weights is not None and not weights.all():
-            rows = np.flatnonzero(weights)
-            table, weights = table.take(rows, axis=0), weights[rows]
-            targets = None if targets is None else targets.take(rows)
+        table, targets, weights, rows = weighted_rows(table, targets, sample_weight)
         schema = Schema.infer(table, categorical)
         codes = schema.encode(table, keep_float32)
         y_is_matrix = supervised and np.asarray(y).ndim == 2

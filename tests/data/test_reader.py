@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from fewfit import read_table
-from fewfit.data import parsing, reader
+from fewfit.data import parsing
 from fewfit.data.layout import Dialect
 from fewfit.data.roles import usable_inputs
+from fewfit.data.streams import text_layout
 from helpers import public_data
 
 CLEAN = """flow,valve,count,y
@@ -282,7 +283,7 @@ def test_parquet_and_standard_input(tmp_path, monkeypatch):
 
 
 def test_a_block_is_parsed_with_the_layout_of_the_whole():
-    layout = reader.text_layout(io.StringIO("Title\n" + EUROPEAN), Dialect())
+    layout = text_layout(io.StringIO("Title\n" + EUROPEAN), Dialect())
     block = parsing.parse_text(io.StringIO("1,234;open;1;2\n"), layout, parsing.Roles(), 900)
     assert block.loc[900].tolist() == [1.234, "open", 1, 2]
 
@@ -294,7 +295,7 @@ def test_a_block_is_parsed_with_the_layout_of_the_whole():
 def test_numbers_survive_any_dialect(rows, dialect):
     expected = pd.DataFrame([(0.5, 0.5, 0.5), *rows], columns=["a", "b", "c"])
     text = io.StringIO(expected.to_csv(sep=dialect[0], decimal=dialect[1], index=False))
-    table = parsing.parse_text(text, reader.text_layout(text, Dialect()), parsing.Roles(), 2)
+    table = parsing.parse_text(text, text_layout(text, Dialect()), parsing.Roles(), 2)
     np.testing.assert_allclose(table, expected, rtol=1e-12)
 
 

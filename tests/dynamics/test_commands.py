@@ -99,7 +99,7 @@ def test_simulate_refusals(saved, tmp_path):
     slower = write_table(tmp_path / "slow.csv", log().assign(**{"Time (s)": np.arange(120) * 2.0}))
     assert "time step is 2" in refusal("simulate", saved, slower)
     assert "valve" in refusal("simulate", saved, write_table(tmp_path / "t.csv", {"a": [3, 1]}))
-    assert "needs a Forecaster" in refusal("forecast", saved)
+    assert "NARX model; use `fewfit simulate`" in refusal("forecast", saved)
 
 
 def monthly():

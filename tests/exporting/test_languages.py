@@ -15,7 +15,9 @@ from fewfit.data.design import Design
 from fewfit.data.schema import Schema
 from fewfit.exporting import columns
 from fewfit.exporting import expression as e
+from fewfit.exporting.choices import at_smallest, choose, softmax_outputs
 from fewfit.exporting.languages.excel import write_workbook
+from fewfit.exporting.program import Output, Program
 from fewfit.exporting.text import expression_text, to_text
 
 HOSTILE = [
@@ -58,9 +60,9 @@ def test_regressors_are_the_design_matrix(language):
     design = Design.infer(schema, codes)
     frame.loc[8, "valve"] = "never seen"
     matrix = design.matrix(schema.encode(frame))
-    outputs = [e.Output(f"r{i}", r) for i, r in enumerate(columns.regressors(design))]
+    outputs = [Output(f"r{i}", r) for i, r in enumerate(columns.regressors(design))]
     expected = {f"prediction_r{i}": values for i, values in enumerate(matrix.T)}
-    check_program(e.Program(outputs), frame, expected, [language])
+    check_program(Program(outputs), frame, expected, [language])
 
 
 @each_language
@@ -87,7 +89,7 @@ def test_arithmetic_keeps_its_meaning_and_its_digits(language):
         np.clip,
         lambda t: 2 * t / np.hypot(2, t),
     )
-    program = e.Program([e.Output(str(i), body) for i, body in enumerate(got)])
+    program = Program([Output(str(i), body) for i, body in enumerate(got)])
     check_program(program, X, {f"prediction_{i}": w for i, w in enumerate(wanted)}, [language])
 
 
@@ -104,7 +106,7 @@ def hostile_classifier():
     shares = softmax(design.matrix(codes) @ weights, axis=1)
     expected = {f"probability_{label}": p for label, p in zip(labels, shares.T, strict=True)}
     expected["prediction"] = np.array(labels, object)[shares.argmax(axis=1)]
-    return e.Program(e.softmax_outputs("class\\", labels, scores)), frame, expected
+    return Program(softmax_outputs("class\\", labels, scores)), frame, expected
 
 
 @each_language
@@ -131,7 +133,7 @@ def test_first_matching_rule_decides(language, labels):
         (count >= 3) & (count < 7) & ~np.isnan(flow),
     ]
     rule = e.let("rule", e.cases(zip(rules, range(4), strict=True), 4))
-    program = e.Program([e.Output("y", e.choose(rule, [e.Label(label) for label in labels]))])
+    program = Program([Output("y", choose(rule, [e.Label(label) for label in labels]))])
     chosen = np.select(matches, range(4), 4)
     assert len(set(chosen)) == 5
     check_program(program, frame, {"prediction": np.array(labels)[chosen]}, [language])
@@ -151,14 +153,14 @@ def test_large_programs_stay_within_each_languages_limits(language):
         wanted_deep = np.clip(wanted_deep**2 - wanted_deep * 0.1 - 0.2, -1, 1)
     outputs = {
         "sum": (e.affine(0, weights, [a * b] * 1500), weights.sum() * X.prod(axis=1)),
-        "nearest": (e.at_smallest(distances, range(150)), np.abs(X[:, :1] - centres).argmin(1)),
+        "nearest": (at_smallest(distances, range(150)), np.abs(X[:, :1] - centres).argmin(1)),
         "bin": (
             e.cases([(b <= cut, i) for i, cut in enumerate(cuts)], 1200),
             np.searchsorted(cuts, X[:, 1]),
         ),
         "deep": (deep + a, wanted_deep + X[:, 0]),
     }
-    program = e.Program([e.Output(name, body) for name, (body, _) in outputs.items()])
+    program = Program([Output(name, body) for name, (body, _) in outputs.items()])
     expected = {f"prediction_{name}": values for name, (_, values) in outputs.items()}
     check_program(program, X, expected, [language])
 
@@ -171,7 +173,7 @@ def second_order_filter():
     past = [-2.0, 1.0]
     for value, before in zip(u[:, 0], [0, *u[:-1, 0]], strict=True):
         past.append(0.5 * past[-1] - 0.25 * past[-2] + value * before)
-    program = e.Program([e.Output("level", y)], [(y1, y), (y2, y1), (u1, now)])
+    program = Program([Output("level", y)], [(y1, y), (y2, y1), (u1, now)])
     return program, u, {"prediction": past[2:]}
 
 
@@ -187,14 +189,14 @@ def test_state_is_carried_between_calls():
 
 def test_a_constant_model_exports():
     check_program(
-        e.Program([e.Output("y", e.total([-2.5]))]), np.ones((2, 1)), {"prediction": [-2.5] * 2}
+        Program([Output("y", e.total([-2.5]))]), np.ones((2, 1)), {"prediction": [-2.5] * 2}
     )
 
 
 @each_language
 def test_the_check_notices_a_small_error(language):
     X = np.arange(6.0)[:, None]
-    program = e.Program([e.Output("y", columns.value(encoded(X)[0], 0) + 1e-8)])
+    program = Program([Output("y", columns.value(encoded(X)[0], 0) + 1e-8)])
     with pytest.raises(AssertionError, match=language):
         check_program(program, X, {"prediction": X[:, 0]}, [language])
 
@@ -219,7 +221,7 @@ def test_graphviz_draws_names_as_they_are():
 def test_latex_and_text_use_the_users_names():
     schema, _ = encoded(pd.DataFrame({"x1": [0.0], "cost_$ %": [0.0], "valve": ["a&b"]}))
     x, cost = columns.value(schema, 0), columns.value(schema, 1, fill=0.1 + 0.2)
-    program = e.Program([e.Output("y", 3 - x**2 / cost + 1e-9 * columns.one_of(schema, 2, [0]))])
+    program = Program([Output("y", 3 - x**2 / cost + 1e-9 * columns.one_of(schema, 2, [0]))])
     assert to_text(program).splitlines() == [
         'y = 3 − x1² / `cost_$ %` + 1e-09·[valve = "a&b"]',
         "",
@@ -262,4 +264,4 @@ def test_refusals_name_the_cause():
     with pytest.raises(TypeError, match="not a Ridge"):
         fewfit.export(Ridge(), "c")
     with pytest.raises(ValueError, match="NUL"):
-        fewfit.export(e.Program([e.Output("y", e.Label("a\0b"))]), "c")
+        fewfit.export(Program([Output("y", e.Label("a\0b"))]), "c")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from fewfit.cli.large import Workers, opened
+from fewfit.cli.large import opened
 from fewfit.cli.options import (
     Choosing,
     DataFile,
@@ -17,7 +17,8 @@ from fewfit.cli.options import (
     Weights,
     output_file,
 )
-from fewfit.cli.output import save_model, say, say_json, say_table, write_csv
+from fewfit.cli.output import save_model, save_plot, say, say_json, say_table, write_csv
+from fewfit.cli.workers import Workers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -137,12 +138,10 @@ def _crosstab(labels: Any, known: "pd.Series") -> "pd.DataFrame":
 
 
 def _draw(model: Any, inputs: "pd.DataFrame", path: Path) -> None:
-    from fewfit.plot import cluster, style
+    from fewfit.plot import cluster
 
     is_tree = hasattr(model, "tree_")
-    style.save_figure(
-        cluster.projections(model, inputs) if is_tree else cluster.agreement(model), path
-    )
+    save_plot(cluster.projections(model, inputs) if is_tree else cluster.agreement(model), path)
 
 
 def _results(model: Any) -> dict[str, Any]:

@@ -2,21 +2,25 @@ from typing import Annotated, Literal
 
 import typer
 
-from fewfit.cli.large import Workers, opened
+from fewfit.cli.large import opened
 from fewfit.cli.options import (
     Choosing,
     DataFile,
     Group,
     Jobs,
     Json,
+    MaxNodes,
     ModelOutput,
+    Modes,
     Reading,
+    Score,
     Seed,
     Task,
     Weights,
     column_names,
 )
 from fewfit.cli.output import save_model, say, say_json
+from fewfit.cli.workers import Workers
 
 
 def command(
@@ -40,9 +44,7 @@ def command(
         typer.Option(metavar="NAME", help="Order rows by this column, and test on the last."),
     ] = None,
     weights: Weights = None,
-    max_nodes: Annotated[
-        int | None, typer.Option(metavar="N", help="The most nodes in the network.")
-    ] = None,
+    max_nodes: MaxNodes = None,
     method: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="additive, selectional, mia, ria, combi or multi."),
@@ -57,16 +59,12 @@ def command(
     refine: Annotated[
         bool | None, typer.Option("--refine/--no-refine", help="Fit all coefficients together.")
     ] = None,
-    modes: Annotated[
-        int | None, typer.Option(metavar="N", help="The number of regions, for --model pwa.")
-    ] = None,
+    modes: Modes = None,
     set_: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="Any other setting of the estimator."),
     ] = None,
-    score: Annotated[
-        bool, typer.Option(help="Score on held-out rows, which takes further fits.")
-    ] = True,
+    score: Score = True,
     json: Json = False,
     seed: Seed = 0,
     jobs: Jobs = None,

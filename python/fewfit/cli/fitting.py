@@ -16,11 +16,13 @@ from fewfit.base import TableModel
 from fewfit.cli import tables
 from fewfit.cli.options import Choosing
 from fewfit.cli.output import note
-from fewfit.data.targets import check_weights, numeric_targets
+from fewfit.data.order import group_codes, time_stamps
+from fewfit.data.targets import numeric_targets
+from fewfit.data.weights import check_weights
 from fewfit.execution import progress_bar
 from fewfit.text import aligned
 from fewfit.validation import baselines
-from fewfit.validation.problem import LEAST_ROWS, Supervised, group_codes, time_stamps
+from fewfit.validation.problem import LEAST_ROWS, Supervised
 from fewfit.validation.scores import Score, hold_out, score_table
 
 

@@ -3,9 +3,18 @@ from typing import Annotated, Literal
 
 import typer
 
-from fewfit.cli.options import Json, PlotOutput, Reading, Seed, Target, column_names, output_file
-from fewfit.cli.output import note, save_model, say_json, write_csv
-from fewfit.cli.time_options import InputLags, Time
+from fewfit.cli.options import (
+    Json,
+    PlotOutput,
+    Reading,
+    Seed,
+    Target,
+    check_json_alone,
+    column_names,
+    output_file,
+)
+from fewfit.cli.output import note, save_model, save_plot, say_json, write_csv
+from fewfit.cli.time_options import InputLags, Time, parse_lags, regressor
 
 
 def command(
@@ -47,25 +56,23 @@ def command(
     seed: Seed = 0,
 ) -> None:
     """Continue a series, with bounds. The last column is the forecast."""
-    from fewfit.cli import forecasting, records, tables
+    from fewfit.cli import forecasting, predicting, tables
     from fewfit.dynamics import Forecaster
     from fewfit.plot import dynamics as plots
-    from fewfit.plot import style
 
     saves_model = output is not None and output.suffix.lower() == ".json"
-    if json and output is not None and not saves_model:
-        raise ValueError("--json prints to standard output, so it does not go with --output.")
+    check_json_alone(json, None if saves_model else output)
     ahead, scores = None, None
     if data.suffix.lower() == ".json":
         if target or inputs or season or {model, lags, u_lags} != {"auto"}:
             raise ValueError("A saved model is already fitted; give the table to change settings.")
-        fitted = records.saved_model(data, "Forecaster", "forecast")
+        fitted = predicting.saved_model(data, "forecast")
     else:
         y, u, ahead = forecasting.series(tables.read(data, reading), target, time, inputs)
         fitted = Forecaster(
-            records.estimator(model, None, None, seed),
-            records.lags("--lags", lags),
-            u_lags=records.lags("--u-lags", u_lags),
+            regressor(model, None, None, seed),
+            parse_lags("--lags", lags),
+            u_lags=parse_lags("--u-lags", u_lags),
             season=season or "auto",
             random_state=seed,
         ).fit(y, u)
@@ -77,8 +84,7 @@ def command(
         scores = forecasting.back_test(fitted, y, u, steps)
     save_model(fitted, output if saves_model else None)
     if plot is not None:
-        style.save_figure(plots.forecast(fitted, steps, ahead, interval), plot)
-        note(f"Wrote {plot}.")
+        save_plot(plots.forecast(fitted, steps, ahead, interval), plot)
     if json:
         say_json({"model": fitted.describe(), "back_test": scores, "forecast": results})
         return

@@ -8,14 +8,16 @@ from fewfit.cli.options import (
     Choosing,
     Jobs,
     Json,
+    MaxNodes,
     ModelOutput,
+    Modes,
     PlotOutput,
     Reading,
     Seed,
     column_names,
 )
-from fewfit.cli.output import note, save_model, say, say_json, say_table
-from fewfit.cli.time_options import InputLags, Recording, Time
+from fewfit.cli.output import save_model, save_plot, say, say_json, say_table
+from fewfit.cli.time_options import InputLags, Recording, Time, parse_lags, regressor
 
 
 def command(
@@ -43,12 +45,8 @@ def command(
     test: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Another recording, to score the model on.")
     ] = None,
-    max_nodes: Annotated[
-        int | None, typer.Option(metavar="N", help="The most nodes, for --model gmdh.")
-    ] = None,
-    modes: Annotated[
-        int | None, typer.Option(metavar="N", help="The number of regions, for --model pwa.")
-    ] = None,
+    max_nodes: MaxNodes = None,
+    modes: Modes = None,
     plot: PlotOutput = None,
     json: Json = False,
     seed: Seed = 0,
@@ -60,18 +58,17 @@ def command(
     from fewfit.cli import records, tables
     from fewfit.dynamics import NARX
     from fewfit.plot import dynamics as plots
-    from fewfit.plot import style
 
     narx = NARX(
-        records.estimator(model, max_nodes, modes, seed),
-        records.lags("--y-lags", y_lags),
-        records.lags("--u-lags", u_lags),
+        regressor(model, max_nodes, modes, seed),
+        parse_lags("--y-lags", y_lags),
+        parse_lags("--u-lags", u_lags),
         n_jobs=jobs,
         verbose=True,
     )
     choosing = replace(choosing, columns=[*(choosing.columns or []), *(inputs or [])])
     files = [tables.read(path, reading, choosing) for path in [*data, *filter(None, [test])]]
-    targets = records.target_names(files[0], target)
+    targets = tables.target_names(files[0], target)
     named = [*targets, *tables.find_all(files[0], choosing.columns)]
     first = records.Timeline.of(files[0], time, group, named)
     timelines = [first, *(first.alike(table) for table in files[1:])]
@@ -86,8 +83,7 @@ def command(
     save_model(narx, output)
     evaluation = narx.evaluate(*scored)
     if plot is not None:
-        style.save_figure(plots.evaluated(evaluation), plot)
-        note(f"Wrote {plot}.")
+        save_plot(plots.evaluated(evaluation), plot)
     if json:
         say_json(
             {

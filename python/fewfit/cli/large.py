@@ -1,19 +1,14 @@
-"""Files larger than memory: when a command turns to Dask, and the cluster that it uses."""
+"""Files larger than memory: when a command turns to Dask, and the table that it then has."""
 
-import logging
-import signal
-import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from fewfit.cli.options import Choosing, Reading
 from fewfit.cli.output import note
+from fewfit.cli.workers import Workers, connected
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -22,24 +17,7 @@ if TYPE_CHECKING:
 
 # Reading and fitting in memory take a few times the table's size.
 _SHARE_OF_MEMORY = 0.2
-_LEAST_WORKER_BYTES = 500 * 10**6
 _SAMPLE_CELLS = 2 * 10**6
-
-
-@dataclass(frozen=True)
-class Workers:
-    scheduler: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Work in blocks on this Dask cluster, or on: local."),
-    ] = None
-    memory: Annotated[
-        str | None,
-        typer.Option(metavar="SIZE", help="Work in blocks on local workers of this total, as 4GB."),
-    ] = None
-
-    @property
-    def wanted(self) -> bool:
-        return self.scheduler is not None or self.memory is not None
 
 
 class Source:
@@ -150,58 +128,6 @@ def opened(
             f"come from {len(source.table):,} of them."
         )
         yield source
-
-
-@contextmanager
-def connected(workers: Workers, jobs: int | None) -> Iterator[Path | None]:
-    """Makes Dask use the workers. Local ones listen on loopback only, and end with the block.
-
-    Yields a temporary folder that local workers share.
-    """
-    if find_spec("distributed") is None:
-        raise ModuleNotFoundError('Working in blocks needs Dask: pip install "dask[complete]"')
-    import dask
-    from distributed import Client, KilledWorker
-
-    with ExitStack() as stack:
-        cluster, folder = workers.scheduler, None
-        if cluster in (None, "local"):
-            # A worker that pauses with nothing to spill would wait for ever.
-            stack.enter_context(dask.config.set({"distributed.worker.memory.pause": False}))
-            # The folder holds the user's rows, so SIGTERM must remove it, as Ctrl-C does.
-            handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            stack.callback(signal.signal, signal.SIGTERM, handler)
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="fewfit-"))
-            cluster = stack.enter_context(_local_cluster(workers.memory, jobs, folder))
-        elif workers.memory is not None or jobs is not None:
-            raise ValueError("--memory and --jobs are for local workers, not for a --scheduler.")
-        try:
-            stack.enter_context(Client(cluster))
-            yield None if folder is None else Path(folder)
-        except KilledWorker:
-            raise MemoryError("Workers keep dying on one block; give them more memory.") from None
-
-
-def _local_cluster(memory: str | None, jobs: int | None, folder: str) -> Any:
-    from dask.utils import parse_bytes
-    from distributed import LocalCluster
-    from distributed.system import MEMORY_LIMIT
-
-    from fewfit.execution import thread_count
-
-    total = MEMORY_LIMIT // 2 if memory is None else parse_bytes(memory)
-    if total < _LEAST_WORKER_BYTES:
-        raise ValueError(f"--memory must be at least {_LEAST_WORKER_BYTES // 10**6}MB.")
-    count = min(thread_count(jobs), total // _LEAST_WORKER_BYTES)
-    return LocalCluster(
-        n_workers=count,
-        threads_per_worker=1,
-        memory_limit=total // count,
-        local_directory=folder,
-        host="127.0.0.1",
-        dashboard_address=None,
-        silence_logs=logging.CRITICAL,
-    )
 
 
 def _too_large(path: Path) -> bool:

@@ -47,6 +47,13 @@ Task = Annotated[
     Literal["auto", "regression", "classification"],
     typer.Option(help="Whether the target is a quantity or a class."),
 ]
+Score = Annotated[bool, typer.Option(help="Score on held-out rows, which takes further fits.")]
+Modes = Annotated[
+    int | None, typer.Option(metavar="N", help="The number of regions, for --model pwa.")
+]
+MaxNodes = Annotated[
+    int | None, typer.Option(metavar="N", help="The most nodes, for --model gmdh.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 Jobs = Annotated[
     int | None, typer.Option("--jobs", "-j", metavar="N", help="Threads (else every core).")
@@ -141,6 +148,11 @@ def check_output(output: Path, others: Iterable[Path]) -> None:
             f"The output {output} is also an input or another output of this command, and would "
             "be overwritten. Choose another name."
         )
+
+
+def check_json_alone(json: bool, output: Path | None) -> None:
+    if json and output is not None:
+        raise ValueError("--json prints to standard output, so it does not go with --output.")
 
 
 def _same_file(output: Path, other: Path) -> bool:

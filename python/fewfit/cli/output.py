@@ -6,12 +6,10 @@ import math
 import re
 import sys
 from collections.abc import Iterable
-from contextlib import nullcontext
 from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
-from fewfit.data.spelling import FORMULA
 from fewfit.text import aligned
 
 if TYPE_CHECKING:
@@ -41,34 +39,12 @@ def say_json(results: Any) -> None:
 
 def write_csv(rows: "pd.DataFrame | Iterable[pd.DataFrame]", path: Path | None = None) -> None:
     """Writes a table, or its parts in turn, without the index."""
-    import pandas as pd
+    from fewfit.data import writer
 
-    from fewfit.storage.atomic import replacing
-
-    to_screen = path is None or str(path) == "-"
-    with nullcontext(_as_utf8(sys.stdout)) if to_screen else replacing(str(path)) as target:
-        for i, part in enumerate([rows] if isinstance(rows, pd.DataFrame) else rows):
-            cells = _as_cells(part)
-            cells.to_csv(target, mode="a", header=not i, index=False, lineterminator="\n")
-
-
-def _as_cells(frame: "pd.DataFrame") -> "pd.DataFrame":
-    """An apostrophe keeps text that looks like a formula as text."""
-    import msgspec
-    import numpy as np
-    import pandas as pd
-
-    cells = frame.set_axis([_defused(name) for name in frame.columns], axis=1)
-    for j, (_, column) in enumerate(frame.items()):
-        if column.dtype == np.float64 and len(column) and not np.isinf(column).any():
-            # The same shortest digits as pandas gives, several times sooner.
-            listed = msgspec.json.encode(column.tolist())[1:-1].replace(b"null", b"").decode()
-            cells.isetitem(j, pd.Series(listed.split(","), column.index, object))
-        elif column.dtype.kind not in "fiubmM":
-            values = column.astype(object)
-            if any(_defused(value) is not value for value in values.unique()):
-                cells.isetitem(j, values.map(_defused))
-    return cells
+    if path is None or str(path) == "-":
+        _as_utf8(sys.stdout).writelines(writer.csv_text(rows))
+    else:
+        writer.write_csv(rows, path)
 
 
 def write_text(text: str, path: Path | None = None) -> None:
@@ -91,6 +67,13 @@ def save_model(model: Any, path: Path | None) -> None:
         note(f"Saved the model as {path}.")
 
 
+def save_plot(drawn: Any, path: Path) -> None:
+    from fewfit.plot.style import save_figure
+
+    save_figure(drawn, path)
+    note(f"Wrote {path}.")
+
+
 def _as_utf8(stream: TextIO) -> TextIO:
     if isinstance(stream, io.TextIOWrapper):
         stream.reconfigure(encoding="utf-8")
@@ -101,10 +84,6 @@ def _print(text: str, stream: TextIO) -> None:
     text = _CONTROL.sub(lambda found: repr(found.group())[1:-1], text)
     encoding = stream.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
-
-
-def _defused(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
 
 
 def _plain(value: Any) -> Any:

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from fewfit.cli.options import DataFile, FileOutput, Json, ModelFile, Reading
+from fewfit.cli.options import DataFile, FileOutput, Json, ModelFile, Reading, check_json_alone
 from fewfit.cli.output import note, say_json, write_csv
 from fewfit.text import counted
 
@@ -32,9 +32,8 @@ def command(
 
     from fewfit.cli import predicting, tables
 
-    if json and output is not None:
-        raise ValueError("--json prints to standard output, so it does not go with --output.")
-    fitted = predicting.table_model(model)
+    check_json_alone(json, output)
+    fitted = predicting.saved_model(model, "predict")
     rows_outside = 0
 
     def answers(table: pd.DataFrame) -> pd.DataFrame:

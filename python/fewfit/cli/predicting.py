@@ -1,4 +1,4 @@
-"""The steps of `fewfit predict`. Imports the numerical stack."""
+"""Applying a saved model to a table. Imports the numerical stack."""
 
 from pathlib import Path
 from typing import Any
@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewfit.base import TableModel
 from fewfit.exporting.printer import Namer
 from fewfit.storage import load
 
-_OWN_COMMANDS = {"NARX": "simulate", "Forecaster": "forecast", "InputClusters": "sensitivity"}
+_OWN_COMMANDS = {"NARX": "simulate", "Forecaster": "forecast"}
 
 
-def table_model(path: Path) -> TableModel:
+def saved_model(path: Path, command: str) -> Any:
+    """The model in a file, if this is the command that applies it."""
     model = load(path).predictor()
-    if not isinstance(model, TableModel):
-        kind = type(model).__name__
-        raise ValueError(f"{path} holds a {kind} model; use `fewfit {_OWN_COMMANDS[kind]}`.")
+    kind = type(model).__name__
+    if (own := _OWN_COMMANDS.get(kind, "predict")) != command:
+        raise ValueError(f"{path} holds a {kind} model; use `fewfit {own}`.")
     return model
 
 

@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from fewfit.cli.large import Workers, opened
+from fewfit.cli.large import opened
 from fewfit.cli.options import (
     Choosing,
     DataFile,
@@ -15,7 +15,8 @@ from fewfit.cli.options import (
     Target,
     Task,
 )
-from fewfit.cli.output import save_model, say, say_json, say_table
+from fewfit.cli.output import save_model, save_plot, say, say_json, say_table
+from fewfit.cli.workers import Workers
 
 
 def command(
@@ -63,9 +64,9 @@ def command(
     ).fit(inputs, table[targets])
     save_model(selector, output)
     if plot is not None:
-        from fewfit.plot import selection, style
+        from fewfit.plot import selection
 
-        style.save_figure(selection.ranking(selector), plot)
+        save_plot(selection.ranking(selector), plot)
     if not json:
         say(selector.describe())
         if over_all_rows is not None:

@@ -11,13 +11,12 @@ from fewfit.cli.options import (
     ModelOutput,
     PlotOutput,
     Reading,
+    Score,
     Seed,
     Target,
     Weights,
 )
-from fewfit.cli.output import save_model, say, say_json
-
-_MOST_NUMBERED_CLASSES = 20
+from fewfit.cli.output import save_model, save_plot, say, say_json
 
 
 def command(
@@ -45,9 +44,7 @@ def command(
     ] = False,
     weights: Weights = None,
     group: Group = None,
-    score: Annotated[
-        bool, typer.Option(help="Score on held-out rows, which takes further fits.")
-    ] = True,
+    score: Score = True,
     plot: PlotOutput = None,
     json: Json = False,
     seed: Seed = 0,
@@ -55,6 +52,7 @@ def command(
 ) -> None:
     """Find if-then rules for a class, and score them on rows that they did not see."""
     from fewfit.cli import fitting, tables
+    from fewfit.data.targets import MOST_NUMBERED_CLASSES
     from fewfit.rules import AdaptiveBayesClassifier, HammingClassifier
 
     shared: dict[str, Any] = {
@@ -79,7 +77,7 @@ def command(
 
     table, targets = tables.with_targets(tables.read(data, reading, choosing), target)
     values = table[targets[0]]
-    if values.dtype.kind in "fiu" and values.nunique() > _MOST_NUMBERED_CLASSES:
+    if values.dtype.kind in "fiu" and values.nunique() > MOST_NUMBERED_CLASSES:
         raise ValueError(
             f"Rules predict classes, but {targets[0]!r} holds {values.nunique():,} different "
             "numbers. Use `fewfit fit` or `fewfit discover`, or --categorical if they are labels."
@@ -90,9 +88,9 @@ def command(
     problem.fit(estimator)
     save_model(estimator, output)
     if plot is not None:
-        from fewfit.plot import rules, style
+        from fewfit.plot import rules
 
-        style.save_figure(rules.coverage(estimator), plot)
+        save_plot(rules.coverage(estimator), plot)
     name = "rules" if model == "hamming" else "network"
     scoring = fitting.score(estimator, name, problem, seed) if score else None
     if json:

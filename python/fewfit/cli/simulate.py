@@ -2,8 +2,16 @@ from typing import Annotated
 
 import typer
 
-from fewfit.cli.options import DataFile, FileOutput, Json, ModelFile, PlotOutput, Reading
-from fewfit.cli.output import note, say_json, write_csv
+from fewfit.cli.options import (
+    DataFile,
+    FileOutput,
+    Json,
+    ModelFile,
+    PlotOutput,
+    Reading,
+    check_json_alone,
+)
+from fewfit.cli.output import note, save_plot, say_json, write_csv
 from fewfit.cli.time_options import Recording, Time
 
 
@@ -28,24 +36,21 @@ def command(
     json: Json = False,
 ) -> None:
     """Run a dynamic model on a table of inputs. The last column is the simulated output."""
-    from fewfit.cli import predicting, records, simulating, tables
+    from fewfit.cli import predicting, simulating, tables
     from fewfit.plot import dynamics as plots
-    from fewfit.plot import style
     from fewfit.text import aligned
 
-    if json and output is not None:
-        raise ValueError("--json prints to standard output, so it does not go with --output.")
+    check_json_alone(json, output)
     if sum([initial > 0, bool(start), steps is not None]) > 1:
         raise ValueError("Choose one of --initial, --start and --steps.")
-    narx = records.saved_model(model, "NARX", "simulate")
+    narx = predicting.saved_model(model, "simulate")
     run = simulating.Run.of(narx, tables.read(data, reading), time, group)
     evaluation = run.evaluation(initial) if not start else None
     if plot is not None and evaluation is None:
         raise ValueError("--plot compares with measured outputs, and does not go with --start.")
     results = run.predicted(steps) if steps else run.simulated(evaluation, initial, start)
     if plot is not None and evaluation is not None:
-        style.save_figure(plots.evaluated(evaluation), plot)
-        note(f"Wrote {plot}.")
+        save_plot(plots.evaluated(evaluation), plot)
     if json:
         say_json({"errors": evaluation and evaluation.table, "rows": results})
         return

@@ -1,8 +1,11 @@
 """Options that the commands about time share."""
 
-from typing import Annotated
+import re
+from typing import Annotated, Any
 
 import typer
+
+import fewfit
 
 Time = Annotated[
     str | None,
@@ -15,3 +18,28 @@ Recording = Annotated[
 InputLags = Annotated[
     str, typer.Option(metavar="LAGS", help="Of each input: N for 0 to N, or a list such as 3-5,8.")
 ]
+
+
+def regressor(model: str, max_nodes: int | None, modes: int | None, seed: int) -> Any:
+    from sklearn.linear_model import LinearRegression
+
+    if (max_nodes is not None and model != "gmdh") or (modes is not None and model != "pwa"):
+        raise ValueError("--max-nodes goes with --model gmdh, and --modes with --model pwa.")
+    if model == "gmdh":
+        return fewfit.GMDHRegressor(max_nodes=max_nodes, random_state=seed)
+    if model == "pwa":
+        return fewfit.PWARegressor("auto" if modes is None else modes, random_state=seed)
+    return LinearRegression() if model == "linear" else None
+
+
+def parse_lags(option: str, text: str) -> Any:
+    """ "auto", a count, or a list such as 1,2,12 or 3-5."""
+    text = text.replace(" ", "").lower()
+    if text == "auto" or text.isdecimal():
+        return text if text == "auto" else int(text)
+    if not re.fullmatch(r"(\d{1,6}(-\d{1,6})?(,|$))+", text):
+        raise ValueError(
+            f"{option} takes auto, a count, or a list such as 1,2,12 or 3-5; got {text!r}."
+        )
+    spans = [[int(end) for end in part.split("-")] for part in text.rstrip(",").split(",")]
+    return [lag for ends in spans for lag in range(min(ends), max(ends) + 1)]

@@ -16,9 +16,9 @@ from fewfit.cluster.clusters import Clusters
 from fewfit.cluster.space import Points, Space, checked_sparse
 from fewfit.data.blocks import map_rows
 from fewfit.data.schema import as_table, is_dask
-from fewfit.data.targets import check_weights
+from fewfit.data.weights import check_weights
 from fewfit.execution import on_threads
-from fewfit.exporting.expression import Program
+from fewfit.exporting.program import Program
 from fewfit.settings import check_choice, check_count, check_flag, count_or_auto, seed_from
 from fewfit.text import counted
 

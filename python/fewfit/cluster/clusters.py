@@ -13,7 +13,9 @@ from fewfit.arrays import Floats, Ints
 from fewfit.cluster.space import Space, core_matrix
 from fewfit.data.schema import Schema
 from fewfit.exporting import expression
-from fewfit.exporting.expression import Expr, Label, Output, Program, let
+from fewfit.exporting.choices import at_smallest
+from fewfit.exporting.expression import Expr, Label, let
+from fewfit.exporting.program import Output, Program
 from fewfit.text import counted, listed
 
 # Of the average cluster's weight.
@@ -79,7 +81,7 @@ class Centroids:
             for c, center in enumerate(self.centers)
         ]
         labels = [Label(c) for c in range(len(squares))]
-        cluster = expression.at_smallest(squares, labels) if len(labels) > 1 else labels[0]
+        cluster = at_smallest(squares, labels) if len(labels) > 1 else labels[0]
         return Program([Output("cluster", cluster)])
 
     def profile(self, most: int) -> pd.DataFrame:

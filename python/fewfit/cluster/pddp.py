@@ -16,7 +16,7 @@ from fewfit.cluster.clusters import Clusters
 from fewfit.cluster.space import Points
 from fewfit.data.blocks import Blocks
 from fewfit.data.schema import is_dask
-from fewfit.data.targets import check_weights
+from fewfit.data.weights import check_weights
 from fewfit.execution import running
 from fewfit.settings import seed_from
 from fewfit.text import aligned, counted

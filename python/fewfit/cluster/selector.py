@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fewfit._core import Execution
 from fewfit._core import cluster as core
-from fewfit.arrays import Flags, Floats, Ints
+from fewfit.arrays import Floats, Ints
 from fewfit.cluster.base import ClusterModel
 from fewfit.cluster.clusters import Centroids, Clusters
 from fewfit.cluster.space import Points
+from fewfit.column_selector import ColumnSelector
 from fewfit.data.schema import is_dask
 from fewfit.execution import on_threads, progress_bar, running
 from fewfit.settings import check_count, check_number, seed_from
@@ -44,7 +44,7 @@ class Pruned(Centroids):
             raise ValueError("There is not one frequency for each column.")
 
 
-class PDDPSelector(SelectorMixin, ClusterModel):
+class PDDPSelector(ColumnSelector, ClusterModel):
     """Clusters rows with `PDDP`, and keeps only the variables needed to tell the clusters apart.
 
     Variables are taken in the order of their coefficients in the hyperplanes between the centres,
@@ -101,11 +101,6 @@ class PDDPSelector(SelectorMixin, ClusterModel):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "PDDPSelector":
         """`y` is not used."""
@@ -218,9 +213,6 @@ class PDDPSelector(SelectorMixin, ClusterModel):
         if self.n_clusters_ == 2 and size <= _VARIABLES_SHOWN:
             lines += ["", "That is cluster 1 if", f"  {self.hyperplane()}"]
         return "\n".join(lines)
-
-    def _get_support_mask(self) -> Flags:
-        return self.used_columns()
 
     def _adopt(self, model: Pruned) -> None:
         super()._adopt(model)

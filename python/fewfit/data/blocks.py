@@ -15,7 +15,7 @@ import pandas as pd
 
 from fewfit.arrays import Floats, Ints
 from fewfit.data.schema import Schema, as_table, is_dask
-from fewfit.data.targets import check_weights, target_frame
+from fewfit.data.targets import target_frame, weighted_rows
 
 T = TypeVar("T")
 
@@ -193,12 +193,8 @@ def _run(
     if not len(table) or (weights is not None and not np.any(weights)):
         return None
     try:
-        weights = check_weights(weights, len(table))
         targets = None if y is None else target_frame(y, len(table))
-        if weights is not None and not weights.all():
-            rows = np.flatnonzero(weights)
-            table, weights = table.take(rows, axis=0), weights[rows]
-            targets = None if targets is None else targets.take(rows)
+        table, targets, weights, _ = weighted_rows(table, targets, weights)
         return function(Block(schema.encode(as_table(table), keep_float32), targets, weights))
     except ValueError as error:
         raise ValueError(f"In block {index}, counting its rows from 0: {error}") from None

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from fewfit.arrays import Floats, Ints
-from fewfit.data.schema import Schema
+from fewfit.data.schema import Schema, Table
 
 # Rarer categories share the baseline with those never seen.
 MAX_CATEGORIES = 100
@@ -66,6 +66,14 @@ class Design:
             if 0 < present.size < len(codes):
                 regressors.append(Regressor(j, "missing"))
         return cls(schema, tuple(regressors))
+
+    @classmethod
+    def of_table(cls, table: Table) -> tuple["Design", Floats]:
+        """A table's design, and its `matrix`."""
+        schema = Schema.infer(table)
+        codes = schema.encode(table)
+        design = cls.infer(schema, codes)
+        return design, design.matrix(codes)
 
     @property
     def names(self) -> list[str]:

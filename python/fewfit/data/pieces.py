@@ -9,9 +9,11 @@ from typing import IO
 
 import pandas as pd
 
-from fewfit.data import parsing, reader
+from fewfit.data import parsing
 from fewfit.data.layout import Dialect, Layout
+from fewfit.data.parquet import parquet_columns
 from fewfit.data.parsing import Roles
+from fewfit.data.streams import as_text, open_bytes, text_layout
 
 # Parsing a piece takes several times its size.
 BYTES = 8 * 2**20
@@ -35,7 +37,7 @@ class TextPiece:
             content = io.BytesIO(file.read(self.length))
         dialect = self.layout.dialect
         first_line = max(self.line, self.layout.skipped + 1)
-        with reader.as_text(content, dialect) as text:
+        with as_text(content, dialect) as text:
             for _ in range(first_line - self.line):
                 text.readline()
             frame = parsing.parse_text(text, self.layout, roles, first_line)
@@ -78,7 +80,7 @@ class ParquetPiece:
 
         with ParquetFile(self.path) as file:
             table = file.read_row_groups(row_groups, use_threads=False, use_pandas_metadata=True)
-        return reader.parquet_columns(table.to_pandas(self_destruct=True))
+        return parquet_columns(table.to_pandas(self_destruct=True))
 
 
 Piece = TextPiece | ParquetPiece
@@ -89,13 +91,13 @@ def why_not_in_pieces(path: Path, dialect: Dialect) -> str | None:
         return "it is not a regular file"
     if dialect.variables_in_rows:
         return "its variables are in rows"
-    with path.open("rb") as file, reader.open_bytes(path) as content:
+    with path.open("rb") as file, open_bytes(path) as content:
         start = file.read(8)
         if start != content.read(8):
             return "it is compressed"
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or dialect.sheet is not None:
         return "it is a workbook"
-    with reader.as_text(io.BytesIO(), dialect) as text:
+    with as_text(io.BytesIO(), dialect) as text:
         line_end = codecs.encode("a\n", text.encoding)
     return None if line_end.endswith(b"a\n") else f"it is {dialect.encoding} text"
 
@@ -115,8 +117,8 @@ def cut(path: Path, dialect: Dialect, size: int = BYTES) -> list[Piece]:
     path = path.resolve()
     if _is_parquet(path):
         return list(_parquet_pieces(path, dialect, size))
-    with path.open("rb") as file, reader.as_text(file, dialect) as text:
-        layout = reader.text_layout(text, dialect)
+    with path.open("rb") as file, as_text(file, dialect) as text:
+        layout = text_layout(text, dialect)
     with path.open("rb") as file:
         return [TextPiece(path, layout, *span) for span in _text_spans(file, size)]
 

@@ -1,4 +1,4 @@
-"""Checks of targets and weights."""
+"""Checks of targets: numbers or classes, and which of the two a column holds."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +10,13 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from fewfit.arrays import Floats, Ints
-from fewfit.data.schema import Column, Schema
+from fewfit.data.schema import Column, Schema, Table
+from fewfit.data.weights import check_weights
+from fewfit.settings import check_choice
 
 Label = bool | int | float | str
+# Whole numbers with more different values than this are a quantity.
+MOST_NUMBERED_CLASSES = 20
 _UNNAMED = pd.Index(["y"], dtype=object)
 
 
@@ -66,6 +70,30 @@ def target_frame(y: Any, rows: int) -> pd.DataFrame:
     return y
 
 
+def weighted_rows(
+    table: Table, targets: pd.DataFrame | None, sample_weight: Any
+) -> tuple[Table, pd.DataFrame | None, Floats | None, Ints | None]:
+    """All three without the rows of zero weight, and which rows are left if not all."""
+    weights = check_weights(sample_weight, len(table))
+    if weights is None or weights.all():
+        return table, targets, weights, None
+    rows = np.flatnonzero(weights)
+    targets = None if targets is None else targets.take(rows)
+    return table.take(rows, axis=0), targets, weights[rows], rows
+
+
+def holds_classes(target: pd.Series, task: str, most: int = MOST_NUMBERED_CLASSES) -> bool:
+    """What `task` says, or else whether it is text or up to `most` whole numbers that repeat."""
+    if check_choice("task", task, ["auto", "classification", "regression"]) != "auto":
+        return task == "classification"
+    target = target.infer_objects()
+    if target.dtype.kind not in "fiu":
+        return True
+    distinct = np.asarray(target.unique(), dtype=np.float64)
+    few = 1 < len(distinct) <= min(most, max(2, len(target) / 3))
+    return few and bool((distinct == distinct.round()).all())
+
+
 def numeric_targets(targets: pd.DataFrame) -> Floats:
     """A `target_frame` as rows × targets."""
     values = targets.to_numpy()
@@ -86,25 +114,6 @@ def class_target(targets: pd.DataFrame, warn_if_column: bool = False) -> tuple[C
     if not all(isinstance(label, str) for label in labels):
         check_classification_targets(labels[:20] if labels.dtype.kind in "iub" else values)
     return Classes(targets.columns[0], tuple(labels.tolist())), codes.astype(np.int64)
-
-
-def check_weights(sample_weight: Any, rows: int) -> Floats | None:
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight, dtype=np.float64)
-    if weights.ndim == 0:
-        weights = np.full(rows, weights)
-    if weights.shape != (rows,):
-        raise ValueError(f"sample_weight has shape {weights.shape}; expected ({rows},).")
-    bad = np.flatnonzero(~np.isfinite(weights) | (weights < 0))
-    if bad.size:
-        raise ValueError(
-            f"The weight of row {bad[0]} is {weights[bad[0]]}; weights must be finite and not "
-            "negative."
-        )
-    if not weights.any():
-        raise ValueError("All sample weights are zero; at least one weight must be above zero.")
-    return weights
 
 
 def _array_frame(y: Any) -> pd.DataFrame:

@@ -7,7 +7,6 @@ from scipy import linalg, special
 
 from fewfit.arrays import Floats
 from fewfit.data.design import Design
-from fewfit.data.schema import Schema
 
 _OUTPUT_LAGS, _INPUT_LAGS = 4, 30
 _MOST_ROWS, _MOST_TERMS = 5000, 60
@@ -23,10 +22,8 @@ def drivers(u: list[pd.DataFrame], y: list[pd.Series]) -> list[str]:
     inputs = pd.concat(u)[:_MOST_ROWS]
     if inputs.shape[1] == 1:
         return list(inputs)
-    schema = Schema.infer(inputs)
-    codes = schema.encode(inputs)
-    design = Design.infer(schema, codes)
-    signals = design.matrix(codes) - design.matrix(codes).mean(axis=0)
+    design, signals = Design.of_table(inputs)
+    signals = signals - signals.mean(axis=0)
     reach = int(np.clip(len(inputs) // 10, _OUTPUT_LAGS, _INPUT_LAGS))
     output = sliding_window_view(np.concatenate(y)[:_MOST_ROWS], reach + 1)[:, -_OUTPUT_LAGS - 1 :]
     recording = np.repeat(np.arange(len(y)), [len(part) for part in y])[:_MOST_ROWS]

@@ -1,7 +1,6 @@
 """The chain for a record in time: identify on its start, and run free over its end."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,8 +9,9 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 
-from fewfit.arrays import Floats, Ints
+from fewfit.arrays import Floats
 from fewfit.data.names import Names
+from fewfit.data.order import group_codes, in_time_order, time_stamps
 from fewfit.data.roles import match_columns
 from fewfit.discovery import judging, variables
 from fewfit.discovery.drivers import drivers
@@ -25,9 +25,9 @@ from fewfit.discovery.findings import (
     Variable,
 )
 from fewfit.discovery.supervised import BOOSTED, CHAIN, Chain
-from fewfit.dynamics.narx import DivergenceWarning
+from fewfit.dynamics.model import DivergenceWarning
 from fewfit.text import counted
-from fewfit.validation.problem import FOLDS, Supervised, group_codes, time_stamps
+from fewfit.validation.problem import FOLDS, Supervised
 from fewfit.validation.scores import HeldOut
 
 MEAN = "the mean"
@@ -51,12 +51,12 @@ class Recordings:
     y: list[pd.Series]
 
     @classmethod
-    def of(cls, problem: Supervised, stamps: pd.Series | None) -> "Recordings":
+    def of(cls, problem: Supervised, stamps: pd.Index | None) -> "Recordings":
         if len(problem) < _LEAST_ROWS:
             raise ValueError(
                 f"A model in time needs at least {_LEAST_ROWS} rows; got {len(problem)}."
             )
-        pieces = list(_in_order(len(problem), stamps, problem.groups))
+        pieces = list(in_time_order(len(problem), stamps, problem.groups))
         signals = (problem.inputs, problem.target)
         return cls(*([s.take(rows).set_axis(index) for rows, index in pieces] for s in signals))
 
@@ -147,7 +147,9 @@ def predicted(findings: Findings, table: pd.DataFrame) -> Floats:
     inputs = match_columns(table, model.model_.inputs.design.schema)
     stamps = None if time is None else time_stamps(time)
     result = np.empty(len(table))
-    for rows, index in _in_order(len(table), stamps, None if group is None else group_codes(group)):
+    for rows, index in in_time_order(
+        len(table), stamps, None if group is None else group_codes(group)
+    ):
         u = inputs.take(rows).set_axis(index)
         measured = np.full(len(rows), np.nan) if y is None else y.to_numpy(float)[rows]
         start = measured[: max(1, model.order_)]
@@ -158,19 +160,6 @@ def predicted(findings: Findings, table: pd.DataFrame) -> Floats:
             # Unlike `simulate`, this starts afresh after a gap.
             result[rows] = model.predict(u, measured, steps=len(rows))
     return result
-
-
-def _in_order(
-    count: int, stamps: pd.Series | None, groups: Ints | None
-) -> Iterator[tuple[Ints, pd.Index]]:
-    """Each recording's rows in time order, and their times."""
-    groups = np.zeros(count, dtype=np.int64) if groups is None else groups
-    for rows in pd.Series(groups).groupby(groups).indices.values():
-        if stamps is None:
-            yield rows, pd.RangeIndex(len(rows))
-        else:
-            rows = rows[pd.Index(stamps)[rows].argsort(kind="stable")]
-            yield rows, pd.Index(stamps)[rows]
 
 
 def _follows(held: HeldOut) -> bool:

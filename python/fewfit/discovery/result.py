@@ -14,7 +14,7 @@ from fewfit.data.roles import match_columns
 from fewfit.data.schema import as_table
 from fewfit.discovery import dynamic, wording
 from fewfit.discovery.findings import RULES, Findings
-from fewfit.exporting.expression import Program
+from fewfit.exporting.program import Program
 from fewfit.text import aligned
 
 _WIDTH = 100

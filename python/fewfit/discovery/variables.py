@@ -10,15 +10,13 @@ from sklearn.preprocessing import StandardScaler
 
 from fewfit.arrays import Floats
 from fewfit.data.design import Design
-from fewfit.data.schema import Schema
 from fewfit.discovery.findings import Variable
+from fewfit.selection.problem import pairs_are_quick
 from fewfit.validation.problem import Supervised
 
 # The models search pairs, so they are shown only so many columns.
 _MOST_SCREENED = 300
 _MOST_BY_MDL = 40
-# Pairs × rows up to which MDL scores pairs too.
-_PAIR_WORK = 2e8
 # The chance that any idle column passes for correlated.
 _RISK = 0.01
 # In residual variances for each log of the columns: 2 for one slope, and a node has several.
@@ -34,7 +32,7 @@ def select(problem: Supervised, finders: Sequence[Any], n_jobs: int | None) -> l
     MDL sees a column alone or beside one other. The models find what matters only in company.
     """
     rows, width = problem.inputs.shape
-    bits = problem.bits(width**2 / 2 * (rows + 300) <= _PAIR_WORK, n_jobs)
+    bits = problem.bits(pairs_are_quick(rows, width), n_jobs)
     order = np.argsort(-bits, kind="stable")[:_MOST_SCREENED]
     names = problem.inputs.columns
     # A column must also pay for being named among so many, with its partner.
@@ -94,10 +92,9 @@ def ranked(names: Sequence[str], amounts: Sequence[float]) -> tuple[Variable, ..
 
 def linear_terms(problem: Supervised) -> list[str]:
     """The columns that a linear equation needs: backward elimination by the BIC."""
-    schema = Schema.infer(problem.inputs)
-    codes = schema.encode(problem.inputs)
-    design = Design.infer(schema, codes)
-    x = StandardScaler().fit_transform(np.column_stack([design.matrix(codes), problem.actual()]))
+    design, regressors = Design.of_table(problem.inputs)
+    schema = design.schema
+    x = StandardScaler().fit_transform(np.column_stack([regressors, problem.actual()]))
     gram, rows = x.T @ x, len(x)
 
     def cost(columns: list[int]) -> float:

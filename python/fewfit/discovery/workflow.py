@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from fewfit.data.layout import column_names
 from fewfit.data.names import Names
+from fewfit.data.order import group_codes, time_stamps
 from fewfit.data.reader import read_table
 from fewfit.data.roles import usable_inputs
 from fewfit.data.schema import as_table
@@ -18,13 +19,7 @@ from fewfit.discovery.survey import survey
 from fewfit.execution import progress_bar
 from fewfit.settings import seed_from
 from fewfit.text import quoted
-from fewfit.validation.problem import (
-    LEAST_ROWS,
-    Supervised,
-    group_codes,
-    time_stamps,
-    with_categories,
-)
+from fewfit.validation.problem import LEAST_ROWS, Supervised, with_categories
 
 
 def discover(

@@ -1,6 +1,7 @@
 """Models of processes in time: identification, simulation and forecasting."""
 
 from fewfit.dynamics.forecaster import Forecaster
-from fewfit.dynamics.narx import NARX, DivergenceWarning
+from fewfit.dynamics.model import DivergenceWarning
+from fewfit.dynamics.narx import NARX
 
 __all__ = ["NARX", "DivergenceWarning", "Forecaster"]

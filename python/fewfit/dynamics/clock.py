@@ -105,18 +105,6 @@ class Clock:
             raise ValueError(f"The time zone {self.detail!r} is not known here.") from None
 
 
-def as_stamps(index: pd.Index) -> pd.Index | None:
-    """None if the index holds labels, not times."""
-    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex | pd.PeriodIndex):
-        return index
-    if isinstance(index, pd.MultiIndex):
-        raise ValueError("The index has several levels; pass each recording as one of a list.")
-    if types.is_numeric_dtype(index):
-        return index
-    dates = pd.to_datetime(index, format="ISO8601", errors="coerce")
-    return dates if dates.notna().mean() > 0.5 else None
-
-
 def read_stamps(index: pd.Index) -> tuple[Clock, Ints]:
     """The clock, and each row's number of steps from the first."""
     if index.hasnans:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from fewfit._core import Execution
 from fewfit.arrays import Floats
@@ -20,6 +20,16 @@ from fewfit.pwa.modes import Modes
 from fewfit.pwa.regressor import PWAModel
 
 OWN = (GMDHRegressor, PWARegressor)
+
+
+def checked_estimator(estimator: Any, n_jobs: int | None) -> Any:
+    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")) or is_classifier(
+        estimator
+    ):
+        raise ValueError(f"estimator must be a scikit-learn regressor or None; got {estimator!r}.")
+    if not isinstance(estimator, OWN):
+        return estimator
+    return clone(estimator).set_params(verbose=False, n_jobs=n_jobs or estimator.n_jobs)
 
 
 def function_of(regressor: GMDHRegressor | PWARegressor) -> Any:

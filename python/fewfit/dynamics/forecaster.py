@@ -14,13 +14,15 @@ from fewfit.base import Model, TableModel
 from fewfit.dynamics import decomposition
 from fewfit.dynamics.baseline import Baseline
 from fewfit.dynamics.clock import Clock, read_stamps
-from fewfit.dynamics.narx import DivergenceWarning, checked_estimator
+from fewfit.dynamics.equations import checked_estimator
+from fewfit.dynamics.model import DivergenceWarning
 from fewfit.dynamics.remainder import REMAINDER, Remainder, fit_remainder
 from fewfit.dynamics.signals import Channels, recordings, stamps_of, without_glitches
 from fewfit.dynamics.structure import check_input_lags, check_lags
 from fewfit.exporting.columns import regressors
-from fewfit.exporting.expression import Output, Program, State, apply, clamp, let, maximum
+from fewfit.exporting.expression import State, apply, clamp, let, maximum
 from fewfit.exporting.printer import printable
+from fewfit.exporting.program import Output, Program
 from fewfit.settings import check_count, check_flag, check_number, is_auto, seed_from
 from fewfit.text import cell
 

@@ -1,19 +1,18 @@
 """The estimator for a plant with inputs and outputs."""
 
-import warnings
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Floats
 from fewfit.base import Model
 from fewfit.dynamics import diagnostics, equations
-from fewfit.dynamics.clock import Clock, read_stamps
+from fewfit.dynamics.clock import read_stamps
 from fewfit.dynamics.lags import Lags
+from fewfit.dynamics.mode_systems import ModeSystem, mode_systems
+from fewfit.dynamics.model import NARXModel
 from fewfit.dynamics.search import Search
 from fewfit.dynamics.signals import (
     Channels,
@@ -26,57 +25,14 @@ from fewfit.dynamics.signals import (
     without_glitches,
 )
 from fewfit.dynamics.structure import check_input_lags, check_lags
-from fewfit.dynamics.system import Matrices, System
+from fewfit.dynamics.system import Matrices
 from fewfit.execution import on_threads, progress_bar
 from fewfit.exporting.columns import regressors
-from fewfit.exporting.expression import Output, Program
 from fewfit.exporting.printer import printable
+from fewfit.exporting.program import Output, Program
 from fewfit.gmdh import GMDHRegressor
-from fewfit.pwa import PWARegressor
 from fewfit.settings import check_count, check_flag
 from fewfit.text import listed
-
-_DIVERGENT_RANGES = 10
-
-
-class DivergenceWarning(UserWarning):
-    """A simulation ran far beyond anything that its inputs or the training record account for."""
-
-
-class ModeSystem(NamedTuple):
-    """Where H·[x; u] ≤ k: the next x is A·x + B·u + f, and y is C·x + D·u + g."""
-
-    A: Floats
-    B: Floats
-    C: Floats
-    D: Floats
-    f: Floats
-    g: Floats
-    H: Floats
-    k: Floats
-
-
-@dataclass(frozen=True)
-class NARXModel:
-    inputs: Channels
-    outputs: Channels
-    system: System
-    # Each signal's least and greatest value in training, and the first complete row.
-    low: Floats
-    high: Floats
-    first_row: Floats
-    # Each output's one-step and free-run RMSE on the last rows, before those were fitted too.
-    held_out: Floats
-    clock: Clock | None = None
-
-    def __post_init__(self) -> None:
-        structure = self.system.structure
-        names = (*self.outputs.names, *self.inputs.names)
-        shapes = {self.low.shape, self.high.shape, self.first_row.shape}
-        if (names, self.outputs.count) != (structure.names, structure.outputs):
-            raise ValueError("The model's equations do not match its signals.")
-        if shapes != {(len(names),)} or self.held_out.shape != (structure.outputs, 2):
-            raise ValueError("The model's ranges and errors do not match its signals.")
 
 
 class NARX(Model):
@@ -141,7 +97,7 @@ class NARX(Model):
     def fit(self, u: Any, y: Any) -> "NARX":
         if u is None:
             raise ValueError("NARX needs inputs u. For a series without any, use Forecaster.")
-        estimator = checked_estimator(
+        estimator = equations.checked_estimator(
             GMDHRegressor() if self.estimator is None else self.estimator, self.n_jobs
         )
         us, ys = paired(u, y)
@@ -188,7 +144,7 @@ class NARX(Model):
                 raise ValueError("A simulation cannot cross a gap; run each stretch on its own.")
             (model.clock or clock).check_same_step(clock)
         y = model.system.simulate(driven, start, on_threads(self.n_jobs))
-        self._warn_if_diverging(y, driven, start)
+        model.warn_if_diverging(y, driven, start)
         return model.outputs.shaped(y)
 
     def predict(self, u: Any, y: Any, steps: int = 1) -> Any:
@@ -200,7 +156,7 @@ class NARX(Model):
         model, record = self._fitted(), self._record(u, y)
         steps = check_count("steps", steps)
         result = diagnostics.predicted(model.system, record.signals, steps, on_threads(self.n_jobs))
-        self._warn_if_diverging(result, *self._split(record.signals), has_gaps=True)
+        model.warn_if_diverging(result, *model.split(record.signals), has_gaps=True)
         parts = [model.outputs.shaped(result[rows]) for rows in record.rows]
         return parts if recordings(y) else parts[0]
 
@@ -216,9 +172,9 @@ class NARX(Model):
         one_step, free_run = diagnostics.compare(
             model.system, signals, initial, on_threads(self.n_jobs)
         )
-        driven, measured = self._split(signals)
+        driven, measured = model.split(signals)
         run = np.where(np.isnan(one_step), measured, np.nan_to_num(free_run, nan=np.inf))
-        diverged = self._warn_if_diverging(run, driven, measured, has_gaps=True)
+        diverged = model.warn_if_diverging(run, driven, measured, has_gaps=True)
         names = tuple(model.outputs.names), tuple(model.inputs.names)
         return diagnostics.Evaluation(*names, driven, measured, one_step, free_run, diverged, rows)
 
@@ -242,25 +198,7 @@ class NARX(Model):
 
         With several outputs there is one for each combination of their modes.
         """
-        system = self._fitted().system
-        pieces = [r for r in system.regressors if isinstance(r, PWARegressor)]
-        if len(pieces) < len(system.regressors):
-            raise ValueError("Only a PWARegressor or a linear model has modes; use linearize.")
-        if np.prod([float(piece.n_modes_) for piece in pieces]) > 10_000:
-            raise ValueError("The outputs' modes make more than 10,000 combinations.")
-        fed_back = np.array(
-            [[s == (j, 1, False) for j in range(len(pieces))] for s in system.states]
-        )
-        systems = []
-        for modes in np.ndindex(*(piece.n_modes_ for piece in pieces)):
-            chosen = list(zip(pieces, modes, strict=True))
-            slopes = np.array([piece.coef_[mode] for piece, mode in chosen])
-            g = np.array([piece.intercept_[mode] for piece, mode in chosen])
-            H, k = zip(*(piece.regions_[mode] for piece, mode in chosen), strict=True)
-            A, B, C, D, terms, _ = system.structure.compiled.state_space(slopes)
-            f = fed_back.reshape(-1, len(g)) @ g
-            systems.append(ModeSystem(A, B, C, D, f, g, np.vstack(H) @ terms, np.hstack(k)))
-        return systems
+        return mode_systems(self._fitted().system)
 
     def describe(self) -> str:
         model = self._fitted()
@@ -298,41 +236,3 @@ class NARX(Model):
     def _record(self, u: Any, y: Any) -> Record:
         model = self.model_
         return read_record(*paired(u, y), model.inputs, model.outputs, model.clock)
-
-    def _split(self, signals: Floats) -> tuple[Floats, Floats]:
-        return signals[:, self.model_.outputs.count :], signals[:, : self.model_.outputs.count]
-
-    def _warn_if_diverging(
-        self, y: Floats, u: Floats, given: Floats, has_gaps: bool = False
-    ) -> bool:
-        model, count = self.model_, self.model_.outputs.count
-        middle, width = (model.high + model.low) / 2, model.high - model.low
-        if (np.abs(y - middle[:count]) <= 2 * width[:count]).all():
-            return False
-        width = np.where(width > 0, width, np.inf)
-        with np.errstate(all="ignore"):
-            # Inputs or a start far outside the training range account for as large an output.
-            causes = (u - middle[count:]) / width[count:], (given - middle[:count]) / width[:count]
-            allowed = _DIVERGENT_RANGES * max(1, *(2 * np.nanmax(np.abs(c)) for c in causes))
-            drifts = model.system.structure.integrates
-            excess = np.diff(y, axis=0, prepend=y[:1]) if drifts else y - middle[:count]
-            beyond = (np.abs(excess) > allowed * width[:count]) | np.isinf(y)
-        rows = np.flatnonzero((beyond if has_gaps else beyond | np.isnan(y)).any(axis=1))
-        if len(rows):
-            warnings.warn(
-                f"The simulation diverges: from row {rows[0]} it is more than {_DIVERGENT_RANGES} "
-                "times the training range away, and its values mean nothing.",
-                DivergenceWarning,
-                stacklevel=3,
-            )
-        return len(rows) > 0
-
-
-def checked_estimator(estimator: Any, n_jobs: int | None) -> Any:
-    if not (hasattr(estimator, "fit") and hasattr(estimator, "predict")) or is_classifier(
-        estimator
-    ):
-        raise ValueError(f"estimator must be a scikit-learn regressor or None; got {estimator!r}.")
-    if not isinstance(estimator, equations.OWN):
-        return estimator
-    return clone(estimator).set_params(verbose=False, n_jobs=n_jobs or estimator.n_jobs)

@@ -11,8 +11,9 @@ import pandas as pd
 
 from fewfit.arrays import Floats, Ints
 from fewfit.data.design import Design
+from fewfit.data.order import as_stamps
 from fewfit.data.schema import Column, Schema, as_table
-from fewfit.dynamics.clock import Clock, as_stamps, read_stamps
+from fewfit.dynamics.clock import Clock, read_stamps
 from fewfit.text import counted, listed
 
 # Rows and recordings are both lists of lists. Inner lists longer than this are recordings.

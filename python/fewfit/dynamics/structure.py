@@ -10,7 +10,7 @@ import numpy as np
 from fewfit._core import dynamics as core
 from fewfit.arrays import Floats, Ints
 from fewfit.base import Compiled
-from fewfit.settings import check_choice, check_count
+from fewfit.settings import check_count, is_auto
 
 # The normal equations of refinement grow with the square of this.
 MAX_TERMS = 500
@@ -90,8 +90,7 @@ class Structure(Compiled):
 
 def check_lags(name: str, value: Any, first: int) -> list[int] | None:
     """None for "auto". A number n means the lags from `first` to n."""
-    if isinstance(value, str):
-        check_choice(name, value, ["auto"])
+    if is_auto(name, value):
         return None
     if not isinstance(value, Sequence | np.ndarray):
         return list(range(first, check_count(name, value, 0, core.MAX_LAG) + 1))

@@ -14,8 +14,9 @@ from fewfit.dynamics import equations
 from fewfit.dynamics.networks import as_affine
 from fewfit.dynamics.structure import Structure, Term
 from fewfit.exporting.columns import value
-from fewfit.exporting.expression import Expr, Output, Program, State, affine, clamp, let
+from fewfit.exporting.expression import Expr, State, affine, clamp, let
 from fewfit.exporting.printer import printable
+from fewfit.exporting.program import Output, Program
 from fewfit.exporting.text import to_text
 from fewfit.pwa import PWARegressor
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fewfit.base import Model
-    from fewfit.exporting.expression import Program
+    from fewfit.exporting.program import Program
 
 # Each is a module in `languages` with a function `write(program, name)`.
 LANGUAGES = ("python", "c", "excel", "latex", "sympy", "dot", "sql")
@@ -42,7 +42,7 @@ def program_of(model: "Model | Program") -> "Program":
     from sklearn.utils.validation import check_is_fitted
 
     from fewfit.base import Model
-    from fewfit.exporting.expression import Program
+    from fewfit.exporting.program import Program
 
     if isinstance(model, Program):
         return model

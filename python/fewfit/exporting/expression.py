@@ -1,16 +1,15 @@
 """The one form from which every formula and export is printed.
 
 A model builds expressions with ordinary operators and the functions here, starting from the leaves
-that `fewfit.exporting.columns` makes. `let` names a step. A `Program` lists the results, and finds
-the inputs and steps that they need. Arithmetic keeps the order in which it is written.
+that `fewfit.exporting.columns` makes. `let` names a step, and a `Program` lists the results.
+Arithmetic keeps the order in which it is written.
 """
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Literal
 
 from fewfit.data.schema import Column
 
@@ -203,80 +202,6 @@ class State(Expr):
     initial: float = 0.0
 
 
-@dataclass(frozen=True, eq=False)
-class Output:
-    """`name` is the target's for a prediction, and the class's for a probability."""
-
-    name: str
-    body: Expr
-    role: Literal["prediction", "probability", "detail"] = "prediction"
-
-
-Leaf = TypeVar("Leaf", bound=Expr)
-
-
-@dataclass(frozen=True, eq=False)
-class Program:
-    outputs: Sequence[Output]
-    # Each state with its value in the next call. All are assigned at once, after the outputs.
-    updates: Sequence[tuple[State, Expr]] = ()
-
-    @property
-    def predictions(self) -> list[Output]:
-        return [output for output in self.outputs if output.role == "prediction"]
-
-    @cached_property
-    def states(self) -> list[State]:
-        """One that has no update keeps its value."""
-        return list(dict.fromkeys([*(state for state, _ in self.updates), *self.leaves(State)]))
-
-    @cached_property
-    def steps(self) -> list[Step]:
-        """In the order in which they were made, so each comes after those it reads."""
-        return sorted(self.leaves(Step), key=lambda step: step.order)
-
-    @cached_property
-    def inputs(self) -> list[Input]:
-        used = {leaf.input for leaf in self._leaves if isinstance(leaf, READERS)}
-        return sorted(used, key=lambda input: input.position)
-
-    @cached_property
-    def values(self) -> list[Value]:
-        return sorted(self.leaves(Value), key=lambda value: value.input.position)
-
-    @cached_property
-    def keys(self) -> dict[Output, str]:
-        """What exported code calls each output. These match the columns of `fewfit predict`."""
-        keys = {o: o.name if o.role == "detail" else f"{o.role}_{o.name}" for o in self.outputs}
-        if len(self.predictions) == 1:
-            keys[self.predictions[0]] = "prediction"
-        return keys
-
-    def calls(self, op: str) -> bool:
-        def inside(expr: Expr) -> bool:
-            return (isinstance(expr, Call) and expr.op == op) or any(map(inside, expr.parts))
-
-        return any(map(inside, [*self._results, *(step.body for step in self.steps)]))
-
-    def leaves(self, kind: type[Leaf]) -> list[Leaf]:
-        return [leaf for leaf in self._leaves if isinstance(leaf, kind)]
-
-    @property
-    def _results(self) -> list[Expr]:
-        return [output.body for output in self.outputs] + [body for _, body in self.updates]
-
-    @cached_property
-    def _leaves(self) -> dict[Expr, None]:
-        found: dict[Expr, None] = {}
-        pending = self._results
-        for body in pending:
-            for leaf in leaves(body):
-                if isinstance(leaf, Step) and leaf not in found:
-                    pending.append(leaf.body)
-                found[leaf] = None
-        return found
-
-
 READERS = (Value, Missing, OneOf, Within)
 
 
@@ -367,43 +292,6 @@ def cases(branches: Iterable[tuple[Expr, Operand]], default: Operand) -> Expr:
     """Ordered (condition, result) pairs: the first match decides."""
     kept = tuple((condition, operand(result)) for condition, result in branches)
     return Cases(kept, operand(default)) if kept else operand(default)
-
-
-def choose(index: Expr, results: Sequence[Operand], first: int = 0) -> Expr:
-    """results[index − first]. `index` should be a step."""
-    return cases(((index.equals(i), r) for i, r in enumerate(results[:-1], first)), results[-1])
-
-
-def at_largest(scores: Sequence[Expr], results: Sequence[Operand]) -> Expr:
-    """The result that goes with the largest score, the first on a tie. Scores should be steps."""
-    best = scores[1] if len(scores) == 2 else let("largest", maximum(scores))
-    return cases(zip([score >= best for score in scores], results[:-1], strict=False), results[-1])
-
-
-def at_smallest(scores: Sequence[Expr], results: Sequence[Operand]) -> Expr:
-    best = scores[1] if len(scores) == 2 else let("smallest", minimum(scores))
-    return cases(zip([score <= best for score in scores], results[:-1], strict=False), results[-1])
-
-
-def softmax_outputs(
-    target: str, labels: Sequence[bool | int | float | str], scores: Sequence[Operand]
-) -> list[Output]:
-    """The class of largest score, and each class's probability."""
-    steps = [let(f"score({label})", score) for label, score in zip(labels, scores, strict=True)]
-    best = let("largest", maximum(steps))
-    shares = [
-        let(f"share({label})", apply("exp", step - best))
-        for label, step in zip(labels, steps, strict=True)
-    ]
-    all_shares = let("shares", total(shares))
-    branches = [(step >= best, Label(label)) for step, label in zip(steps, labels, strict=True)]
-    return [
-        Output(target, cases(branches[:-1], Label(labels[-1]))),
-        *(
-            Output(str(label), share / all_shares, "probability")
-            for label, share in zip(labels, shares, strict=True)
-        ),
-    ]
 
 
 def _arguments(expr: Expr, op: str) -> tuple[Expr, ...]:

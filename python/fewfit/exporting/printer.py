@@ -15,13 +15,13 @@ from fewfit.exporting.expression import (
     Missing,
     Number,
     OneOf,
-    Program,
     State,
     Step,
     Truth,
     Value,
     Within,
 )
+from fewfit.exporting.program import Program
 
 
 class Binds(IntEnum):

@@ -12,8 +12,6 @@ from fewfit.exporting.expression import (
     Missing,
     Number,
     OneOf,
-    Output,
-    Program,
     State,
     Value,
     Within,
@@ -21,6 +19,7 @@ from fewfit.exporting.expression import (
     soft_written_out,
 )
 from fewfit.exporting.printer import Binds, Namer, Piece, Printer, printable
+from fewfit.exporting.program import Output, Program
 
 # Further than this from 1970 there is no calendar date to show.
 CALENDAR_DAYS = 700_000

@@ -11,17 +11,9 @@ from fewfit.arrays import Floats
 from fewfit.data.blocks import map_rows
 from fewfit.data.schema import is_dask
 from fewfit.data.targets import Classes
-from fewfit.exporting.expression import (
-    Label,
-    Output,
-    Program,
-    apply,
-    at_largest,
-    cases,
-    clamp,
-    let,
-    total,
-)
+from fewfit.exporting.choices import at_largest, probability_outputs
+from fewfit.exporting.expression import Label, apply, cases, clamp, let
+from fewfit.exporting.program import Output, Program
 from fewfit.gmdh import blockwise
 from fewfit.gmdh.base import GMDHEstimator
 from fewfit.gmdh.model import GMDHModel
@@ -136,11 +128,7 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
             let(f"share({label})", 1 / (1 + apply("exp", -clamp(score, *limits))))
             for label, score in zip(classes.labels, signed, strict=True)
         ]
-        all_shares = let("shares", total(shares))
-        probabilities = [
-            Output(str(label), share / all_shares, "probability")
-            for label, share in zip(classes.labels, shares, strict=True)
-        ]
+        probabilities = probability_outputs(classes.labels, shares)
         return Program([Output(classes.name, prediction), *probabilities])
 
     def _adopt(self, model: GMDHModel) -> None:

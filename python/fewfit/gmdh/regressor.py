@@ -14,7 +14,7 @@ from fewfit.arrays import Floats
 from fewfit.data.blocks import map_rows
 from fewfit.data.schema import is_dask
 from fewfit.data.targets import numeric_targets
-from fewfit.exporting.expression import Output, Program
+from fewfit.exporting.program import Output, Program
 from fewfit.gmdh import blockwise
 from fewfit.gmdh.base import GMDHEstimator
 from fewfit.gmdh.formula import expanded

@@ -10,7 +10,8 @@ import numpy as np
 from fewfit._core import Execution
 from fewfit._core import pwa as core
 from fewfit.arrays import Floats, Ints
-from fewfit.exporting.expression import Expr, Number, affine, at_largest, choose, let
+from fewfit.exporting.choices import at_largest, choose
+from fewfit.exporting.expression import Expr, Number, affine, let
 from fewfit.exporting.text import expression_text
 from fewfit.text import cell, counted
 

@@ -16,8 +16,8 @@ from fewfit.data.schema import Schema
 from fewfit.data.targets import numeric_targets
 from fewfit.execution import on_threads, running
 from fewfit.exporting.columns import regressors
-from fewfit.exporting.expression import Output, Program
 from fewfit.exporting.printer import printable
+from fewfit.exporting.program import Output, Program
 from fewfit.exporting.text import TextPrinter
 from fewfit.pwa.modes import Modes
 from fewfit.settings import check_count, count_or_auto, seed_from

@@ -10,8 +10,8 @@ from fewfit.arrays import Flags
 from fewfit.base import TableModel
 from fewfit.data.schema import Schema, as_table
 from fewfit.data.targets import Classes
+from fewfit.data.weights import as_counts
 from fewfit.selection.discrete import declared_discrete, nominal_columns
-from fewfit.selection.problem import as_counts
 from fewfit.settings import check_count
 
 

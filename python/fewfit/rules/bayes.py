@@ -16,8 +16,10 @@ from fewfit.base import Compiled
 from fewfit.data.schema import Schema
 from fewfit.data.targets import Classes
 from fewfit.execution import on_threads, running
-from fewfit.exporting.expression import Program, cases, choose, let, softmax_outputs, total
+from fewfit.exporting.choices import choose, softmax_outputs
+from fewfit.exporting.expression import cases, let, total
 from fewfit.exporting.printer import printable
+from fewfit.exporting.program import Program
 from fewfit.rules.base import RuleModel
 from fewfit.rules.conditions import Branch, Translator
 from fewfit.rules.rule import Rule, numbered_rules, percentages, rule_frame

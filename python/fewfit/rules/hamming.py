@@ -11,15 +11,17 @@ from sklearn.utils.validation import check_is_fitted
 from fewfit._core import rules as core
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.base import Compiled
+from fewfit.column_selector import ColumnSelector
 from fewfit.data.schema import Schema
 from fewfit.data.targets import Classes
 from fewfit.execution import on_threads, running
-from fewfit.exporting.expression import Label, Output, Program, cases, choose, let
+from fewfit.exporting.choices import choose
+from fewfit.exporting.expression import Label, cases, let
 from fewfit.exporting.printer import printable
+from fewfit.exporting.program import Output, Program
 from fewfit.rules.base import RuleModel
 from fewfit.rules.conditions import Branch, Translator
 from fewfit.rules.rule import numbered_rules, percentages, rule_frame
-from fewfit.selection.base import ColumnSelector
 from fewfit.settings import check_number, is_auto, seed_from
 from fewfit.text import aligned, counted
 

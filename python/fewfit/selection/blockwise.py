@@ -11,7 +11,8 @@ from fewfit.arrays import Flags, Floats
 from fewfit.data.blocks import Block, Blocks
 from fewfit.data.schema import as_table
 from fewfit.data.targets import numeric_targets
-from fewfit.selection.problem import Problem, Ranking, are_counts, target_cuts
+from fewfit.data.weights import are_counts
+from fewfit.selection.problem import Problem, Ranking, target_cuts
 
 SAMPLE_ROWS = 30_000
 

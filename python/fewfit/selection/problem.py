@@ -9,41 +9,18 @@ import pandas as pd
 from fewfit._core import Execution, mdl
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.data.schema import Schema, Table
-from fewfit.data.targets import check_weights, numeric_targets, target_frame
+from fewfit.data.targets import holds_classes, numeric_targets, target_frame
+from fewfit.data.weights import as_counts, check_weights
 from fewfit.selection.discrete import declared_discrete, nominal_columns
-from fewfit.settings import check_choice
 
-TASKS = ("auto", "classification", "regression")
-
-# Whole numbers with more different values than this are a quantity.
-_MOST_NUMBERED_CLASSES = 20
 _MOST_TARGET_BINS = 16
 _ROWS_PER_TARGET_BIN = 16
+# Pairs × rows that take about a tenth of a second, and what scoring a pair costs, in rows.
+_QUICK_PAIR_WORK, _PAIR_OVERHEAD = 2e8, 300
 
 
-def is_quantity(values: pd.Series, task: str = "auto") -> bool:
-    """Whether a target is a number to be estimated, as opposed to a class."""
-    if check_choice("task", task, TASKS) != "auto":
-        return task == "regression"
-    values = values.infer_objects()
-    if values.dtype.kind not in "fiu":
-        return False
-    distinct = np.asarray(values.unique(), dtype=np.float64)
-    hardly_repeats = len(distinct) > 0.8 * len(values)
-    has_fractions = bool((distinct != np.round(distinct)).any())
-    many = len(distinct) > _MOST_NUMBERED_CLASSES
-    return has_fractions or many or (len(distinct) > 2 and hardly_repeats)
-
-
-def are_counts(weights: Floats | None) -> bool:
-    return weights is None or bool((weights == np.round(weights)).all())
-
-
-def as_counts(weights: Floats | None) -> Floats | None:
-    """Description lengths depend on how many rows there are, which shares do not tell."""
-    if weights is None or are_counts(weights):
-        return weights
-    return weights / weights[weights > 0].mean()
+def pairs_are_quick(rows: int, width: int) -> bool:
+    return width * (width - 1) / 2 * (rows + _PAIR_OVERHEAD) <= _QUICK_PAIR_WORK
 
 
 def target_cuts(
@@ -104,11 +81,11 @@ class Problem:
         if text := [j for j in declared if schema.columns[j].kind == "identifier"]:
             schema = Schema.infer(table, text)
         nominal[declared] = True
-        if is_quantity(targets.iloc[:, 0], task):
-            target, class_count = numeric_targets(targets)[:, 0], None
-        else:
+        if holds_classes(targets.iloc[:, 0], task):
             target, labels = pd.factorize(targets.iloc[:, 0], sort=True)
             class_count = len(labels)
+        else:
+            target, class_count = numeric_targets(targets)[:, 0], None
         weights = as_counts(check_weights(sample_weight, len(table)))
         name = targets.columns[0]
         return cls(schema, schema.encode(table), nominal, name, target, class_count, weights)

@@ -9,21 +9,17 @@ from sklearn.base import is_classifier, is_regressor
 from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Flags, Ints
+from fewfit.column_selector import ColumnSelector
 from fewfit.data.schema import Schema, as_table
 from fewfit.data.targets import target_frame
 from fewfit.execution import progress_bar, running
 from fewfit.exporting import columns
-from fewfit.exporting.expression import Output, Program
-from fewfit.selection.base import ColumnSelector
+from fewfit.exporting.program import Output, Program
 from fewfit.selection.cutoff import Fold, Judge, Path, split_rows, validate_prefixes
-from fewfit.selection.problem import Problem, Ranking
+from fewfit.selection.problem import Problem, Ranking, pairs_are_quick
 from fewfit.settings import check_choice, check_count, is_auto, seed_from
 from fewfit.text import aligned, counted
 
-# Pairs × rows up to which "auto" tries pairs: about a tenth of a second for each fold.
-_QUICK_PAIR_WORK = 2e8
-# What scoring a pair costs, in rows.
-_PAIR_OVERHEAD = 300
 _PATIENCE = 5
 _SURELY_TRIED = 50
 _REJECTED_SHOWN = 5
@@ -136,7 +132,9 @@ class MDLSelector(ColumnSelector):
         automatic = is_auto("patience", self.patience)
         patience = _PATIENCE if automatic else check_count("patience", self.patience)
         splits = split_rows(problem, self.cv, groups, seed_from(self.random_state))
-        pairs = self._tries_pairs(*problem.codes.shape)
+        pairs = check_choice("pairs", self.pairs, ["auto", True, False])
+        if pairs == "auto":
+            pairs = pairs_are_quick(*problem.codes.shape)
         eligible = _eligible(problem)
         most = int(eligible.sum())
         if self.max_features is not None:
@@ -174,11 +172,6 @@ class MDLSelector(ColumnSelector):
         own = "classification" if is_classifier(self.estimator) else "regression"
         check_choice("task, with this estimator,", self.task, ["auto", own])
         return own
-
-    def _tries_pairs(self, rows: int, width: int) -> bool:
-        if check_choice("pairs", self.pairs, ["auto", True, False]) != "auto":
-            return bool(self.pairs)
-        return width * (width - 1) / 2 * (rows + _PAIR_OVERHEAD) <= _QUICK_PAIR_WORK
 
     def _adopt(self, model: Selection) -> None:
         super()._adopt(model)

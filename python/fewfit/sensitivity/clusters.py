@@ -6,19 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import RidgeCV
 from sklearn.utils.validation import check_is_fitted
 
-from fewfit._core import cluster
 from fewfit.arrays import Floats, Ints
 from fewfit.base import Model
 from fewfit.cluster.base import MAX_CLUSTERS
 from fewfit.cluster.space import moments
-from fewfit.data.targets import check_weights
+from fewfit.data.weights import check_weights
 from fewfit.execution import on_threads, progress_bar, running
-from fewfit.exporting.expression import Program
+from fewfit.exporting.program import Program
 from fewfit.rules import HammingClassifier
-from fewfit.sensitivity import summary, trust
+from fewfit.sensitivity import members, summary, trust
 from fewfit.sensitivity.meaning import explain
 from fewfit.sensitivity.runs import Runs
 from fewfit.sensitivity.study import INDICES, Criterion, Grouping, Responses, Study, Trust
@@ -258,10 +256,7 @@ class InputClusters(Model):
     @property
     def representatives(self) -> Ints:
         """For each group, the position of the member whose response is nearest to the group's."""
-        responses = self.model_.responses
-        offsets = responses.values - responses.profiles(self.labels)[self.labels]
-        squares = np.where(responses.shares > 0, np.einsum("lzt,lzt->l", offsets, offsets), np.inf)
-        return pd.Series(squares).groupby(self.labels).idxmin().to_numpy()
+        return members.representatives(self.model_.responses, self.labels)
 
     @property
     def groups(self) -> pd.DataFrame:
@@ -298,19 +293,7 @@ class InputClusters(Model):
         With c drawn by `shares`, and z and u uniformly, its Sobol' indices are those reported.
         Arguments broadcast. Members are in the order of their mean responses.
         """
-        c, z, u = np.broadcast_arrays(c, z, u)
-        c, z = _positions("c", c, self.n_groups), _positions("z", z, self.runs.values.shape[1])
-        if not ((u >= 0) & (u <= 1)).all():
-            raise ValueError("u must be from 0 to 1.")
-        weights = self.model_.responses.shares
-        order = np.lexsort((self.runs.values.mean(axis=(1, 2)), self.labels))
-        order = order[weights[order] > 0]
-        last = np.cumsum(np.bincount(self.labels[order])) - 1
-        reach = np.cumsum(weights[order])
-        starts = np.concatenate([[0], reach[last[:-1]]])
-        members = np.searchsorted(reach, starts[c] + u * self.shares[c], side="right")
-        values = self.runs.values[order[np.minimum(members, last[c])], z]
-        return values[..., 0] if values.shape[-1] == 1 else values
+        return members.output(self.model_.responses, self.labels, c, z, u)
 
     def predict(self, descriptors: Any) -> Ints:
         """The groups of new samples, by the rules, from their descriptors."""
@@ -319,22 +302,7 @@ class InputClusters(Model):
     def assign(self, Y: Any, points: Iterable[int] | None = None) -> Ints:
         """The groups of new samples, from their runs at all points or at those listed by number."""
         check_is_fitted(self)
-        responses = self.model_.responses
-        _, count, outputs = responses.values.shape
-        at = _positions("points", np.array(range(count) if points is None else list(points)), count)
-        new = Runs.of(Y).complete().values
-        if new.shape[1:] != (len(at), outputs):
-            raise ValueError(
-                f"Expected a row for each new sample, with {counted(len(at), 'run')} of "
-                f"{counted(outputs, 'output')}; got the shape {new.shape}."
-            )
-        new, profiles = new / responses.scales, responses.profiles(self.labels)
-        if self.model_.criterion == "main":
-            new, profiles = _mean_responses(responses, at, new), profiles.mean(axis=1)
-        else:
-            profiles = profiles[:, at]
-        rows = cluster.Matrix(new.reshape(len(new), -1))
-        return cluster.predict((profiles, None), rows, on_threads(self.n_jobs)).astype(np.int64)
+        return members.assign(self.model_, Y, points, on_threads(self.n_jobs))
 
     def describe(self) -> str:
         check_is_fitted(self)
@@ -360,24 +328,3 @@ def _explained(indices: Floats, criterion: Criterion) -> float:
     s_l, _, s_lz, s_c, s_cz, _ = indices
     explained, most = (s_c, s_l) if criterion == "main" else (s_c + s_cz, s_l + s_lz)
     return explained / most if most > 1e-20 else 1.0
-
-
-def _positions(name: str, values: np.ndarray, count: int) -> Ints:
-    if not values.size or not ((values >= 0) & (values < count) & (values % 1 == 0)).all():
-        raise ValueError(f"{name} must hold whole numbers from 0 to {count - 1}.")
-    return values.astype(np.int64)
-
-
-def _mean_responses(responses: Responses, points: Ints, new: Floats) -> Floats:
-    """From a few runs: their mean, and what it misses of the known samples' means over all."""
-    known = responses.values[:, points]
-    missed = responses.values.mean(axis=1) - known.mean(axis=1)
-    if len(known) < 2:
-        return new.mean(axis=1) + missed
-    origin, spread = known.mean(axis=0), known.std(axis=0).max() or 1.0
-    known_inputs, new_inputs = (
-        ((runs - origin) / spread).reshape(len(runs), -1) for runs in (known, new)
-    )
-    weights = None if responses.weights is None else responses.shares * len(known) + 1e-12
-    ridge = RidgeCV(np.geomspace(1e-4, 1e4, 9)).fit(known_inputs, missed, weights)
-    return new.mean(axis=1) + ridge.predict(new_inputs).reshape(len(new), -1)

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fewfit.cli.output import write_csv
 from fewfit.data.reader import read_table
+from fewfit.data.writer import write_csv
 from fewfit.sensitivity.runs import names_of
 from fewfit.settings import check_choice, check_count, seed_from
 
@@ -90,7 +90,7 @@ def write_design(
             raise ValueError(
                 f"{path} has the column {extra[0]!r}, which may hold results; choose another name."
             )
-    write_csv(design, Path(path))
+    write_csv(design, path)
     return design
 
 

@@ -68,14 +68,11 @@ def _is_wide(problem: Supervised) -> bool:
 
 
 def _matrices(train: Supervised, test: Supervised) -> tuple[Floats, Floats]:
-    schema = Schema.infer(train.inputs)
-    codes = schema.encode(train.inputs)
-    design = Design.infer(schema, codes)
+    design, x = Design.of_table(train.inputs)
     if not design.regressors:
         return np.zeros((len(train), 1)), np.zeros((len(test), 1))
-    scaler = StandardScaler()
-    x = scaler.fit_transform(design.matrix(codes))
-    return x, scaler.transform(design.matrix(schema.encode(test.inputs)))
+    scaler = StandardScaler().fit(x)
+    return scaler.transform(x), scaler.transform(design.matrix(design.schema.encode(test.inputs)))
 
 
 def _classified(

@@ -12,8 +12,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from fewfit.arrays import Floats, Ints
 from fewfit.data.schema import Schema, category_text
+from fewfit.data.targets import holds_classes
 from fewfit.selection import mdl_scores
-from fewfit.settings import check_choice
 from fewfit.text import counted, quoted
 
 FOLDS = 5
@@ -43,16 +43,15 @@ class Supervised:
         cls, inputs: pd.DataFrame, targets: pd.DataFrame, task: str, **rest: Any
     ) -> "Supervised":
         """`task` is "regression", "classification" or "auto"."""
-        check_choice("task", task, ["auto", "regression", "classification"])
         inputs = with_categories(inputs)
         if targets.shape[1] > 1:
-            if task == "classification" or not all(map(_holds_numbers, targets.dtypes)):
+            if task == "classification" or any(dtype.kind not in "fiu" for dtype in targets.dtypes):
                 raise ValueError("Several targets must all be numbers; fit each class on its own.")
             return cls(inputs, targets, **rest)
         target = targets.iloc[:, 0]
         if target.dtype.kind in "mM":
             raise ValueError(f"The target {quoted(target.name)} holds dates or times, not numbers.")
-        if task == "regression" or (task == "auto" and not _holds_classes(target)):
+        if not _predicts_classes(target, task):
             if target.dtype.kind not in "fiub":
                 raise ValueError(f"The target {quoted(target.name)} holds labels, not numbers.")
             return cls(inputs, target.astype(float), **rest)
@@ -151,41 +150,16 @@ def with_categories(inputs: pd.DataFrame) -> pd.DataFrame:
     return inputs
 
 
-def group_codes(values: pd.Series) -> Ints:
-    if values.hasnans:
-        raise ValueError(f"The group column {quoted(values.name)} has empty cells.")
-    return pd.factorize(values)[0].astype(np.int64)
-
-
-def time_stamps(values: pd.Series) -> pd.Series:
-    if values.dtype.kind == "O":
-        values = pd.to_datetime(values.astype(str), format="ISO8601", errors="coerce")
-    if values.dtype.kind not in "fiumM" or values.hasnans:
-        raise ValueError(
-            f"The time column {quoted(values.name)} needs a number or date in every row."
-        )
-    return values
-
-
-def _holds_numbers(dtype: Any) -> bool:
-    return dtype.kind in "fiu"
-
-
-def _holds_classes(target: pd.Series) -> bool:
-    """Text, or a few whole numbers that repeat. A rating from 1 to 5 is taken as a quantity."""
-    if not _holds_numbers(target.dtype):
-        return True
-    distinct = np.asarray(target.unique(), dtype=float)
-    most = 30 if _CLASS_NAME.search(str(target.name)) else 4
-    if not 1 < len(distinct) <= min(most, len(target) / 3) or (distinct != distinct.round()).any():
-        return False
-    if len(distinct) > 2:
+def _predicts_classes(target: pd.Series, task: str) -> bool:
+    """A ranking loses little by taking a rating from 1 to 5 as classes, but a model loses much."""
+    classes = holds_classes(target, task, most=30 if _CLASS_NAME.search(str(target.name)) else 4)
+    if classes and task == "auto" and target.dtype.kind in "fiu" and target.nunique() > 2:
         warnings.warn(
-            f"The {len(distinct)} values of {quoted(target.name)} are taken as classes; "
+            f"The {target.nunique()} values of {quoted(target.name)} are taken as classes; "
             "--task regression takes them as quantities.",
             stacklevel=2,
         )
-    return True
+    return classes
 
 
 def _as_labels(target: pd.Series) -> pd.Series:

@@ -11,7 +11,6 @@ from fewfit.exporting.expression import (
     Label,
     Missing,
     OneOf,
-    Program,
     State,
     Value,
     Within,
@@ -27,6 +26,7 @@ from fewfit.exporting.printer import (
     refuse_nul,
     variables,
 )
+from fewfit.exporting.program import Program
 
 # The words of C and C++, common lower-case macros, and what the header itself uses.
 _RESERVED = """

@@ -2,8 +2,9 @@
 
 import textwrap
 
-from fewfit.exporting.expression import READERS, Cases, Expr, Program, State, Step, leaves
+from fewfit.exporting.expression import READERS, Cases, Expr, State, Step, leaves
 from fewfit.exporting.printer import printable
+from fewfit.exporting.program import Program
 from fewfit.exporting.text import TextPrinter
 
 # A picture is for looking at, so unlike the other exports it rounds and shortens.

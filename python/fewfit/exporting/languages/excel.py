@@ -13,13 +13,13 @@ from fewfit.exporting.expression import (
     Missing,
     Number,
     OneOf,
-    Program,
     Value,
     Within,
     any_of,
     soft_written_out,
 )
 from fewfit.exporting.printer import Binds, Piece, Printer, refuse_nul, variables
+from fewfit.exporting.program import Program
 from fewfit.storage.atomic import replacing
 
 if TYPE_CHECKING:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
-from fewfit.exporting.expression import Call, Cases, Expr, Number, Program
+from fewfit.exporting.expression import Call, Cases, Expr, Number
 from fewfit.exporting.printer import Binds, Piece, printable
+from fewfit.exporting.program import Program
 from fewfit.exporting.text import TextPrinter
 
 _ESCAPES = str.maketrans(

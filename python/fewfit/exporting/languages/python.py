@@ -12,12 +12,12 @@ from fewfit.exporting.expression import (
     Input,
     Missing,
     OneOf,
-    Program,
     State,
     Value,
     Within,
 )
 from fewfit.exporting.printer import Binds, Namer, Piece, Printer, identifier, variables
+from fewfit.exporting.program import Program
 
 _IS_MISSING = """\
 def _is_missing(value):

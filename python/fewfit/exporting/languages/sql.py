@@ -9,7 +9,6 @@ from fewfit.exporting.expression import (
     Input,
     Missing,
     OneOf,
-    Program,
     Step,
     Value,
     Within,
@@ -17,6 +16,7 @@ from fewfit.exporting.expression import (
     soft_written_out,
 )
 from fewfit.exporting.printer import Binds, Namer, Piece, Printer, identifier, refuse_nul
+from fewfit.exporting.program import Program
 
 
 class SqlPrinter(Printer):

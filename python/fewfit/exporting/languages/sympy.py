@@ -10,7 +10,6 @@ from fewfit.exporting.expression import (
     Label,
     Missing,
     OneOf,
-    Program,
     Value,
     Within,
     any_of,
@@ -18,6 +17,7 @@ from fewfit.exporting.expression import (
 )
 from fewfit.exporting.languages import python
 from fewfit.exporting.printer import Binds, Namer, Piece, identifier, variables
+from fewfit.exporting.program import Program
 
 _HEADING = '''\
 """A model exported by fewfit, as SymPy expressions.
