@@ -24,6 +24,7 @@ template <class T>
 using Array = py::array_t<T, kReadable>;
 template <class T>
 using Contiguous = py::array_t<T, py::array::c_style | kReadable>;
+using Weights = std::optional<Contiguous<double>>;
 
 template <class T>
 MatrixView<T> view(const Array<T>& array) {

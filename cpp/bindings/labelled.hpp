@@ -12,7 +12,7 @@ struct Labelled {
   Contiguous<std::uint8_t> nominal;
   Contiguous<std::int64_t> classes;
   Index class_count;
-  std::optional<Contiguous<double>> weights;
+  Weights weights;
 
   // Calls method(inputs, labels) without the GIL.
   template <class Method>

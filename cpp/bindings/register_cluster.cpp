@@ -28,8 +28,6 @@ Matrix sparse(const Contiguous<double>& values, const Contiguous<std::int32_t>& 
           py::make_tuple(values, columns, starts)};
 }
 
-using Weights = std::optional<Contiguous<double>>;
-
 using Doubles = Contiguous<double>;
 
 std::vector<double> copied(const Doubles& array) {

@@ -9,7 +9,6 @@ namespace fewfit::bindings {
 namespace {
 
 using gmdh::Network;
-using Weights = std::optional<Contiguous<double>>;
 using Rows = Contiguous<Index>;
 
 // Python sees an input or a node as a tuple of its fields, in the order of the struct.

@@ -6,7 +6,7 @@ namespace {
 void define(py::module_& module) {
   py::class_<Labelled>(module, "Labelled")
       .def(py::init<Array<double>, Contiguous<std::uint8_t>, Contiguous<std::int64_t>, Index,
-                    std::optional<Contiguous<double>>>(),
+                    Weights>(),
            "x"_a, "nominal"_a, "classes"_a, "class_count"_a, "weights"_a);
 
   py::class_<mdl::Scale>(module, "Scale")

@@ -3,9 +3,8 @@
 namespace fewfit::bindings {
 namespace {
 
-py::tuple fit(const Array<double>& x, const Contiguous<double>& y,
-              const std::optional<Contiguous<double>>& weights, Index modes, Index max_modes,
-              std::uint64_t seed, const Execution& execution) {
+py::tuple fit(const Array<double>& x, const Contiguous<double>& y, const Weights& weights,
+              Index modes, Index max_modes, std::uint64_t seed, const Execution& execution) {
   return pwa_matrices(without_gil([&] {
     return pwa::fit(view(x), span(y), span(weights), {modes, max_modes, seed}, execution);
   }));

@@ -5,7 +5,6 @@ namespace fewfit::bindings {
 namespace {
 
 using namespace fewfit::sensitivity;
-using Weights = std::optional<Contiguous<double>>;
 
 py::tuple to_tuple(Result result) {
   py::list groupings;

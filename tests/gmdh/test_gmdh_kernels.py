@@ -165,10 +165,10 @@ def slow_output(network, X):
     slots, output = [], network.bias
     for input in network.inputs:
         x = X[:, input.regressor]
-        scaled = (np.array([x, x.clip(input.low, input.high)]) - input.centre) / input.spread
-        free, value = np.arcsinh(scaled) if input.compressed else scaled
+        free, held = (np.array([x, x.clip(input.low, input.high)]) - input.centre) / input.spread
+        value = np.arcsinh(held) if input.compressed else held
         slots.append(value)
-        output = output + input.weight * value + input.trend * (free - value)
+        output = output + input.weight * value + input.trend * (free - held)
     for node in network.nodes:
         t = terms(slots[node.p], slots[node.q]) @ node.coefficients
         slots.append(t / np.sqrt(1 + t**2 / 4) if node.smooth else t.clip(node.low, node.high))

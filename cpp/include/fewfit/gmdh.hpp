@@ -15,8 +15,8 @@ constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 constexpr int kTerms = 6;
 constexpr Index kMaxNodes = 500;
 
-// With t(x) = (x − centre) / spread, or the asinh of that if compressed, the input's value is
-// t(clamp(x, low, high)). It adds weight · value + trend · (t(x) − value) to the output.
+// With c = clamp(x, low, high), the input's value is (c − centre) / spread, or the asinh of that if
+// compressed. It adds weight · value + trend · (x − c) / spread to the output.
 struct Input {
   Index column = 0;
   double centre = 0;
@@ -74,7 +74,7 @@ class Evaluator {
  private:
   Network network_;
   std::vector<Index> free_;
-  std::vector<double> values_, slopes_, adjoints_, unclamped_;
+  std::vector<double> values_, slopes_, adjoints_;
 };
 
 enum class Method { additive, selectional, mia, ria, combi, multi };

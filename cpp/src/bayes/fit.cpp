@@ -5,7 +5,7 @@
 #include "bayes/message.hpp"
 #include "bayes/tree.hpp"
 #include "fewfit/bayes.hpp"
-#include "mdl/column.hpp"
+#include "mdl/labels.hpp"
 #include "support/check.hpp"
 
 namespace fewfit::bayes {

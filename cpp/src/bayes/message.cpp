@@ -5,7 +5,7 @@
 
 #include "bayes/likelihood.hpp"
 #include "kernels/gram.hpp"
-#include "mdl/column.hpp"
+#include "mdl/labels.hpp"
 #include "support/aligned.hpp"
 #include "support/isa.hpp"
 #include "support/random.hpp"

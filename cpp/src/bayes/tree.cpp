@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "mdl/code_length.hpp"
+#include "mdl/labels.hpp"
 #include "mdl/splitting.hpp"
 #include "support/aligned.hpp"
 

@@ -70,7 +70,4 @@ Points lloyd(const Assign& assign, Points centers, const Groups& groups, double 
 
 std::vector<Label> nearest_labels(const Rows& rows, const Points& centers, float* leads = nullptr);
 
-// k-means++: rows drawn in proportion to their squared distance from those drawn before.
-Points spread_seeds(const Rows& rows, Index count, Random& random);
-
 }  // namespace fewfit::cluster

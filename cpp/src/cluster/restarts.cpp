@@ -42,6 +42,26 @@ void try_starts(Partition& best, Index starts, Random& random) {
 
 }  // namespace
 
+Points spread_seeds(const Rows& rows, Index count, Random& random) {
+  Points seeds;
+  Vector seed(rows.cols());
+  Vector nearest(rows.size(), 1.0);
+  Vector reach(rows.size());
+  for (Index drawn = 0; drawn < count; ++drawn) {
+    double total = 0;
+    for (const Row row : rows.all()) reach[row] = total += rows.weight(row) * nearest[row];
+    if (total == 0) break;
+    const auto chosen = std::upper_bound(reach.begin(), reach.end() - 1, random.uniform() * total);
+    rows.copy_row(chosen - reach.begin(), seed.data());
+    seeds.insert(seeds.end(), seed.begin(), seed.end());
+    const Vector squares = rows.distances(rows.all(), seed);
+    for (const Row row : rows.all()) {
+      nearest[row] = drawn == 0 ? squares[row] : std::min(nearest[row], squares[row]);
+    }
+  }
+  return seeds;
+}
+
 void restart(Partition& best, const Group& summary, Index starts, std::uint64_t seed) {
   const Rows& rows = best.rows();
   if (starts == 0 || best.scatter() == 0) return;

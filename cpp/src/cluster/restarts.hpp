@@ -4,8 +4,12 @@
 #include <cstdint>
 
 #include "cluster/partition.hpp"
+#include "support/random.hpp"
 
 namespace fewfit::cluster {
+
+// k-means++: rows drawn in proportion to their squared distance from those drawn before.
+Points spread_seeds(const Rows& rows, Index count, Random& random);
 
 // As many starts as are quick, ending early if they keep finding the same optimum.
 constexpr Index kQuickStarts = -1;

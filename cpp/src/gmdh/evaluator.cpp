@@ -11,8 +11,7 @@ Evaluator::Evaluator(Network network)
       free_(free_coefficients(network_)),
       values_(network_.inputs.size() + network_.nodes.size()),
       slopes_(values_.size()),
-      adjoints_(values_.size()),
-      unclamped_(network_.inputs.size()) {
+      adjoints_(values_.size()) {
   check(network_, std::numeric_limits<Index>::max());
 }
 
@@ -24,18 +23,11 @@ double Evaluator::evaluate(const double* row) {
   double output = network_.bias;
   Index slot = 0;
   for (const Input& input : network_.inputs) {
-    const auto scaled = [&](double x) {
-      const double t = (x - input.centre) * (1 / input.spread);
-      return input.compressed ? std::asinh(t) : t;
-    };
     const double x = row[input.column];
-    const bool inside = x >= input.low && x <= input.high;
-    values_[slot] = unclamped_[slot] = scaled(x);
-    slopes_[slot] = inside;
-    if (!inside) {
-      values_[slot] = scaled(std::clamp(x, input.low, input.high));
-      output += input.trend * (unclamped_[slot] - values_[slot]);
-    }
+    const double clamped = std::clamp(x, input.low, input.high);
+    values_[slot] = scaled(input, clamped);
+    slopes_[slot] = clamped == x;
+    if (clamped != x) output += input.trend * ((x - clamped) / input.spread);
     output += input.weight * values_[slot++];
   }
   for (const Node& node : network_.nodes) {
@@ -74,8 +66,8 @@ void Evaluator::differentiate(double* by_column, double* by_coefficient) {
       adjoints_[node.q] += adjoint * slope_by_q(node.a, p, q);
     } else if (by_column != nullptr) {
       const Input& input = network_.inputs[slot];
-      const double stretch = input.spread * (input.compressed ? std::cosh(unclamped_[slot]) : 1);
-      by_column[input.column] += (slopes_[slot] != 0 ? adjoints_[slot] : input.trend) / stretch;
+      const double inside = adjoints_[slot] / (input.compressed ? std::cosh(values_[slot]) : 1);
+      by_column[input.column] += (slopes_[slot] != 0 ? inside : input.trend) / input.spread;
     }
     for (; by_coefficient != nullptr && next > 0 && free_[next] >= slot * kPlaces; --next) {
       by_coefficient[next] = derivatives[free_[next] - slot * kPlaces];

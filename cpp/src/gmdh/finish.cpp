@@ -5,48 +5,14 @@
 #include <utility>
 
 #include "gmdh/search.hpp"
-#include "gmdh/sweep.hpp"
-#include "support/linalg.hpp"
+#include "gmdh/trends.hpp"
+#include "support/decimals.hpp"
 
 namespace fewfit::gmdh {
 namespace {
 
 constexpr Index kQuantilesOfChosen = 999;
 constexpr Index kQuantilesOfOthers = 99;
-
-// Slopes of the target on the inputs that the path uses, for the trend past their range.
-class Slopes {
- public:
-  Slopes(Problem& problem, const Path& path) {
-    for (const Stage& stage : path.stages) {
-      for (const Input& input : stage.network.inputs) slot_of(linear_, input.column);
-    }
-    std::vector<Index> free = {kBias};
-    for (Index slot = 0; slot < linear_.inputs.size(); ++slot)
-      free.push_back(slot * kPlaces + kWeight);
-    problem.passes.precise = false;
-    equations_ = problem.passes.linearise(linear_, free, problem.splits.all());
-    // The ridge keeps nearly collinear columns from getting large, opposite slopes.
-    for (Index i = 1; i < free.size(); ++i)
-      equations_.gram[i * free.size() + i] += 1e-3 * equations_.gram[0];
-  }
-
-  void set_trends(Network& network) {
-    Group kept = {0};
-    for (const Input& input : network.inputs) kept.push_back(1 + slot_of(linear_, input.column));
-    std::sort(kept.begin(), kept.end());
-    std::vector<double> slopes = solve_part(equations_.gram, equations_.descent, kept);
-    slopes.resize(kept.size(), 0.0);
-    for (Input& input : network.inputs) {
-      const Index place = 1 + slot_of(linear_, input.column);
-      input.trend = slopes[std::lower_bound(kept.begin(), kept.end(), place) - kept.begin()];
-    }
-  }
-
- private:
-  Network linear_;
-  NormalEquations equations_;
-};
 
 // A 0/1 column is its own square, and reads best unscaled.
 void unscale_indicator(Network& network, Index slot) {
@@ -64,15 +30,11 @@ void unscale_indicator(Network& network, Index slot) {
 }
 
 void widen(Input& input, double share) {
-  const auto scaled = [&](double x) {
-    const double t = (x - input.centre) / input.spread;
-    return input.compressed ? std::asinh(t) : t;
-  };
   const auto unscaled = [&](double t) {
     return rounded(input.centre + input.spread * (input.compressed ? std::sinh(t) : t),
                    decimal_exponent(input.spread) - 1);
   };
-  const double low = scaled(input.low), high = scaled(input.high);
+  const double low = scaled(input, input.low), high = scaled(input, input.high);
   input.low = std::min(input.low, unscaled(low - share * (high - low)));
   input.high = std::max(input.high, unscaled(high + share * (high - low)));
 }
@@ -106,51 +68,6 @@ void to_user_units(const Problem& problem, Network& network, double margin) {
     }
   }
   network.bias = target.centre + network.bias * target.spread;
-}
-
-std::vector<double> copy_rows(MatrixView<double> x, const std::vector<Index>& rows,
-                              Network& network) {
-  std::vector<double> values;
-  for (Index slot = 0; slot < network.inputs.size(); ++slot) {
-    const Index column = std::exchange(network.inputs[slot].column, slot);
-    for (const Index row : rows) values.push_back(x(row, column));
-  }
-  return values;
-}
-
-std::vector<double> predict_rows(Network network, MatrixView<double> x,
-                                 const std::vector<Index>& rows) {
-  const std::vector<double> values = copy_rows(x, rows, network);
-  return predict(network, column_major(values.data(), rows.size(), network.inputs.size()), {1, {}});
-}
-
-// A column's gross outliers show whether the target follows it out there.
-void fit_outlier_trends(const Problem& problem, Network& network) {
-  std::vector<Input*> inputs;
-  std::vector<Index> rows;
-  for (Input& input : network.inputs) {
-    const std::vector<Index>& outliers = problem.scaling.outliers[input.column];
-    if (outliers.empty() || std::isinf(input.low)) continue;
-    input.trend = 0;
-    inputs.push_back(&input);
-    rows.insert(rows.end(), outliers.begin(), outliers.end());
-  }
-  if (rows.empty() || problem.options.loss == Loss::logistic) return;
-  std::vector<double> residuals = predict_rows(network, problem.data.x, rows);
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    residuals[i] = problem.data.y[rows[i]] - residuals[i];
-  std::vector<double> excess;
-  for (const Input* input : inputs) {
-    Network alone{{*input}, {}, 0};
-    alone.inputs[0].weight = 0;
-    alone.inputs[0].trend = 1;
-    const std::vector<double> column = predict_rows(alone, problem.data.x, rows);
-    excess.insert(excess.end(), column.begin(), column.end());
-  }
-  const std::vector<double> trends = least_squares(
-      column_major(excess.data(), rows.size(), inputs.size()), residuals.data(), 1e-2);
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    inputs[i]->trend = std::isfinite(trends[i]) ? trends[i] : 0;
 }
 
 Network with_decimals(Network network, int decimals, int target_exponent) {
@@ -217,7 +134,7 @@ Fit finish(Problem& problem, Path path) {
   const Options& options = problem.options;
   const bool squared = options.loss == Loss::squared;
   const double spread = problem.scaling.target.spread;
-  Slopes slopes(problem, path);
+  const Slopes slopes(problem, path);
   Fit fit;
   for (Index i = 0; i < path.stages.size(); ++i) {
     Stage& stage = path.stages[i];
@@ -228,9 +145,8 @@ Fit finish(Problem& problem, Path path) {
     to_user_units(problem, network, room);
     fit_outlier_trends(problem, network);
     if (options.refine) network = shortened(problem, network, std::sqrt(std::min(stage.loss, 1.0)));
-    const bool by_terms = options.method == Method::combi || options.method == Method::multi;
     Step step{network,
-              by_terms ? stage.size : Index(network.nodes.size()),
+              by_terms(options) ? stage.size : Index(network.nodes.size()),
               squared ? spread * std::sqrt(stage.loss) : stage.loss / 2,
               {}};
     if (squared)

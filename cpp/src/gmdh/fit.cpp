@@ -90,8 +90,7 @@ Fit fit(MatrixView<double> x, Span<double> y, Span<double> weights, const Option
     return found;
   }
   Problem problem(data, validation, options, false, team);
-  const bool by_terms = options.method == Method::combi || options.method == Method::multi;
-  return finish(problem, by_terms ? search_subsets(problem) : search_layers(problem));
+  return finish(problem, by_terms(options) ? search_subsets(problem) : search_layers(problem));
 }
 
 }  // namespace fewfit::gmdh

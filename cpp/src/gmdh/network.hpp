@@ -1,6 +1,7 @@
 // Reading and editing a network's structure.
 #pragma once
 
+#include <cmath>
 #include <vector>
 
 #include "fewfit/gmdh.hpp"
@@ -8,6 +9,16 @@
 #include "kernels/network.hpp"
 
 namespace fewfit::gmdh {
+
+// An input's value at x, if there were no clamp.
+inline double scaled(const Input& input, double x) {
+  const double t = (x - input.centre) * (1 / input.spread);
+  return input.compressed ? std::asinh(t) : t;
+}
+
+// The output for some rows of x, on one thread.
+std::vector<double> predict_rows(Network network, MatrixView<double> x,
+                                 const std::vector<Index>& rows);
 
 // What a new node may read: column c of the rows is c, and node k is ~k. Unlike a slot, a source
 // keeps its number when the network gains an input.

@@ -7,6 +7,7 @@
 
 #include "gmdh/search.hpp"
 #include "support/check.hpp"
+#include "support/decimals.hpp"
 #include "support/isa.hpp"
 
 namespace fewfit::gmdh {

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "gmdh/network.hpp"
 #include "support/aligned.hpp"
@@ -45,6 +46,16 @@ std::vector<double> predict(const Network& network, MatrixView<double> x,
     }
   });
   return predictions;
+}
+
+std::vector<double> predict_rows(Network network, MatrixView<double> x,
+                                 const std::vector<Index>& rows) {
+  std::vector<double> values;
+  for (Index slot = 0; slot < network.inputs.size(); ++slot) {
+    const Index column = std::exchange(network.inputs[slot].column, slot);
+    for (const Index row : rows) values.push_back(x(row, column));
+  }
+  return predict(network, column_major(values.data(), rows.size(), network.inputs.size()), {1, {}});
 }
 
 std::vector<double> column_ranges(MatrixView<double> x, Span<Index> columns) {

@@ -58,10 +58,6 @@ Block Block::part(Index start, Index most) const {
           origins + start};
 }
 
-void Rows::Release::operator()(double* values) const {
-  CacheLineAllocator<double>().deallocate(values, 0);
-}
-
 Rows::Rows(const Data& data, const std::vector<Index>& columns,
            const std::vector<std::vector<Index>>& cells, Team& team, Index spare)
     : columns_(columns.size()) {
@@ -78,9 +74,8 @@ Rows::Rows(const Data& data, const std::vector<Index>& columns,
     }
   }
   first_block_.push_back(blocks_.size());
-  // Not zeroed, so that each page is first touched by the thread that fills it.
-  values_.reset(CacheLineAllocator<double>().allocate(size));
-  double* values = values_.get();
+  values_ = Scratch<double>(size);
+  double* values = values_.data();
   const Index* origins = origins_.data();
   for (Block& block : blocks_) {
     block.y = std::exchange(values, values + (columns_ + spare + 2) * block.stride);

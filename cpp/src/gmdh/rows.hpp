@@ -1,10 +1,10 @@
 // The rows that a search works on, copied into blocks of padded columns.
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "gmdh/validation.hpp"
+#include "support/scratch.hpp"
 #include "support/team.hpp"
 
 namespace fewfit::gmdh {
@@ -37,13 +37,9 @@ class Rows {
   double weight(const Cells& cells) const;
 
  private:
-  struct Release {
-    void operator()(double* values) const;
-  };
-
   Index columns_;
   std::vector<Index> origins_;
-  std::unique_ptr<double, Release> values_;
+  Scratch<double> values_;
   std::vector<Block> blocks_;
   std::vector<Index> first_block_;  // of each cell, and then the end
 };

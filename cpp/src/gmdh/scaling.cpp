@@ -7,6 +7,7 @@
 #include "kernels/pairs.hpp"
 #include "support/aligned.hpp"
 #include "support/check.hpp"
+#include "support/decimals.hpp"
 #include "support/isa.hpp"
 
 namespace fewfit::gmdh {
@@ -161,18 +162,6 @@ void exclude_outliers(const Rows& rows, const Scaling& scaling) {
 }
 
 }  // namespace
-
-int decimal_exponent(double value) {
-  return value == 0 ? 0 : static_cast<int>(std::floor(std::log10(std::abs(value))));
-}
-
-double rounded(double value, int exponent) {
-  // Powers of ten are exact up to 1e22, and one division or product of exact numbers rounds right.
-  const double power = std::pow(10.0, std::abs(exponent));
-  const double result =
-      exponent < 0 ? std::round(value * power) / power : std::round(value / power) * power;
-  return std::isfinite(result) ? result + 0.0 : value;
-}
 
 Scaling standardise(const Rows& rows, Loss loss, bool compress, Team& team) {
   const auto& kernel = active<kernels::NetworkKernels>();

@@ -27,8 +27,4 @@ inline bool is_indicator(const Input& input) {
   return input.low == 0 && input.high == 1 && input.centre == 0;
 }
 
-// To a multiple of 10 to the `exponent`, exactly as that decimal would be read.
-double rounded(double value, int exponent);
-int decimal_exponent(double value);
-
 }  // namespace fewfit::gmdh

@@ -13,6 +13,11 @@ inline bool stores_beam(const Options& options) {
   return options.method == Method::mia || options.method == Method::ria;
 }
 
+// COMBI and MULTI choose terms, not nodes.
+inline bool by_terms(const Options& options) {
+  return options.method == Method::combi || options.method == Method::multi;
+}
+
 // The rows in scaled values, and what is needed to search them.
 struct Problem {
   Problem(const Data& data, const Validation& validation, const Options& options, bool compress,

@@ -189,24 +189,14 @@ void add_descent(const Graph& graph, const T* values, const T* slopes, const T* 
 void scale_input(const gmdh::Input& given, double* column, Index rows, double* beyond) {
   const gmdh::Input input = given;
   const double inverse = 1 / input.spread;
-  const auto scaled = [&](Doubles x) {
-    const Doubles t = (x - input.centre) * inverse;
-    return input.compressed ? inverse_sinh(t) : t;
-  };
-  Doubles excess = {};
+  const bool continues = beyond != nullptr && input.trend != 0;
   for (Index row = 0; row < rows; row += kLanes<double>) {
     const Doubles x = load(column + row);
-    excess = max(excess, max(input.low - x, x - input.high));
-  }
-  const bool continues = beyond != nullptr && input.trend != 0 && total<double>(excess) > 0;
-  for (Index row = 0; row < rows; row += kLanes<double>) {
-    const Doubles x = load(column + row);
-    const Doubles value = scaled(max(broadcast(input.low), min(x, broadcast(input.high))));
-    store(column + row, value);
-    if (continues) {
-      const Doubles past = (x < input.low || x > input.high) ? scaled(x) - value : Doubles{};
-      store(beyond + row, load(beyond + row) + input.trend * past);
-    }
+    const Doubles clamped = max(broadcast(input.low), min(x, broadcast(input.high)));
+    const Doubles t = (clamped - input.centre) * inverse;
+    store(column + row, input.compressed ? inverse_sinh(t) : t);
+    if (continues)
+      store(beyond + row, load(beyond + row) + input.trend * ((x - clamped) * inverse));
   }
 }
 

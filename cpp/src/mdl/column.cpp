@@ -6,8 +6,10 @@
 #include <limits>
 #include <numeric>
 
+#include "mdl/labels.hpp"
 #include "support/aligned.hpp"
 #include "support/check.hpp"
+#include "support/decimals.hpp"
 #include "support/sort.hpp"
 
 namespace fewfit::mdl {
@@ -15,58 +17,7 @@ namespace {
 
 constexpr Index kMaxCells = Index{1} << 27;
 
-double midpoint(double low, double high) {
-  const double middle = low / 2 + high / 2;
-  return low <= middle && middle < high ? middle : low;
-}
-
 }  // namespace
-
-void require_labelled(const Inputs& inputs, const Labels& labels) {
-  const Index rows = inputs.x.rows;
-  require(rows > 0 && inputs.x.cols > 0, "the table needs at least 1 row and 1 column");
-  require(rows <= std::numeric_limits<std::int32_t>::max(), "the table has ", rows,
-          " rows; at most 2147483647 are supported");
-  require(inputs.nominal.empty() || inputs.nominal.size() == inputs.x.cols, "expected ",
-          inputs.x.cols, " nominal flags, got ", inputs.nominal.size());
-  require(labels.classes.size() == rows, "expected ", rows, " classes, got ",
-          labels.classes.size());
-  require(labels.count >= 1 && labels.count <= kMaxClasses, "the target has ", labels.count,
-          " classes; from 1 to ", kMaxClasses, " are supported");
-  for (Index row = 0; row < rows; ++row) {
-    require(labels.classes[row] >= 0 && labels.classes[row] < labels.count, "the class of row ",
-            row, " is ", labels.classes[row], "; expected 0 to ", labels.count - 1);
-  }
-  require_weights(labels.weights, rows);
-}
-
-double total_weight(const Labels& labels) {
-  if (labels.weights.empty()) return static_cast<double>(labels.classes.size());
-  return std::accumulate(labels.weights.begin(), labels.weights.end(), 0.0);
-}
-
-std::vector<double> class_totals(const Labels& labels) {
-  std::vector<double> totals(labels.count);
-  for (Index row = 0; row < labels.classes.size(); ++row) {
-    totals[labels.classes[row]] += labels.weight(row);
-  }
-  return totals;
-}
-
-double short_number_between(double low, double high) {
-  const double middle = midpoint(low, high);
-  const double reach = high / 4 - low / 4;
-  if (std::abs(middle) <= reach) return 0;
-  // Powers of ten up to 1e22 are exact, so each candidate is the double nearest to its decimal.
-  const int first = static_cast<int>(std::floor(std::log10(std::abs(middle))));
-  for (int exponent = std::min(first, 22); exponent >= std::max(first - 15, -22); --exponent) {
-    const double power = std::pow(10.0, std::abs(exponent));
-    const double rounded =
-        exponent < 0 ? std::round(middle * power) / power : std::round(middle / power) * power;
-    if (std::abs(rounded - middle) <= reach && low <= rounded && rounded < high) return rounded;
-  }
-  return middle;
-}
 
 void find_levels(const Scale& scale, Span<double> values, std::int32_t* levels) {
   // Several searches run side by side with no branches, as each step waits for a load.

@@ -13,15 +13,6 @@ namespace fewfit::mdl {
 // Numbers with up to this many different values are scored on every possible cut.
 constexpr Index kFineLevels = 1024;
 
-void require_labelled(const Inputs& inputs, const Labels& labels);
-
-double total_weight(const Labels& labels);
-// Weight by class.
-std::vector<double> class_totals(const Labels& labels);
-
-// A number of few digits near the middle of [low, high).
-double short_number_between(double low, double high);
-
 // Writes the level of each value.
 void find_levels(const Scale& scale, Span<double> values, std::int32_t* levels);
 

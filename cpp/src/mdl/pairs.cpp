@@ -5,6 +5,7 @@
 #include "fewfit/mdl.hpp"
 #include "mdl/code_length.hpp"
 #include "mdl/column.hpp"
+#include "mdl/labels.hpp"
 #include "support/check.hpp"
 #include "support/team.hpp"
 

@@ -4,6 +4,7 @@
 
 #include "fewfit/mdl.hpp"
 #include "mdl/column.hpp"
+#include "mdl/labels.hpp"
 #include "mdl/splitting.hpp"
 #include "support/check.hpp"
 #include "support/team.hpp"

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "mdl/column.hpp"
+#include "mdl/labels.hpp"
 #include "mdl/splitting.hpp"
 #include "rules/synonyms.hpp"
 #include "support/random.hpp"

@@ -2,82 +2,14 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
 namespace fewfit::rules {
 namespace {
 
-constexpr double kWorst = -std::numeric_limits<double>::infinity();
 constexpr Index kMaxSteps = 24;
 
-// Lengths, where a plain condition is 1.
+// Beside its conditions, where a plain one is 1.
 constexpr double kRuleLength = 0.5;
-constexpr double kSecondBoundLength = 0.8;
-constexpr double kFurtherNameLength = 0.4;
-constexpr double kNegationLength = 0.05;
-constexpr double kOrMissingLength = 0.3;
-
-double names_length(Index admitted, Index names) {
-  const Index listed = std::min(admitted, names - admitted);
-  return 1 + kFurtherNameLength * static_cast<double>(listed - 1) +
-         (listed < admitted ? kNegationLength : 0);
-}
-
-// The worth of each level of one variable, with that of missing values last.
-struct LevelWorths {
-  std::array<double, kMaxLevels> of;
-  std::array<bool, kMaxLevels> is_empty;
-};
-
-struct Selection {
-  Levels levels;
-  double worth = kWorst;
-};
-
-// Neither none nor all of the names.
-Selection best_names(const LevelWorths& worths, Index names, double tolerance) {
-  std::array<std::uint8_t, kMaxLevels> order;
-  std::iota(order.begin(), order.begin() + names, 0);
-  std::sort(order.begin(), order.begin() + names, [&](int a, int b) {
-    return worths.of[a] > worths.of[b] || (worths.of[a] == worths.of[b] && a < b);
-  });
-  Selection best;
-  Levels levels;
-  double total = 0;
-  for (Index admitted = 1; admitted < names; ++admitted) {
-    total += worths.of[order[admitted - 1]];
-    levels.set(order[admitted - 1]);
-    const double worth = total - tolerance * names_length(admitted, names);
-    if (worth > best.worth) best = {levels, worth};
-  }
-  return best;
-}
-
-// Neither none nor all of the levels.
-Selection best_interval(const LevelWorths& worths, Index levels, double tolerance) {
-  double best = kWorst;
-  Index first = 0;
-  Index last = 0;
-  const auto offer = [&](double worth, Index from, Index to) {
-    if (worth > best + kNegligible) best = worth, first = from, last = to;
-  };
-  double total = 0;
-  for (Index i = 0; i + 1 < levels; ++i) offer((total += worths.of[i]) - tolerance, 0, i);
-  total = 0;
-  for (Index i = levels - 1; i > 0; --i) offer((total += worths.of[i]) - tolerance, i, levels - 1);
-  total = 0;
-  for (Index i = 1, from = 1; i + 1 < levels; ++i) {
-    if (total <= 0) total = 0, from = i;
-    offer((total += worths.of[i]) - tolerance * (1 + kSecondBoundLength), from, i);
-  }
-  if (best == kWorst) return {};
-  // A bound goes to the middle of the empty levels beside it.
-  Index below = 0;
-  Index above = 0;
-  while (first - below > 0 && worths.is_empty[first - below - 1]) ++below;
-  while (last + above + 1 < levels && worths.is_empty[last + above + 1]) ++above;
-  return {first_levels(last + above / 2 + 1) & ~first_levels(first - below / 2), best};
-}
 
 // Narrows the side of the same variable, if there is one.
 void add_side(std::vector<Side>& sides, const Side& side) {
@@ -105,20 +37,13 @@ double CubeSearch::worth(const Cube& cube, const Goal& goal) const {
          goal.penalty * coding_.weigh(cube.rows, goal.unwanted) - goal.tolerance * cube.length;
 }
 
-double CubeSearch::side_length(const Side& side) const {
-  const Variable& variable = coding_.variables[side.column];
-  const bool or_missing = side.levels[variable.levels];
-  const Index admitted = static_cast<Index>(side.levels.count()) - static_cast<Index>(or_missing);
-  if (admitted == 0 || admitted == variable.levels) return 1;
-  const double missing_length = or_missing ? kOrMissingLength : 0;
-  if (variable.scale.nominal) return names_length(admitted, variable.levels) + missing_length;
-  const bool one_bound = side.levels[0] || side.levels[variable.levels - 1];
-  return 1 + (one_bound ? 0 : kSecondBoundLength) + missing_length;
+double CubeSearch::length_of(const Side& side) const {
+  return side_length(coding_.variables[side.column], side.levels);
 }
 
 double CubeSearch::length_of(const std::vector<Side>& sides) const {
   double length = kRuleLength;
-  for (const Side& side : sides) length += side_length(side);
+  for (const Side& side : sides) length += length_of(side);
   return length;
 }
 
@@ -192,20 +117,8 @@ CubeSearch::Fitted CubeSearch::best_side(Index column, const Goal& goal) {
     take(levels, wanted[variable.value_bits()], unwanted[variable.value_bits()]);
   take(levels - 1, wanted_left, unwanted_left);
 
-  Selection best = variable.scale.nominal ? best_names(worths, levels, goal.tolerance)
-                                          : best_interval(worths, levels, goal.tolerance);
   const double if_free = totals_[0] - goal.penalty * totals_[1];
-  if (variable.some_missing) {
-    const double missing = worths.of[levels];
-    if (missing > goal.tolerance * kOrMissingLength) {
-      best.levels.set(levels);
-      best.worth += missing - goal.tolerance * kOrMissingLength;
-    }
-    for (const Selection& other : {Selection{Levels().set(levels), missing - goal.tolerance},
-                                   {first_levels(levels), if_free - missing - goal.tolerance}}) {
-      if (other.worth > best.worth) best = other;
-    }
-  }
+  const Selection best = best_levels(variable, worths, if_free, goal.tolerance);
   return {{column, best.levels}, std::max(best.worth, if_free), if_free > best.worth - kNegligible};
 }
 
@@ -243,7 +156,7 @@ double CubeSearch::improve(const Goal& goal, Cube& cube, bool other_variables) {
     if (!is_new) {
       best = best_side(sides[slot].column, goal);
       keep_only(inside_, side_rows_[slot]);
-      current = coding_.weigh(inside_, goal.wanted) - goal.tolerance * side_length(sides[slot]) -
+      current = coding_.weigh(inside_, goal.wanted) - goal.tolerance * length_of(sides[slot]) -
                 goal.penalty * coding_.weigh(inside_, goal.unwanted);
     }
     const auto is_rival = [&](const Side& side) { return side.column == rival; };

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "rules/coding.hpp"
+#include "rules/sides.hpp"
 
 namespace fewfit::rules {
 
@@ -22,9 +22,6 @@ struct Goal {
   double penalty = 1;
   double tolerance = 1;
 };
-
-// Differences in worth below this are rounding.
-constexpr double kNegligible = 1e-4;
 
 // One thread's working space.
 class CubeSearch {
@@ -56,7 +53,7 @@ class CubeSearch {
   std::array<kernels::Choice, 2> choose(const Goal& goal);
   Index any_dividing_bit() const;
   Fitted best_side(Index column, const Goal& goal);
-  double side_length(const Side& side) const;
+  double length_of(const Side& side) const;
   double length_of(const std::vector<Side>& sides) const;
   void intersect_sides_but(Index skipped, Index count, Rows& rows) const;
 

@@ -4,7 +4,7 @@
 
 #include "fewfit/rules.hpp"
 #include "mdl/code_length.hpp"
-#include "mdl/column.hpp"
+#include "mdl/labels.hpp"
 #include "rules/path.hpp"
 #include "rules/read_back.hpp"
 #include "support/check.hpp"

@@ -6,7 +6,8 @@
 #include <numeric>
 #include <set>
 
-#include "mdl/column.hpp"
+#include "mdl/labels.hpp"
+#include "support/decimals.hpp"
 
 namespace fewfit::rules {
 namespace {
@@ -146,8 +147,7 @@ class Reader {
         gap = {low, high};
       }
     }
-    const double placed =
-        std::isinf(best) ? bound : mdl::short_number_between(gap.first, gap.second);
+    const double placed = std::isinf(best) ? bound : short_number_between(gap.first, gap.second);
     return (is_upper ? placed > condition.low : placed < condition.high) ? placed : bound;
   }
 

@@ -35,10 +35,11 @@ class _Writer:
             if isinstance(x, Call) and x.op == "indicator" and input.low <= 0 and input.high >= 1:
                 slots.append(_scaled(input, x))
                 continue
-            value = let(f"u{next(self._inputs)}", _scaled(input, clamp(x, input.low, input.high)))
+            clamped = clamp(x, input.low, input.high)
+            value = let(f"u{next(self._inputs)}", _scaled(input, clamped))
             slots.append(value)
             if input.trend:
-                trends.append(input.trend * (_scaled(input, x) - value))
+                trends.append(input.trend * (x - clamped) / input.spread)
         for node in network.nodes:
             number = next(self._nodes)
             p, q = slots[node.p], slots[node.q]
