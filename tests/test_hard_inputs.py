@@ -293,3 +293,41 @@ base.core.fit(X, X[:, 0], None, False, **settings)
             assert b"KeyboardInterrupt" in child.communicate(timeout=30)[1]
         finally:
             child.kill()
+
+
+def faults(seed, rows=300_000, count=15):
+    """A few rows, far out in column 0, that a plain sample would hardly hold."""
+    rng = np.random.default_rng(seed)
+    X, y = rng.normal(size=(rows, 3)), np.zeros(rows, dtype=int)
+    y[rng.choice(rows, count, replace=False)] = 1
+    X[y == 1, 0] += 7
+    return X, y
+
+
+@each(CLASSIFIERS | {"mdl": fewfit.MDLSelector})
+def test_a_very_rare_class_in_a_long_table(make):
+    model = make().fit(*faults(0))
+    assert model.used_columns()[0]
+    X, y = faults(1)
+    if is_classifier(model):
+        assert np.sum(model.predict(X) != y) <= 4
+    else:
+        assert model.score_ > 0.9999
+
+
+@each(REGRESSORS)
+def test_a_linear_trend_continues_in_a_skewed_column(make):
+    rng = np.random.default_rng(0)
+    x, z = rng.lognormal(size=3000), rng.uniform(-2, 2, 3000)
+    model = make().fit(np.c_[x, z], 2 * x + 3 * np.tanh(3 * z) + rng.normal(0, 0.1, 3000))
+    far = x.max() * np.array([5, 1000])
+    np.testing.assert_allclose(model.predict(np.c_[far, [0, 0]]), 2 * far, rtol=0.1)
+
+
+@pytest.mark.parametrize("law", [np.log, np.tanh])
+def test_an_effect_that_levels_off_is_not_carried_far(law):
+    rng = np.random.default_rng(0)
+    x = rng.lognormal(size=(3000, 1))
+    y = law(x[:, 0]) + rng.normal(0, 0.05, 3000)
+    far = 3 * x.max()
+    assert abs(fewfit.GMDHRegressor().fit(x, y).predict([[far]])[0] - law(far)) < 1.5 * y.std()

@@ -1,6 +1,7 @@
 #include <memory>
 
 #include "convert.hpp"
+#include "support/class_sample.hpp"
 
 namespace fewfit::bindings {
 namespace {
@@ -24,6 +25,7 @@ Execution make_execution(int threads, const py::object& on_progress) {
 
 PYBIND11_MODULE(_core, module) {
   module.def("instruction_set", instruction_set);
+  module.def("least_of_class", least_of_class, "size"_a, "classes"_a);
   py::class_<Execution>(module, "Execution")
       .def(py::init(&make_execution), "threads"_a, "on_progress"_a = py::none())
       .def_readonly("threads", &Execution::threads);

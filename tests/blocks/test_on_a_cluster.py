@@ -7,9 +7,10 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from clusters import local_cluster
-from fewfit import PDDP, GMDHRegressor, mdl_scores
+from fewfit import PDDP, GMDHClassifier, GMDHRegressor, mdl_scores
 from fewfit.data import blocks
 
 COLUMNS = 6
@@ -94,3 +95,17 @@ def test_a_pass_returns_sums_whose_size_does_not_grow_with_the_block(monkeypatch
         return max(sizes)
 
     assert largest_result(200_000) <= 1.01 * largest_result(20_000)
+
+
+@pytest.mark.parametrize("class_weight", [None, "balanced"])
+def test_a_very_rare_class_is_found_with_its_true_odds(class_weight):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400_000, 3)), np.full(400_000, "good")
+    y[1000:1030], X[1000:1030, 1] = "worn", rng.normal(4, 1, 30)
+    lazy = da.from_array(X, chunks=(50_000, 3))
+    np.testing.assert_allclose(mdl_scores(lazy, y)[1], mdl_scores(X, y)[1], rtol=0.05)
+    model = GMDHClassifier(max_nodes=0, class_weight=class_weight).fit(lazy[:, 1:2], y)
+    exact = LogisticRegression(C=1e6, tol=1e-10, class_weight=class_weight).fit(X[:, [1]], y)
+    probe = [[2.0], [4.0]]
+    expected = exact.decision_function(probe)
+    np.testing.assert_allclose(model.decision_function(probe), expected, atol=0.2)

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "bayes/likelihood.hpp"
 #include "kernels/gram.hpp"
 #include "mdl/labels.hpp"
 #include "support/aligned.hpp"
 #include "support/isa.hpp"
-#include "support/random.hpp"
 
 namespace fewfit::bayes {
 namespace {
@@ -26,10 +26,13 @@ constexpr double kHeldDamping = 1e15;
 
 Message::Message(const Labels& labels, std::uint64_t seed, Team& team)
     : labels_(labels), team_(team), log_prior_(log_prior(mdl::class_totals(labels))) {
-  const Index rows = labels.classes.size();
-  rows_ =
-      Random(seed).sample(rows, std::min(rows, std::max(kFewestRows, kMostScores / labels.count)));
-  std::sort(rows_.begin(), rows_.end());
+  auto [rows, factors] =
+      mdl::sample_of(labels, std::max(kFewestRows, kMostScores / labels.count), seed);
+  // A row of the class that is sampled most fully counts once.
+  const double unit = *std::min_element(factors.begin(), factors.end());
+  for (const Index row : rows)
+    weights_.push_back(labels.weight(row) * (factors[labels.classes[row]] / unit));
+  rows_ = std::move(rows);
 }
 
 Term Message::evidence_of(const Tree& tree) const {
@@ -77,14 +80,14 @@ std::vector<double> Message::expand(const std::vector<const Term*>& terms,
     for (Index i = 0; i < count; ++i) {
       const Index row = rows_[first + i];
       const double own = shares[i * classes + labels_.classes[row]];
-      sums[0] += labels_.weight(row) * (softmax(&shares[i * classes], classes) - own);
+      sums[0] += weights_[first + i] * (softmax(&shares[i * classes], classes) - own);
     }
     if (!derivatives) return;
 
     // The Hessian is the Gram matrix of the terms, centred on each row and scaled by these.
     std::vector<double> scales(shares.size());
     for (Index i = 0; i < scales.size(); ++i) {
-      scales[i] = std::sqrt(shares[i] * labels_.weight(rows_[first + i / classes]));
+      scales[i] = std::sqrt(shares[i] * weights_[first + i / classes]);
     }
     const Index stride = padded(count * classes);
     AlignedVector<double> centred(size * stride);
@@ -93,7 +96,7 @@ std::vector<double> Message::expand(const std::vector<const Term*>& terms,
         const Index row = rows_[first + i];
         const float* values = values_of(k) + i * classes;
         const double mean = std::inner_product(values, values + classes, &shares[i * classes], 0.0);
-        sums[1 + k] += labels_.weight(row) * (mean - values[labels_.classes[row]]);
+        sums[1 + k] += weights_[first + i] * (mean - values[labels_.classes[row]]);
         for (Index c = 0; c < classes; ++c) {
           centred[k * stride + i * classes + c] = (values[c] - mean) * scales[i * classes + c];
         }

@@ -34,6 +34,7 @@ class Message {
   Team& team_;
   std::vector<double> log_prior_;
   std::vector<Index> rows_;
+  std::vector<double> weights_;
 };
 
 }  // namespace fewfit::bayes

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "gmdh/search.hpp"
 #include "support/check.hpp"
-#include "support/random.hpp"
+#include "support/class_sample.hpp"
+#include "support/decimals.hpp"
 
 namespace fewfit::gmdh {
 namespace {
@@ -49,19 +51,22 @@ void check_data(const Data& data, Loss loss) {
   }
 }
 
-std::vector<Index> weighted_rows(const Data& data) {
-  std::vector<Index> rows;
-  rows.reserve(data.x.rows);
-  for (Index row = 0; row < data.x.rows; ++row) {
-    if (data.weights.empty() || data.weights[row] > 0) rows.push_back(row);
-  }
-  return rows;
+void shuffle(std::vector<Index>& rows, Random& random) {
+  std::vector<Index> order = random.sample(rows.size(), rows.size());
+  for (Index& row : order) row = rows[row];
+  rows = std::move(order);
 }
 
-std::vector<Index> shuffled(const std::vector<Index>& rows, Index count, Random& random) {
-  std::vector<Index> sample = random.sample(rows.size(), count);
-  for (Index& row : sample) row = rows[row];
-  return sample;
+Fit search(const Data& data, const std::vector<Index>& rows, const Options& options, Random& random,
+           Team& team) {
+  Validation validation = plan_validation(rows, data, options);
+  if (options.method == Method::additive || validation.splits.cells == 1) {
+    // So that any few blocks are a fair sample of the rows.
+    for (std::vector<Index>& cell : validation.rows) shuffle(cell, random);
+    return fit_additive(data, validation, options, team);
+  }
+  Problem problem(data, validation, options, false, team);
+  return finish(problem, by_terms(options) ? search_subsets(problem) : search_layers(problem));
 }
 
 }  // namespace
@@ -71,26 +76,24 @@ Fit fit(MatrixView<double> x, Span<double> y, Span<double> weights, const Option
   const Data data{x, y, weights};
   check_options(options);
   check_data(data, options.loss);
-  const std::vector<Index> rows = weighted_rows(data);
+  const std::vector<Index> rows = weighted_rows(x.rows, weights);
   Team team(execution);
   Random random(options.seed + 1);
-  const bool sampled = options.method == Method::additive && rows.size() > kSearchRows;
-  Validation validation =
-      plan_validation(sampled ? shuffled(rows, kSearchRows, random) : rows, data, options);
-  if (options.method == Method::additive || validation.splits.cells == 1) {
-    // So that any few blocks are a fair sample of the rows.
-    for (std::vector<Index>& cell : validation.rows) cell = shuffled(cell, cell.size(), random);
-    Fit found = fit_additive(data, validation, options, team);
-    if (sampled) {
-      Network& network = found.path[found.chosen].network;
-      network = polish(network, [&](const Network& trial, bool linearise) {
-        return sum_rows(trial, options.loss, linearise, data, team);
-      });
-    }
-    return found;
+  if (options.method != Method::additive || rows.size() <= kSearchRows) {
+    return search(data, rows, options, random, team);
   }
-  Problem problem(data, validation, options, false, team);
-  return finish(problem, by_terms(options) ? search_subsets(problem) : search_layers(problem));
+  const bool logistic = options.loss == Loss::logistic;
+  const auto class_of = [&](Index row) { return logistic ? static_cast<Index>(y[row]) : 0; };
+  const ClassSample sample = sample_by_class(rows, kSearchRows, logistic ? 2 : 1, class_of, random);
+  Fit found = search(data, sample.rows, options, random, team);
+  // Taking more than its share of one class only shifts the log-odds.
+  for (Step& step : found.path)
+    step.network.bias += rounded(std::log(sample.factors.back() / sample.factors.front()), -3);
+  Network& network = found.path[found.chosen].network;
+  network = polish(network, [&](const Network& trial, bool linearise) {
+    return sum_rows(trial, options.loss, linearise, data, team);
+  });
+  return found;
 }
 
 }  // namespace fewfit::gmdh

@@ -15,15 +15,6 @@ namespace {
 // Keeps nearly collinear columns from getting large, opposite slopes.
 constexpr double kRidge = 1e-3;
 
-// Of curved · asinh(t) + straight · t, at the end of the input's range that is further out.
-double far_slope(const Input& input, double curved, double straight) {
-  const double low = scaled(input, input.low), high = scaled(input, input.high);
-  const double slope = straight + curved / std::cosh(std::max(-low, high));
-  const double rise = curved * (high - low) + straight * (std::sinh(high) - std::sinh(low));
-  // Fitted to an effect that levels off, the two terms turn back.
-  return slope * rise > 0 ? slope : 0;
-}
-
 }  // namespace
 
 Slopes::Slopes(Problem& problem, const Path& path) : inputs_(problem.scaling.inputs) {
@@ -62,6 +53,18 @@ Slopes::Slopes(Problem& problem, const Path& path) : inputs_(problem.scaling.inp
   }
 }
 
+double Slopes::far_slope(Index column, double curved, double straight) const {
+  const Input& input = inputs_[column];
+  const double far = std::max(-scaled(input, input.low), scaled(input, input.high));
+  const double slope = straight + curved / std::cosh(far);
+  const Index place = places_.at(column), count = right_.size();
+  const auto covariance = [&](Index other) {
+    return gram_[place * count + other] - gram_[place] * gram_[other] / gram_[0];
+  };
+  // Fitted to an effect that levels off, the two terms turn back against their overall direction.
+  return slope * (curved * covariance(place) + straight * covariance(place + 1)) > 0 ? slope : 0;
+}
+
 void Slopes::set_trends(Network& network) const {
   Group kept = {0};
   for (const Input& input : network.inputs) {
@@ -74,8 +77,9 @@ void Slopes::set_trends(Network& network) const {
   for (Input& input : network.inputs) {
     const Index i =
         std::lower_bound(kept.begin(), kept.end(), places_.at(input.column)) - kept.begin();
-    const Input& scaling = inputs_[input.column];
-    input.trend = scaling.compressed ? far_slope(scaling, slopes[i], slopes[i + 1]) : slopes[i];
+    input.trend = inputs_[input.column].compressed
+                      ? far_slope(input.column, slopes[i], slopes[i + 1])
+                      : slopes[i];
   }
 }
 

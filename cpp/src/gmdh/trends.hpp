@@ -18,6 +18,9 @@ class Slopes {
   void set_trends(Network& network) const;
 
  private:
+  // Of curved · asinh(t) + straight · t, at the end of the column's range that is further out.
+  double far_slope(Index column, double curved, double straight) const;
+
   const std::vector<Input>& inputs_;
   // By column, the place of its first unknown. The intercept's is 0.
   std::map<Index, Index> places_;

@@ -1,111 +1,101 @@
 #include "mdl/column.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <limits>
-#include <numeric>
 
+#include "mdl/counting.hpp"
 #include "mdl/labels.hpp"
 #include "support/aligned.hpp"
-#include "support/check.hpp"
 #include "support/decimals.hpp"
 #include "support/sort.hpp"
 
 namespace fewfit::mdl {
 namespace {
 
-constexpr Index kMaxCells = Index{1} << 27;
+constexpr Index kSampleRows = kMostSortedRows / 2;
+
+// Small whole numbers, such as category codes, need no sort. Returns the largest, or else −1.
+Index largest_code(const std::vector<double>& values) {
+  const auto limit = static_cast<double>(values.size());
+  double largest = 0;
+  for (const double value : values) {
+    if (std::isnan(value)) continue;
+    if (!(value >= 0 && value <= limit) || static_cast<Index>(value) != value) return -1;
+    largest = std::max(largest, value);
+  }
+  return static_cast<Index>(largest);
+}
 
 }  // namespace
 
-void find_levels(const Scale& scale, Span<double> values, std::int32_t* levels) {
-  // Several searches run side by side with no branches, as each step waits for a load.
-  constexpr Index kSearches = 8;
-  const double* points = scale.points.data();
-  const auto size = static_cast<std::int32_t>(scale.points.size());
-  for (Index first = 0; first < values.size(); first += kSearches) {
-    std::array<double, kSearches> value{};
-    std::array<Index, kSearches> below{};
-    const Index count = std::min(kSearches, values.size() - first);
-    for (Index i = 0; i < kSearches; ++i) value[i] = values[first + std::min(i, count - 1)];
-    for (Index left = size + 1; left > 1; left -= left / 2) {
-      const Index half = left / 2;
-      for (Index i = 0; i < kSearches; ++i) {
-        below[i] += half * static_cast<Index>(points[below[i] + half - 1] < value[i]);
-      }
-    }
-    for (Index i = 0; i < count; ++i) {
-      auto level = static_cast<std::int32_t>(below[i]);
-      if (scale.nominal && level < size && points[level] != value[i]) level = size;
-      levels[first + i] = std::isnan(value[i]) ? size + 1 : level;
-    }
-  }
-}
-
-Column::Column(const Labels& labels) : labels_(labels), inverse_totals_(class_totals(labels)) {
+Column::Column(const Labels& labels, const ClassSample& sample)
+    : labels_(labels), sample_(sample), inverse_totals_(class_totals(labels)) {
   for (double& total : inverse_totals_) total = total > 0 ? 1 / total : 0;
 }
 
-void Column::read(MatrixView<double> x, Index column) {
-  values_.resize(x.rows);
-  for (Index row = 0; row < x.rows; ++row) {
-    // Adding zero turns −0 into 0.
-    values_[row] = x(row, column) + 0.0;
-    if (std::isinf(values_[row])) refuse("column ", column, " holds infinity in row ", row);
+void Column::read_sorted(const Inputs& inputs, Index column) {
+  x_ = inputs.x;
+  column_ = column;
+  nominal_ = inputs.is_nominal(column);
+  // Names and codes are each a level of their own, however rare.
+  sampled_ = !sample_.rows.empty() && !nominal_;
+  if (sampled_) read_sample();
+  if (!sampled_ || largest_code(values_) >= 0) read_whole();
+  if (const Index largest = largest_code(values_); largest >= 0) {
+    tally_runs(largest);
+  } else {
+    sort_runs();
   }
 }
 
-void Column::read_sorted(const Inputs& inputs, Index column) {
-  read(inputs.x, column);
-  nominal_ = inputs.is_nominal(column);
-  if (tally_runs()) return;
-  sort_rows();
-  find_runs();
+void Column::read_sample() {
+  values_.resize(sample_.rows.size());
+  for (Index i = 0; i < values_.size(); ++i) values_[i] = x_(sample_.rows[i], column_) + 0.0;
 }
 
-inline void Column::add_to_run(Run& run, Index row) const {
-  const double weight = labels_.weight(row);
-  const auto label = labels_.classes[row];
+void Column::read_whole() {
+  sampled_ = false;
+  values_.resize(x_.rows);
+  read_values(x_, column_, 0, x_.rows, values_.data());
+}
+
+inline double Column::weight_at(Index i) const {
+  if (!sampled_) return labels_.weight(i);
+  const Index row = sample_.rows[i];
+  return labels_.weight(row) * sample_.factors[labels_.classes[row]];
+}
+
+inline void Column::add_to_run(Run& run, Index i) const {
+  const double weight = weight_at(i);
+  const auto label = labels_.classes[sampled_ ? sample_.rows[i] : i];
   run.label = run.weight == 0 || run.label == label ? label : -1;
   run.weight += weight;
   run.class_share += weight * inverse_totals_[label];
 }
 
-// Small whole numbers, such as category codes, need no sort.
-bool Column::tally_runs() {
-  const auto limit = static_cast<double>(values_.size());
-  double largest = 0;
-  for (const double value : values_) {
-    if (std::isnan(value)) continue;
-    if (!(value >= 0 && value <= limit) || static_cast<Index>(value) != value) return false;
-    largest = std::max(largest, value);
-  }
-  runs_.assign(static_cast<Index>(largest) + 1, Run{});
+void Column::tally_runs(Index largest) {
+  runs_.assign(largest + 1, Run{});
   for (Index i = 0; i < runs_.size(); ++i) runs_[i].value = static_cast<double>(i);
-  for (Index row = 0; row < values_.size(); ++row) {
-    if (!std::isnan(values_[row])) add_to_run(runs_[static_cast<Index>(values_[row])], row);
+  for (Index i = 0; i < values_.size(); ++i) {
+    if (!std::isnan(values_[i])) add_to_run(runs_[static_cast<Index>(values_[i])], i);
   }
   const auto is_empty = [](const Run& run) { return run.weight == 0; };
   runs_.erase(std::remove_if(runs_.begin(), runs_.end(), is_empty), runs_.end());
-  return true;
 }
 
-void Column::sort_rows() {
+void Column::sort_runs() {
   order_.clear();
-  for (Index row = 0; row < values_.size(); ++row) {
-    if (!std::isnan(values_[row]) && labels_.weight(row) > 0) order_.push_back(row);
+  for (Index i = 0; i < values_.size(); ++i) {
+    if (std::isfinite(values_[i]) && weight_at(i) > 0) order_.push_back(i);
   }
   sort_by_value(values_, order_, spare_);
-}
-
-void Column::find_runs() {
   runs_.resize(order_.size());
   Index count = 0;
-  const auto row_at = [&](Index i) { return static_cast<Index>(order_[i] & kRowMask); };
-  for (Index i = 0; i < order_.size();) {
-    Run run{values_[row_at(i)], 0, 0, 0};
-    for (; i < order_.size() && values_[row_at(i)] == run.value; ++i) add_to_run(run, row_at(i));
+  const auto at = [&](Index rank) { return static_cast<Index>(order_[rank] & kRowMask); };
+  for (Index rank = 0; rank < order_.size();) {
+    Run run{values_[at(rank)], 0, 0, 0};
+    for (; rank < order_.size() && values_[at(rank)] == run.value; ++rank)
+      add_to_run(run, at(rank));
     runs_[count++] = run;
   }
   runs_.resize(count);
@@ -172,14 +162,10 @@ double Column::shorten(double cut) const {
 }
 
 std::vector<double> Column::count(const Scale& scale) {
-  require(scale.levels() * labels_.count <= kMaxCells, "a nominal column has ", scale.distinct,
-          " values, too many to count against ", labels_.count, " classes");
-  std::vector<double> counts(scale.levels() * labels_.count);
+  std::vector<double> counts(cells_of(scale, labels_.count));
+  if (sampled_) read_whole();
   levels_.resize(values_.size());
-  find_levels(scale, values_, levels_.data());
-  for (Index row = 0; row < levels_.size(); ++row) {
-    counts[levels_[row] * labels_.count + labels_.classes[row]] += labels_.weight(row);
-  }
+  add_counts(scale, values_, labels_, 0, levels_.data(), counts.data());
   return counts;
 }
 
@@ -187,7 +173,9 @@ void for_each_column(Team& team, MatrixView<double> x, const Labels& labels,
                      const std::function<void(Index, Column&)>& body) {
   // Short columns go in batches, so that a small table starts no thread.
   const Index batch = divide_up(8192, x.rows);
-  std::vector<Column> columns(team.size(), Column(labels));
+  const ClassSample sample =
+      x.rows > kMostSortedRows ? sample_of(labels, kSampleRows, 0) : ClassSample();
+  std::vector<Column> columns(team.size(), Column(labels, sample));
   team.for_each(divide_up(x.cols, batch), [&](Index task, int worker) {
     const Index last = std::min(x.cols, (task + 1) * batch);
     for (Index j = task * batch; j < last; ++j) body(j, columns[worker]);

@@ -6,23 +6,22 @@
 #include <vector>
 
 #include "fewfit/mdl.hpp"
+#include "support/class_sample.hpp"
 #include "support/team.hpp"
 
 namespace fewfit::mdl {
 
 // Numbers with up to this many different values are scored on every possible cut.
 constexpr Index kFineLevels = 1024;
-
-// Writes the level of each value.
-void find_levels(const Scale& scale, Span<double> values, std::int32_t* levels);
+// The levels of a longer column of numbers are chosen on a sample. All its rows are still counted.
+constexpr Index kMostSortedRows = Index{1} << 17;
 
 // Working space for one thread, which holds the column that it last read.
 class Column {
  public:
-  explicit Column(const Labels& labels);
+  // `sample` has no rows unless the table is long.
+  Column(const Labels& labels, const ClassSample& sample);
 
-  void read(MatrixView<double> x, Index column);
-  // Reads the column and sorts it, which the functions that make a scale need.
   void read_sorted(const Inputs& inputs, Index column);
 
   // Levels of about equal weight, or the commonest names. It does not look at the classes.
@@ -49,15 +48,23 @@ class Column {
     std::int64_t label;
   };
 
-  void sort_rows();
-  void find_runs();
-  bool tally_runs();
-  void add_to_run(Run& run, Index row) const;
+  void read_sample();
+  void read_whole();
+  void sort_runs();
+  void tally_runs(Index largest);
+  // These take a position in values_.
+  double weight_at(Index i) const;
+  void add_to_run(Run& run, Index i) const;
   Scale all_values() const;
 
   Labels labels_;
+  const ClassSample& sample_;
   std::vector<double> inverse_totals_;
+  MatrixView<double> x_;
+  Index column_ = 0;
   bool nominal_ = false;
+  // Whether values_ holds only the sample's rows.
+  bool sampled_ = false;
   std::vector<double> values_;
   std::vector<std::uint64_t> order_, spare_;
   std::vector<Run> runs_;

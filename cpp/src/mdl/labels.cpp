@@ -1,5 +1,6 @@
 #include "mdl/labels.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <numeric>
 
@@ -36,6 +37,15 @@ std::vector<double> class_totals(const Labels& labels) {
     totals[labels.classes[row]] += labels.weight(row);
   }
   return totals;
+}
+
+ClassSample sample_of(const Labels& labels, Index size, std::uint64_t seed) {
+  Random random(seed);
+  ClassSample sample = sample_by_class(
+      weighted_rows(labels.classes.size(), labels.weights), size, labels.count,
+      [&](Index row) { return labels.classes[row]; }, random);
+  std::sort(sample.rows.begin(), sample.rows.end());
+  return sample;
 }
 
 }  // namespace fewfit::mdl

@@ -34,10 +34,12 @@ Index last_plainly_right(const Path& path, const std::vector<double>& tolerances
 // The position of the best tolerance, given the errors on `held_out` of all `rows`.
 Index choose_tolerance(const Path& path, const std::vector<double>& errors, double held_out,
                        double rows) {
-  // In errors for each condition. It settles the many near ties for the shorter list.
-  const double price = std::max(0.15, std::sqrt(rows) / 400) * held_out / rows;
-  const auto loss = [&](Index t) { return errors[t] + price * path[t].list.length(); };
   const auto no_rules = static_cast<Index>(path.size()) - 1;
+  // In errors for each condition. It settles the many near ties for the shorter list, but must not
+  // outweigh a rare class.
+  const double within_reach = std::min(std::sqrt(rows) / 400, path[no_rules].errors / 40);
+  const double price = std::max(0.15, within_reach) * held_out / rows;
+  const auto loss = [&](Index t) { return errors[t] + price * path[t].list.length(); };
   Index chosen = 0;
   for (Index t = 1; t <= no_rules; ++t) chosen = loss(t) <= loss(chosen) ? t : chosen;
   const double standard_error = std::sqrt(errors[no_rules] * (1 - errors[no_rules] / held_out));

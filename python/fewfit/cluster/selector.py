@@ -17,6 +17,7 @@ from fewfit.cluster.clusters import Centroids, Clusters
 from fewfit.cluster.space import Points
 from fewfit.column_selector import ColumnSelector
 from fewfit.data.schema import is_dask
+from fewfit.data.weights import weighted
 from fewfit.execution import on_threads, progress_bar, running
 from fewfit.settings import check_count, check_number, seed_from
 from fewfit.text import aligned, counted
@@ -150,9 +151,7 @@ class PDDPSelector(ColumnSelector, ClusterModel):
             for done in range(resamples):
                 report(done / resamples)
                 draws = np.bincount(random.integers(rows, size=rows), minlength=rows).astype(float)
-                if points.weights is not None:
-                    draws *= points.weights
-                again = replace(points, weights=draws)
+                again = replace(points, weights=weighted(points.weights, draws))
                 centers = again.cluster(options, execution)["centers"]
                 order, _, size = self._prune(again, centers, execution)
                 counts[np.unique(design.sources[order[:size]])] += 1

@@ -14,6 +14,8 @@ import numpy as np
 import pandas as pd
 
 from fewfit.arrays import Floats, Ints
+from fewfit.data import block_rows
+from fewfit.data.sampling import class_quotas
 from fewfit.data.schema import Schema, as_table, is_dask
 from fewfit.data.targets import target_frame, weighted_rows
 
@@ -56,18 +58,26 @@ class Blocks:
         total = int(self.counts.sum())
         if not total:
             raise ValueError("The table needs at least 1 row, of weight above zero; it has none.")
-        chosen = np.sort(np.random.default_rng(seed).choice(total, min(rows, total), replace=False))
-        ends = np.cumsum(self.counts)
-        positions = np.split(chosen, np.searchsorted(chosen, ends[:-1]))
-        taken = [
-            _task(partial(_take, i, here - start), *part)
-            for i, (here, start, part) in enumerate(
-                zip(positions, ends - self.counts, self._parts, strict=True)
-            )
-            if len(here)
+        chosen = block_rows.drawn(self.counts, min(rows, total), np.random.default_rng(seed))
+        return self._take([{None: positions} for positions in chosen])
+
+    def sample_by_class(self, rows: int, seed: int = 0) -> tuple[Any, Any, Floats | None, Floats]:
+        """The same with enough of each class, and how many of the table's rows each stands for."""
+        counts, random = self._class_counts, np.random.default_rng(seed)
+        totals = counts.sum().to_numpy()
+        quotas = class_quotas(totals, rows)
+        chosen = [
+            block_rows.drawn(c, quota, random)
+            for c, quota in zip(counts.T.values, quotas, strict=True)
         ]
-        X, y, weights = zip(*_compute(taken), strict=True)
-        return _joined(X), _joined(y), _joined(weights)
+        by_block = [dict(zip(counts, own, strict=True)) for own in zip(*chosen, strict=True)]
+        X, y, weights = self._take(by_block)
+        return X, y, weights, (totals / quotas)[counts.columns.get_indexer(block_rows.labels_of(y))]
+
+    def has_rare_class(self, rows: int) -> bool:
+        """Whether a `sample` of that size would have too few rows of some class."""
+        totals = self._class_counts.sum().to_numpy()
+        return bool((class_quotas(totals, rows) * totals.sum() > totals * rows).any())
 
     def sum(self, function: Callable[[Block], T], schema: Schema, keep_float32: bool = False) -> T:
         """The total of `function` over the blocks: an array or a number, or a tuple of those.
@@ -90,6 +100,23 @@ class Blocks:
             starts = range(0, len(results), _FAN_IN)
             results = [_task(partial(_fold, combine), *results[i : i + _FAN_IN]) for i in starts]
         return _compute(results)[0]
+
+    def _take(self, by_block: list[dict[Any, Ints]]) -> tuple[Any, Any, Floats | None]:
+        taken = [
+            _task(partial(block_rows.take, i, wanted), *part)
+            for i, (wanted, part) in enumerate(zip(by_block, self._parts, strict=True))
+            if any(map(len, wanted.values()))
+        ]
+        X, y, weights = zip(*_compute(taken), strict=True)
+        return block_rows.joined(X), block_rows.joined(y), block_rows.joined(weights)
+
+    @cached_property
+    def _class_counts(self) -> pd.DataFrame:
+        """Blocks × labels."""
+        counts = _compute(
+            [_task(block_rows.count_classes, y, weights) for _, y, weights in self._parts]
+        )
+        return pd.DataFrame(list(counts)).fillna(0).astype(np.int64)
 
     @cached_property
     def _lengths(self) -> Ints:
@@ -158,27 +185,6 @@ def _compute(tasks: list[Any]) -> Sequence[Any]:
 
 def _unless_empty(method: Callable[[Any], np.ndarray], empty: np.ndarray, table: Any) -> np.ndarray:
     return method(table) if len(table) else empty
-
-
-def _take(index: int, positions: Ints, table: Any, y: Any, weights: Any) -> tuple[Any, ...]:
-    for name, values in [("y", y), ("sample_weight", weights)]:
-        if values is not None and len(values) != len(table):
-            raise ValueError(
-                f"Block {index} has {len(table)} rows of X but {len(values)} of {name}."
-            )
-    if weights is not None:
-        weights = np.asarray(weights, dtype=np.float64)
-        positions = np.flatnonzero(weights)[positions]
-    return tuple(None if v is None else v.take(positions, axis=0) for v in (table, y, weights))
-
-
-def _joined(pieces: Sequence[Any]) -> Any:
-    if not isinstance(pieces[0], pd.DataFrame | pd.Series):
-        return None if pieces[0] is None else np.concatenate(pieces)
-    from dask.dataframe.dispatch import concat
-
-    # Unlike pandas', this keeps a column categorical when blocks have seen different categories.
-    return concat(list(pieces)).reset_index(drop=True)
 
 
 def _run(

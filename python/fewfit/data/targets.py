@@ -34,17 +34,17 @@ class Classes:
     def array(self) -> np.ndarray:
         return np.array(self.labels, dtype=object if isinstance(self.labels[0], str) else None)
 
-    def weights(self, class_weight: Any, codes: Ints, weights: Floats | None) -> Floats | None:
-        """Row weights with scikit-learn's `class_weight` multiplied in."""
+    def factors(self, class_weight: Any, codes: Ints, weights: Floats | None) -> Floats | None:
+        """By class, what scikit-learn's `class_weight` multiplies the row weights by."""
         if class_weight is None:
-            return weights
+            return None
         if isinstance(class_weight, str) and class_weight == "balanced":
             totals = np.bincount(codes, weights, len(self.labels))
-            factors = totals.mean() / totals
-        else:
-            labels = self.array()
-            factors = compute_class_weight(class_weight, classes=labels, y=labels[codes])
-        return check_weights(factors[codes] * (1 if weights is None else weights), len(codes))
+            return totals.mean() / totals
+        labels = self.array()
+        factors = compute_class_weight(class_weight, classes=labels, y=labels[codes])
+        check_weights(factors[codes], len(codes))
+        return factors
 
 
 def target_frame(y: Any, rows: int) -> pd.DataFrame:
@@ -89,8 +89,10 @@ def holds_classes(target: pd.Series, task: str, most: int = MOST_NUMBERED_CLASSE
     target = target.infer_objects()
     if target.dtype.kind not in "fiu":
         return True
-    distinct = np.asarray(target.unique(), dtype=np.float64)
-    few = 1 < len(distinct) <= min(most, max(2, len(target) / 3))
+    # The first rows of a long column of quantities show as much.
+    start = target.iloc[:1000].unique()
+    distinct = np.asarray(start if len(start) > most else target.unique(), dtype=np.float64)
+    few = len(distinct) <= min(most, max(2, len(target) / 3))
     return few and bool((distinct == distinct.round()).all())
 
 

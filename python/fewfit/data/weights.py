@@ -35,3 +35,10 @@ def as_counts(weights: Floats | None) -> Floats | None:
     if weights is None or are_counts(weights):
         return weights
     return weights / weights[weights > 0].mean()
+
+
+def weighted(weights: Floats | None, factors: Floats | None) -> Floats | None:
+    """The product of two sets of row weights, where None means all 1."""
+    if weights is None or factors is None:
+        return factors if weights is None else weights
+    return weights * factors

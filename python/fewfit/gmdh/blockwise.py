@@ -1,13 +1,14 @@
 """GMDH on Dask: the ordinary search on a sample, then all coefficients adjusted on every block."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier
 
 from fewfit import _core
 from fewfit._core import gmdh as core
@@ -16,6 +17,7 @@ from fewfit.data.blocks import Block, Blocks
 from fewfit.data.design import Design
 from fewfit.data.schema import is_dask
 from fewfit.data.targets import Classes, numeric_targets
+from fewfit.data.weights import weighted
 from fewfit.gmdh.model import GMDHModel, Network, Path
 from fewfit.settings import seed_from
 
@@ -23,23 +25,52 @@ from fewfit.settings import seed_from
 Target = Callable[[Block], tuple[Floats, Floats | None]]
 
 
-def rows_to_search(
-    settings: Any, X: Any, y: Any, sample_weight: Any, groups: Any
-) -> tuple[Any, Any, Any, Blocks | None]:
-    """X, y and weights in memory, and the blocks of the whole table if those are only a sample."""
+@dataclass(frozen=True)
+class Searched:
+    """The rows in memory that the search runs on."""
+
+    X: Any
+    y: Any
+    weights: Any
+    # The whole table, if these rows are only a sample.
+    blocks: Blocks | None = None
+    # For each row, if rare classes have more than their share: how many rows it stands for.
+    stands_for: Floats | None = None
+
+
+def rows_to_search(settings: Any, X: Any, y: Any, sample_weight: Any, groups: Any) -> Searched:
     if not is_dask(X):
-        return X, y, sample_weight, None
+        return Searched(X, y, sample_weight)
     if groups is not None or not isinstance(settings.cv, Real | None):
         raise ValueError("With Dask, cv must be a fraction or a number of folds, with no groups.")
-    blocks = Blocks(X, y, sample_weight)
-    sampled = blocks.counts.sum() > core.SEARCH_ROWS
-    if sampled and not settings.refine:
+    blocks, seed = Blocks(X, y, sample_weight), seed_from(settings.random_state)
+    if blocks.counts.sum() <= core.SEARCH_ROWS:
+        return Searched(*blocks.sample(core.SEARCH_ROWS, seed))
+    if not settings.refine:
         raise ValueError(
             f"With Dask, only refinement reads more than {core.SEARCH_ROWS:,} rows, so "
             "refine=False needs the table in memory."
         )
-    sample = blocks.sample(core.SEARCH_ROWS, seed_from(settings.random_state))
-    return *sample, blocks if sampled else None
+    if y is not None and is_classifier(settings) and blocks.has_rare_class(core.SEARCH_ROWS):
+        X, y, sample_weight, stands_for = blocks.sample_by_class(core.SEARCH_ROWS, seed)
+        return Searched(X, y, sample_weight, blocks, stands_for)
+    return Searched(*blocks.sample(core.SEARCH_ROWS, seed), blocks)
+
+
+def for_whole_table(
+    model: GMDHModel, targets: Sequence[Floats], searched: Floats, whole: Floats
+) -> GMDHModel:
+    """Shifts each class's log-odds from the row weights of the search to those of the table."""
+
+    def shifted(path: Path, target: Floats) -> Path:
+        before, after = (np.log(w @ target / (w @ (1 - target))) for w in (searched, whole))
+        shift = round(float(after - before), 3)
+        networks = [replace(step.network, bias=step.network.bias + shift) for step in path.steps]
+        steps = (replace(s, network=n) for s, n in zip(path.steps, networks, strict=True))
+        return replace(path, steps=tuple(steps))
+
+    pairs = zip(model.outputs, targets, strict=True)
+    return replace(model, outputs=tuple(tuple(shifted(p, t) for p in paths) for paths, t in pairs))
 
 
 def numeric_target(column: int, block: Block) -> tuple[Floats, Floats | None]:
@@ -47,17 +78,11 @@ def numeric_target(column: int, block: Block) -> tuple[Floats, Floats | None]:
 
 
 def class_target(
-    classes: Classes, factors: Floats, position: int, block: Block
+    classes: Classes, factors: Floats | None, position: int, block: Block
 ) -> tuple[Floats, Floats | None]:
     assert block.targets is not None
-    labels = block.targets.iloc[:, 0]
-    codes = pd.Index(classes.labels).get_indexer(labels)
-    if (codes < 0).any():
-        raise ValueError(
-            f"The class {labels.iloc[codes.argmin()]!r} is too rare to be among the "
-            f"{core.SEARCH_ROWS:,} rows searched; leave its rows out, or merge it with another."
-        )
-    weights = factors[codes] * (1 if block.weights is None else block.weights)
+    codes = pd.Index(classes.labels).get_indexer(block.targets.iloc[:, 0])
+    weights = weighted(block.weights, None if factors is None else factors[codes])
     return (codes == position).astype(np.float64), weights
 
 

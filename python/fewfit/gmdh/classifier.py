@@ -11,6 +11,7 @@ from fewfit.arrays import Floats
 from fewfit.data.blocks import map_rows
 from fewfit.data.schema import is_dask
 from fewfit.data.targets import Classes
+from fewfit.data.weights import weighted
 from fewfit.exporting.choices import at_largest, probability_outputs
 from fewfit.exporting.expression import Label, apply, cases, clamp, let
 from fewfit.exporting.program import Output, Program
@@ -78,17 +79,21 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
     ) -> "GMDHClassifier":
         """Rows with the same value in `groups` stay together in validation."""
-        X, y, sample_weight, blocks = blockwise.rows_to_search(self, X, y, sample_weight, groups)
-        training = self._training(X, y, sample_weight)
+        rows = blockwise.rows_to_search(self, X, y, sample_weight, groups)
+        training = self._training(rows.X, rows.y, rows.weights)
         classes, codes = training.classes()
-        weights = classes.weights(self.class_weight, codes, training.weights)
         targets = [(codes == c).astype(np.float64) for c in _modelled(classes)]
-        model = self._search(training, targets, weights, (X, y, groups), classes=classes)
-        factors = np.bincount(codes, weights) / np.bincount(codes, training.weights)
+        given = weighted(training.weights, rows.stands_for)
+        factors = classes.factors(self.class_weight, codes, given)
+        weights = weighted(training.weights, None if factors is None else factors[codes])
+        model = self._search(training, targets, weights, (rows.X, rows.y, groups), classes=classes)
+        if rows.stands_for is not None:
+            searched = np.ones(len(codes)) if weights is None else weights
+            model = blockwise.for_whole_table(model, targets, searched, searched * rows.stands_for)
         of_block = [
             partial(blockwise.class_target, classes, factors, c) for c in _modelled(classes)
         ]
-        self._adopt(blockwise.polished(model, blocks, of_block))
+        self._adopt(blockwise.polished(model, rows.blocks, of_block))
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -99,15 +104,18 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
     def predict_proba(self, X: Any) -> Floats:
         if is_dask(X):
             return map_rows(self.predict_proba, X, np.empty((0, len(self.classes_))))
-        scores = self._scores(X)
+        outputs = self._outputs(X)
+        scores = np.column_stack([-outputs[0], outputs[0]] if len(self.classes_) == 2 else outputs)
         shares = expit(scores.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS))
         return shares / shares.sum(axis=1, keepdims=True)
 
     def predict(self, X: Any) -> np.ndarray:
         if is_dask(X):
             return map_rows(self.predict, X, self.classes_[:0])
-        best = self._scores(X).argmax(axis=1)
-        return self.classes_[best]
+        outputs = self._outputs(X)
+        if len(self.classes_) == 2:
+            return self.classes_.take(outputs[0] > 0)
+        return self.classes_[np.array(outputs).argmax(axis=0)]
 
     def to_program(self) -> Program:
         bodies = self.expressions()
@@ -136,11 +144,6 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
             raise ValueError("A classifier needs classes, and no numeric targets.")
         super()._adopt(model)
         self.classes_ = model.classes.array()
-
-    def _scores(self, X: Any) -> Floats:
-        """Rows × classes."""
-        outputs = self._outputs(X)
-        return np.column_stack([-outputs[0], outputs[0]] if len(self.classes_) == 2 else outputs)
 
 
 def _modelled(classes: Classes) -> range:

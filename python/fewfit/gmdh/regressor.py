@@ -64,19 +64,19 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "GMDHRegressor":
         """Rows with the same value in `groups` stay together in validation."""
-        X, y, sample_weight, blocks = blockwise.rows_to_search(self, X, y, sample_weight, groups)
-        training = self._training(X, y, sample_weight)
+        rows = blockwise.rows_to_search(self, X, y, sample_weight, groups)
+        training = self._training(rows.X, rows.y, rows.weights)
         assert training.targets is not None
         model = self._search(
             training,
             list(numeric_targets(training.targets).T),
             training.weights,
-            (X, y, groups),
+            (rows.X, rows.y, groups),
             targets=tuple(training.targets.columns),
             y_is_matrix=training.y_is_matrix,
         )
         targets = [partial(blockwise.numeric_target, j) for j in range(len(model.targets))]
-        self._adopt(blockwise.polished(model, blocks, targets))
+        self._adopt(blockwise.polished(model, rows.blocks, targets))
         return self
 
     def predict(self, X: Any) -> Floats:

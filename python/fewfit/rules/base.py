@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
@@ -10,7 +11,7 @@ from fewfit.arrays import Flags
 from fewfit.base import TableModel
 from fewfit.data.schema import Schema, as_table
 from fewfit.data.targets import Classes
-from fewfit.data.weights import as_counts
+from fewfit.data.weights import as_counts, weighted
 from fewfit.selection.discrete import declared_discrete, nominal_columns
 from fewfit.settings import check_count
 
@@ -26,11 +27,12 @@ class RuleModel(ClassifierMixin, TableModel):
         discrete = declared_discrete(self.discrete_features, table)
         training = self._training(table, y, sample_weight, discrete)
         classes, codes = training.classes()
-        counts = as_counts(training.weights)
-        weights = classes.weights(self.class_weight, codes, counts)
-        if weights is not None and self.class_weight is not None:
+        weights = as_counts(training.weights)
+        if (factors := classes.factors(self.class_weight, codes, weights)) is not None:
             # Class weights shift the evidence, and must not add to it.
-            weights = weights * ((len(codes) if counts is None else counts.sum()) / weights.sum())
+            weights = weighted(
+                weights, factors[codes] / np.average(factors[codes], weights=weights)
+            )
         nominal = nominal_columns(training.schema)
         data = mdl.Labelled(training.codes, nominal, codes, len(classes.labels), weights)
         return training.schema, classes, data

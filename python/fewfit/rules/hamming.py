@@ -147,6 +147,7 @@ class HammingClassifier(RuleModel, ColumnSelector):
         super()._adopt(model)
         rules = numbered_rules(model.branches, model.probabilities, model.classes)
         self.rules_, self.default_rule_ = rules[:-1], rules[-1]
+        self._rule_labels = self.classes_[model.probabilities.argmax(axis=1)]
         self.relevance_ = model.relevance
         self.feature_importances_ = model.relevance / (model.relevance.sum() or 1)
         self.tolerance_ = model.tolerance
@@ -168,7 +169,7 @@ class HammingClassifier(RuleModel, ColumnSelector):
 
     def predict(self, X: Any) -> np.ndarray:
         matches = self._first_match(X)
-        return self.classes_[self.model_.probabilities.argmax(axis=1)][matches]
+        return self._rule_labels[matches]
 
     def predict_proba(self, X: Any) -> Floats:
         """The smoothed class shares among the training rows that the same rule decided."""

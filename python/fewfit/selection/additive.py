@@ -14,6 +14,8 @@ from fewfit.arrays import Floats, Ints
 _MOST_NAMES = 32
 _MOST_NAMES_IN_PAIR = 8
 _RIDGE = 1.0
+# The curves bend at the middle of so many of the classes that have less than this share.
+_MOST_RARE_CLASSES, _RARE = 4, 0.02
 
 
 def prefix_predictions(
@@ -31,7 +33,11 @@ def prefix_predictions(
     rows = len(targets)
     knots = int(np.clip(rows**0.25, 2, 8))
     pairs = {(max(j, k), min(j, k)) for j, k in enumerate(partners) if k >= 0}
-    blocks = [[_basis(v, rows, nominal[j], knots, _MOST_NAMES)] for j, v in enumerate(codes.T)]
+    rare = _rare_classes(targets)
+    blocks = [
+        [_basis(values, rows, nominal[j], knots, _MOST_NAMES, rare)]
+        for j, values in enumerate(codes.T)
+    ]
     for pair in sorted(pairs):
         a, b = (_basis(codes[:, j], rows, nominal[j], 4, _MOST_NAMES_IN_PAIR) for j in pair)
         blocks[pair[0]].append((a[:, None] * b).reshape(-1, len(codes)))
@@ -50,7 +56,16 @@ def prefix_predictions(
     return predictions
 
 
-def _basis(values: Floats, rows: int, nominal: bool, knots: int, most_names: int) -> Floats:
+def _rare_classes(targets: Floats) -> list[Ints]:
+    """The rows of each. A quantity has one column, and so none."""
+    shares = targets.mean(axis=0) if targets.shape[1] > 1 else np.empty(0)
+    rare = [c for c in np.argsort(shares, kind="stable") if 0 < shares[c] < _RARE]
+    return [np.flatnonzero(targets[:, c]) for c in rare[:_MOST_RARE_CLASSES]]
+
+
+def _basis(
+    values: Floats, rows: int, nominal: bool, knots: int, most_names: int, rare: Sequence[Ints] = ()
+) -> Floats:
     """Functions × rows: indicators of names, or hats at quantiles, and one for missing values."""
     missing = np.isnan(values)
     known = np.sort(values[:rows][~missing[:rows]])
@@ -59,7 +74,8 @@ def _basis(values: Floats, rows: int, nominal: bool, knots: int, most_names: int
         names, counts = np.unique(known, return_counts=True)
         functions += [values == name for name in names[np.argsort(-counts)[:most_names]]]
     elif len(known):
-        at = _knots(known, knots)
+        present = [values[own][~missing[own]] for own in rare]
+        at = np.union1d(_knots(known, knots), [np.median(own) for own in present if len(own)])
         place = np.where(missing, -1, np.interp(values, at, np.arange(len(at))))
         functions += [np.maximum(1 - np.abs(place - k), 0) for k in range(len(at))]
     return np.array(functions, dtype=np.float64).reshape(-1, len(values))

@@ -11,7 +11,7 @@ from fewfit.arrays import Flags, Floats
 from fewfit.data.blocks import Block, Blocks
 from fewfit.data.schema import as_table
 from fewfit.data.targets import numeric_targets
-from fewfit.data.weights import are_counts
+from fewfit.data.weights import are_counts, weighted
 from fewfit.selection.problem import Problem, Ranking, target_cuts
 
 SAMPLE_ROWS = 30_000
@@ -29,11 +29,16 @@ def rank_blocks(
     if rows <= SAMPLE_ROWS:
         return sample.rank(pairs, execution)
 
+    whole_weights = are_counts(weights)
+    if sample.class_count is not None and blocks.has_rare_class(SAMPLE_ROWS):
+        X, y, weights, stands_for = blocks.sample_by_class(SAMPLE_ROWS)
+        weights = weighted(weights, stands_for / stands_for.mean())
+        sample = Problem.of(as_table(X), y, discrete_features, "classification", weights)
     scales = mdl.make_scales(sample.labelled(), execution)
     cuts = target_cuts(sample.target, sample.weights) if sample.class_count is None else None
     by_class = blocks.reduce(partial(_count, scales, sample.nominal, cuts), _add, sample.schema)
     counts = np.column_stack(list(by_class.values()))
-    if not are_counts(weights):
+    if not whole_weights:
         counts *= rows * len(scales) / counts.sum()
     scores = mdl.score_counts(counts, len(by_class), scales, cuts is not None, execution)
     return sample.with_pairs(scores, pairs, execution)

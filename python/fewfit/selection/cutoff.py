@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.model_selection import check_cv
 
 from fewfit.arrays import Floats, Ints
+from fewfit.data.sampling import thinned
 from fewfit.data.schema import Table
 from fewfit.selection.additive import prefix_predictions
 from fewfit.selection.problem import Problem, Ranking
@@ -45,13 +46,17 @@ class Path:
 class Fold:
     train: Ints
     test: Ints
+    # How many of the table's rows each test row stands for.
+    stands_for: Floats
     ranking: Ranking
     # The columns that may be kept, best first.
     order: Ints
 
 
-def split_rows(problem: Problem, cv: Any, groups: Any, seed: int) -> list[tuple[Ints, Ints]]:
-    """Training and test rows. A number of folds or a held-out share is stratified by the target."""
+def split_rows(
+    problem: Problem, cv: Any, groups: Any, seed: int
+) -> list[tuple[Ints, Ints, Floats]]:
+    """The first fields of each `Fold`. Folds or a held-out share are stratified by the target."""
     rows = len(problem.target)
     random = np.random.default_rng(seed)
     if not isinstance(cv, Real):
@@ -73,13 +78,12 @@ def split_rows(problem: Problem, cv: Any, groups: Any, seed: int) -> list[tuple[
         splits = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
     if not splits or not all(len(train) and len(test) for train, test in splits):
         raise ValueError("cv must give at least one split, each with training and test rows.")
+    classes = np.zeros(rows, int) if problem.class_count is None else problem.target
 
-    def thinned(part: Ints) -> Ints:
-        if len(part) <= _MOST_FOLD_ROWS:
-            return np.asarray(part)
-        return np.sort(random.choice(part, _MOST_FOLD_ROWS, replace=False))
+    def thin(part: Ints) -> tuple[Ints, Floats]:
+        return thinned(np.asarray(part), classes[part], _MOST_FOLD_ROWS, random)
 
-    return [(thinned(train), thinned(test)) for train, test in splits]
+    return [(thin(train)[0], *thin(test)) for train, test in splits]
 
 
 class Judge:
@@ -178,10 +182,13 @@ def validate_prefixes(
         scores = [1 - loss / variance if variance > 0 else 0 * loss for loss in losses]
     else:
         scores = hits
+    weights = np.concatenate([fold.stands_for for fold in folds])
+    means = np.average(scores, axis=1, weights=weights)
+    deviations = (scores - means[:, None]) * weights / weights.mean()
     path = Path(
         np.array(sizes),
-        np.mean(scores, axis=1),
-        np.array([_standard_error(score) for score in scores]),
+        means,
+        np.array([_standard_error(deviation) for deviation in deviations]),
         np.mean(losses, axis=1),
     )
     return path, sizes[next(i for i in range(best + 1) if is_as_good(i))]

@@ -29,8 +29,12 @@ def target_cuts(
     """Upper ends of all but the last of 2, 4, 8 or 16 ranges of about equal weight."""
     total = len(values) if weights is None else weights.sum()
     bins = 2 ** int(np.log2(np.clip(total / _ROWS_PER_TARGET_BIN, 2, most)))
-    distinct, positions = np.unique(values, return_inverse=True)
-    below = np.cumsum(np.bincount(positions, weights))[:-1]
+    if weights is None:
+        distinct, held = np.unique(values, return_counts=True)
+    else:
+        distinct, positions = np.unique(values, return_inverse=True)
+        held = np.bincount(positions, weights)
+    below = np.cumsum(held)[:-1]
     if not len(below):
         return distinct
     # The nearest gap to each quantile, so that a very common value still leaves a cut.

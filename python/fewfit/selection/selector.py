@@ -145,7 +145,7 @@ class MDLSelector(ColumnSelector):
 
         with running(self.n_jobs, self.verbose, "Ranking") as execution:
             ranking = problem.rank(pairs, execution)
-            inner = [problem.take(train).rank(pairs, execution) for train, _ in splits]
+            inner = [problem.take(train).rank(pairs, execution) for train, *_ in splits]
         folds = [Fold(*split, r, order(r)) for split, r in zip(splits, inner, strict=True)]
         judge = Judge(
             problem, table, self.estimator, target_frame(y, len(table)).iloc[:, 0].to_numpy()

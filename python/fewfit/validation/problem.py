@@ -153,13 +153,15 @@ def with_categories(inputs: pd.DataFrame) -> pd.DataFrame:
 def _predicts_classes(target: pd.Series, task: str) -> bool:
     """A ranking loses little by taking a rating from 1 to 5 as classes, but a model loses much."""
     classes = holds_classes(target, task, most=30 if _CLASS_NAME.search(str(target.name)) else 4)
-    if classes and task == "auto" and target.dtype.kind in "fiu" and target.nunique() > 2:
+    if not classes or task != "auto" or target.dtype.kind not in "fiu":
+        return classes
+    if (count := target.nunique()) > 2:
         warnings.warn(
-            f"The {target.nunique()} values of {quoted(target.name)} are taken as classes; "
+            f"The {count} values of {quoted(target.name)} are taken as classes; "
             "--task regression takes them as quantities.",
             stacklevel=2,
         )
-    return classes
+    return count > 1
 
 
 def _as_labels(target: pd.Series) -> pd.Series:
