@@ -71,6 +71,10 @@ Model model_of(const Rule& rule) {
   return model;
 }
 
+py::array_t<Label> labels_of(const Model& model, const Matrix& x, const Execution& execution) {
+  return to_array(without_gil([&] { return predict(model, x.data, execution); }));
+}
+
 py::dict to_dict(Result result) {
   std::vector<double> explained(result.tree.size());
   for (Index at = 0; at < explained.size(); ++at) explained[at] = result.tree[at].explained;
@@ -140,10 +144,13 @@ void define(py::module_& module) {
                         const Execution& execution) {
     return to_dict(without_gil([&] { return pddp(x.data, span(weights), options, execution); }));
   });
-  module.def("predict", [](const Rule& rule, const Matrix& x, const Execution& execution) {
-    const Model model = model_of(rule);
-    return to_array(without_gil([&] { return predict(model, x.data, execution); }));
-  });
+  py::class_<Model>(module, "Model")
+      .def(py::init(&model_of))
+      .def("predict",
+           [](const Model& model, const py::array& x, const Execution& execution) {
+             return labels_of(model, dense(x), execution);
+           })
+      .def("predict", labels_of);
   define_blocks(module);
   module.def("prune", [](const Array<double>& x, const Weights& weights,
                          const Array<double>& centers, const Execution& execution) {

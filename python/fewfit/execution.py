@@ -38,6 +38,11 @@ def on_threads(n_jobs: int | None) -> _core.Execution:
     return _quiet(thread_count(n_jobs))
 
 
+def for_rows(n_jobs: int | None, rows: int) -> _core.Execution:
+    """The same for a prediction. Counting the threads would be a sixth of the time of one row."""
+    return _quiet(1) if rows == 1 else on_threads(n_jobs)
+
+
 @contextmanager
 def progress_bar(label: str, verbose: bool = True) -> Iterator[Callable[[float], None]]:
     """Yields a function that takes the share done, and if `verbose` draws it on standard error."""

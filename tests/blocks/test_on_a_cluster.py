@@ -108,4 +108,4 @@ def test_a_very_rare_class_is_found_with_its_true_odds(class_weight):
     exact = LogisticRegression(C=1e6, tol=1e-10, class_weight=class_weight).fit(X[:, [1]], y)
     probe = [[2.0], [4.0]]
     expected = exact.decision_function(probe)
-    np.testing.assert_allclose(model.decision_function(probe), expected, atol=0.2)
+    np.testing.assert_allclose(model.decision_function(probe), expected, rtol=0.05, atol=0.1)

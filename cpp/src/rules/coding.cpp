@@ -15,6 +15,10 @@
 namespace fewfit::rules {
 namespace {
 
+constexpr Index kRowsToGather = 32768;
+constexpr Index kLeadingVariables = 6;
+constexpr Index kNeighbourhoodBits = 14;
+
 // Four significant bits, so that rows fall into few groups of equal weight.
 float round_weight(double weight) {
   int exponent = 0;
@@ -26,6 +30,35 @@ float round_weight(double weight) {
 double mean_weight(const Labels& labels) {
   const auto weightless = std::count(labels.weights.begin(), labels.weights.end(), 0.0);
   return mdl::total_weight(labels) / static_cast<double>(labels.classes.size() - weightless);
+}
+
+// Halves each of the leading variables in turn, again and again, for one bit of a row's number.
+Neighbourhoods neighbourhoods(const std::vector<Variable>& variables,
+                              const std::vector<Index>& order,
+                              const std::vector<std::uint8_t>& levels) {
+  const Index rows = levels.size() / variables.size();
+  const Index leading = std::min<Index>(kLeadingVariables, order.size());
+  Neighbourhoods numbers(rows);
+  for (Index i = 0; i < leading; ++i) {
+    const Index states = variables[order[i]].states();
+    std::array<std::uint16_t, kMaxLevels> bits{};
+    for (Index level = 0; level < states; ++level) {
+      for (Index halving = 1, bit = i; bit < kNeighbourhoodBits; ++halving, bit += leading) {
+        bits[level] |= ((level << halving) / states & 1) << (kNeighbourhoodBits - 1 - bit);
+      }
+    }
+    for (Index row = 0; row < rows; ++row) numbers[row] |= bits[levels[order[i] * rows + row]];
+  }
+  return numbers;
+}
+
+// A stable counting sort.
+void gather(std::int32_t* rows, Index count, const Neighbourhoods& numbers) {
+  const std::vector<std::int32_t> given(rows, rows + count);
+  std::vector<std::int32_t> starts(1 << kNeighbourhoodBits);
+  for (const auto row : given) ++starts[numbers[row]];
+  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0);
+  for (const auto row : given) rows[starts[numbers[row]]++] = row;
 }
 
 }  // namespace
@@ -62,7 +95,9 @@ Coding::Coding(const Inputs& inputs, const Labels& labels, std::uint64_t seed, T
     variables[j].first_bit = static_cast<Index>(column_of_bit.size());
     column_of_bit.insert(column_of_bit.end(), variables[j].bits(), static_cast<std::int32_t>(j));
   }
-  place_rows(labels, seed);
+  place_rows(labels,
+             rows > kRowsToGather ? neighbourhoods(variables, order, levels) : Neighbourhoods(),
+             seed);
   tiles_.resize(tiles() * words() * kTile);
   const Index batch = divide_up(32768, rows);
   team.for_each(divide_up(inputs.x.cols, batch), [&](Index task, int /*worker*/) {
@@ -72,7 +107,8 @@ Coding::Coding(const Inputs& inputs, const Labels& labels, std::uint64_t seed, T
   });
 }
 
-void Coding::place_rows(const Labels& labels, std::uint64_t seed) {
+void Coding::place_rows(const Labels& labels, const Neighbourhoods& neighbourhoods,
+                        std::uint64_t seed) {
   const double mean = mean_weight(labels);
   std::map<std::pair<std::int64_t, float>, std::vector<std::int32_t>> groups;
   for (Index row = 0; row < labels.classes.size(); ++row) {
@@ -84,7 +120,9 @@ void Coding::place_rows(const Labels& labels, std::uint64_t seed) {
   std::vector<std::int64_t> class_of_word;
   for (const auto& [key, members] : groups) {
     const auto size = static_cast<Index>(members.size());
+    const auto first = static_cast<Index>(row_at.size());
     for (const Index i : random.sample(size, size)) row_at.push_back(members[i]);
+    if (!neighbourhoods.empty()) gather(&row_at[first], size, neighbourhoods);
     weights.insert(weights.end(), divide_up(size, 64), key.second);
     class_of_word.resize(words(), key.first);
     row_at.resize(words() * 64, -1);

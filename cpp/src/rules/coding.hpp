@@ -44,8 +44,12 @@ struct Side {
   Levels levels;
 };
 
+// For each row, a number that is close to those of similar rows.
+using Neighbourhoods = std::vector<std::uint16_t>;
+
 // Rows are placed by class and weight, and each word holds rows of one class and one weight. Any
-// weighted count is then a sum of population counts.
+// weighted count is then a sum of population counts. In a long table similar rows share words, so
+// that counting inside a cube can pass over most of them.
 class Coding {
  public:
   Coding(const Inputs& inputs, const Labels& labels, std::uint64_t seed, Team& team);
@@ -78,7 +82,7 @@ class Coding {
   std::vector<double> class_weights;
 
  private:
-  void place_rows(const Labels& labels, std::uint64_t seed);
+  void place_rows(const Labels& labels, const Neighbourhoods& neighbourhoods, std::uint64_t seed);
   void write_bits(const Variable& variable, const std::uint8_t* levels);
   Index offset_of(Index bit) const { return bit / kTile * words() * kTile + bit % kTile; }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <numeric>
 #include <set>
 
@@ -62,7 +63,7 @@ class Reader {
   Reader(const Coding& coding, MatrixView<double> x, const Labels& labels)
       : coding_(coding), x_(x), labels_(labels) {}
 
-  Reading read(const Cube& cube, const Goal& goal) const {
+  Reading read(const Cube& cube, const Goal& goal) {
     Reading reading;
     for (const Side& side : cube.sides) {
       reading.conditions.push_back(condition_of(side, coding_.variables[side.column]));
@@ -96,17 +97,27 @@ class Reader {
   }
 
  private:
-  Rows rows_meeting(const Condition& condition) const {
+  // By place. Fetching them is the slow part, and rules share their columns.
+  const std::vector<double>& values_of(Index column) {
+    std::vector<double>& values = values_[column];
+    if (values.empty()) {
+      values.reserve(coding_.row_at.size());
+      for (const Index row : coding_.row_at) values.push_back(row < 0 ? 0 : x_(row, column));
+    }
+    return values;
+  }
+
+  Rows rows_meeting(const Condition& condition) {
     Rows rows(coding_.words());
+    const std::vector<double>& values = values_of(condition.column);
     for_each_place(coding_.all, coding_.all, [&](Index place) {
-      const double value = x_(coding_.row_at[place], condition.column);
-      rows[place / 64] |= static_cast<Word>(condition.holds(value)) << place % 64;
+      rows[place / 64] |= static_cast<Word>(condition.holds(values[place])) << place % 64;
     });
     return rows;
   }
 
   double place_bound(const Condition& condition, bool is_upper, const Rows& others,
-                     const Goal& goal) const {
+                     const Goal& goal) {
     const double bound = is_upper ? condition.high : condition.low;
     const auto& cuts = coding_.variables[condition.column].scale.points;
     const auto at = std::lower_bound(cuts.begin(), cuts.end(), bound);
@@ -116,10 +127,10 @@ class Reader {
     // The values between the neighbouring cuts, each with the gain if it is below the bound, and
     // the nearest value beyond each of those cuts.
     std::vector<std::pair<double, double>> points = {{-kInfinity, 0}, {kInfinity, 0}};
+    const std::vector<double>& values = values_of(condition.column);
     for (const bool wanted : {true, false}) {
       for_each_place(wanted ? goal.wanted : goal.unwanted, others, [&](Index place) {
-        const Index row = coding_.row_at[place];
-        const double value = x_(row, condition.column);
+        const double value = values[place];
         if (!(is_upper ? value > condition.low : value <= condition.high)) return;
         if (value <= from) {
           points[0].first = std::max(points[0].first, value);
@@ -154,13 +165,14 @@ class Reader {
   const Coding& coding_;
   MatrixView<double> x_;
   Labels labels_;
+  std::map<Index, std::vector<double>> values_;
 };
 
 }  // namespace
 
 void read_back(RuleList list, const Coding& coding, MatrixView<double> x, const Labels& labels,
                Model& model) {
-  const Reader reader(coding, x, labels);
+  Reader reader(coding, x, labels);
   list.find_rows(coding);
   Walk walk(coding, list, coding.all);
   Goal goal;

@@ -17,7 +17,7 @@ from fewfit.cluster.space import Points, Space, checked_sparse
 from fewfit.data.blocks import map_rows
 from fewfit.data.schema import as_table, is_dask
 from fewfit.data.weights import check_weights
-from fewfit.execution import on_threads
+from fewfit.execution import for_rows, on_threads
 from fewfit.exporting.program import Program
 from fewfit.settings import check_choice, check_count, check_flag, count_or_auto, seed_from
 from fewfit.text import counted
@@ -46,7 +46,7 @@ class ClusterModel(TableModel):
             alone.__dict__.pop("labels_", None)
             return map_rows(alone.predict, X, like=np.empty(0, dtype=np.int32))
         points = self._points_of(X)
-        return self.model_.assign(points, on_threads(self.n_jobs))
+        return self.model_.assign(points, for_rows(self.n_jobs, points.shape[0]))
 
     def used_columns(self) -> Flags:
         check_is_fitted(self)

@@ -10,6 +10,7 @@ import pandas as pd
 from fewfit._core import Execution
 from fewfit._core import cluster as core
 from fewfit.arrays import Floats, Ints
+from fewfit.base import Compiled
 from fewfit.cluster.space import Space, core_matrix
 from fewfit.data.schema import Schema
 from fewfit.exporting import expression
@@ -38,7 +39,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Centroids:
+class Centroids(Compiled):
     """Clusters in which a row belongs to the nearest centre."""
 
     space: Space
@@ -66,10 +67,15 @@ class Centroids:
         """The children, origins and directions of the tree that rows descend, if they do."""
         return None
 
+    @cached_property
+    def compiled(self) -> core.Model:
+        return core.Model((self.centers, self.planes))
+
     def assign(self, points: Any, execution: Execution) -> np.ndarray:
         if len(self.weights) == 1 or not self.centers.size:
             return np.zeros(points.shape[0], dtype=np.int32)
-        return core.predict((self.centers, self.planes), core_matrix(points), execution)
+        rows = points if isinstance(points, np.ndarray) else core_matrix(points)
+        return self.compiled.predict(rows, execution)
 
     def program(self) -> Program:
         xs = self.space.expressions()

@@ -16,6 +16,7 @@ from fewfit.cluster.base import ClusterModel
 from fewfit.cluster.clusters import Centroids, Clusters
 from fewfit.cluster.space import Points
 from fewfit.column_selector import ColumnSelector
+from fewfit.data.sampling import thinned
 from fewfit.data.schema import is_dask
 from fewfit.data.weights import weighted
 from fewfit.execution import on_threads, progress_bar, running
@@ -25,6 +26,7 @@ from fewfit.text import aligned, counted
 _VARIABLES_SHOWN = 20
 _CENTRE_VARIABLES_SHOWN = 8
 _DIGITS = 6
+_MOST_ROWS_RESAMPLED = 100_000
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,7 @@ class PDDPSelector(ColumnSelector, ClusterModel):
                 found["weights"],
                 tuple(names[i] for i in order),
                 agreement,
-                self._frequency(points, len(found["weights"]), resamples),
+                self._frequency(points, found["labels"], len(found["weights"]), resamples),
             )
         )
         clusters = Clusters.from_core(points.space, found, descends=False)
@@ -140,12 +142,13 @@ class PDDPSelector(ColumnSelector, ClusterModel):
         enough = np.flatnonzero(agreement >= 1 - tolerance * (1 + 1e-9))
         return order, agreement, int(enough[0]) + 1 if enough.size else len(order)
 
-    def _frequency(self, points: Points, clusters: int, resamples: int) -> Floats:
+    def _frequency(self, points: Points, labels: Ints, clusters: int, resamples: int) -> Floats:
         options = clone(self).set_params(n_clusters=clusters)._options(points.values.shape)
         design = points.space.design
         counts = np.zeros(len(design.schema.columns))
-        rows = len(points.values)
         random = np.random.default_rng(seed_from(self.random_state))
+        points = _thinned(points, labels, random) if resamples else points
+        rows = len(points.values)
         execution = on_threads(self.n_jobs)
         with progress_bar("Resampling", self.verbose) as report:
             for done in range(resamples):
@@ -220,3 +223,11 @@ class PDDPSelector(ColumnSelector, ClusterModel):
         self.frequency_ = model.frequency
         sizes = np.arange(1, len(model.path) + 1)
         self.path_ = pd.DataFrame({"size": sizes, "variable": model.path, "score": model.agreement})
+
+
+def _thinned(points: Points, labels: Ints, random: np.random.Generator) -> Points:
+    if len(labels) <= _MOST_ROWS_RESAMPLED:
+        return points
+    rows, stands_for = thinned(np.arange(len(labels)), labels, _MOST_ROWS_RESAMPLED, random)
+    weights = weighted(None if points.weights is None else points.weights[rows], stands_for)
+    return replace(points, values=points.values[rows], weights=weights)

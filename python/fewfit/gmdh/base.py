@@ -12,7 +12,7 @@ from fewfit._core import gmdh as core
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.base import TableModel, Training
 from fewfit.data.design import Design
-from fewfit.execution import on_threads, running
+from fewfit.execution import for_rows, running
 from fewfit.exporting import columns
 from fewfit.exporting.expression import Expr
 from fewfit.gmdh import options
@@ -145,7 +145,9 @@ class GMDHEstimator(TableModel):
 
     def _outputs(self, X: Any) -> list[Floats]:
         codes = self._encode(X)
-        return self.model_.evaluate(self.model_.design.matrix(codes), on_threads(self.n_jobs))
+        return self.model_.evaluate(
+            self.model_.design.matrix(codes), for_rows(self.n_jobs, len(codes))
+        )
 
     def _search(
         self,

@@ -14,7 +14,7 @@ from fewfit.base import TableModel
 from fewfit.data.design import Design
 from fewfit.data.schema import Schema
 from fewfit.data.targets import numeric_targets
-from fewfit.execution import on_threads, running
+from fewfit.execution import for_rows, running
 from fewfit.exporting.columns import regressors
 from fewfit.exporting.printer import printable
 from fewfit.exporting.program import Output, Program
@@ -149,4 +149,4 @@ class PWARegressor(RegressorMixin, TableModel):
         codes = self._encode(X)
         modes = self.model_.modes
         rows = self.model_.design.matrix(codes)
-        return function(modes.equations, modes.scores, rows, on_threads(self.n_jobs))
+        return function(modes.equations, modes.scores, rows, for_rows(self.n_jobs, len(rows)))

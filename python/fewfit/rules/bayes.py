@@ -15,7 +15,7 @@ from fewfit.arrays import Flags, Floats
 from fewfit.base import Compiled
 from fewfit.data.schema import Schema
 from fewfit.data.targets import Classes
-from fewfit.execution import on_threads, running
+from fewfit.execution import for_rows, running
 from fewfit.exporting.choices import choose, softmax_outputs
 from fewfit.exporting.expression import cases, let, total
 from fewfit.exporting.printer import printable
@@ -167,7 +167,7 @@ class AdaptiveBayesClassifier(RuleModel):
 
     def predict_proba(self, X: Any) -> Floats:
         codes = self._encode(X)
-        return self.model_.compiled.probabilities(codes, on_threads(self.n_jobs))
+        return self.model_.compiled.probabilities(codes, for_rows(self.n_jobs, len(codes)))
 
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(axis=1)

@@ -14,7 +14,7 @@ from fewfit.base import Compiled
 from fewfit.column_selector import ColumnSelector
 from fewfit.data.schema import Schema
 from fewfit.data.targets import Classes
-from fewfit.execution import on_threads, running
+from fewfit.execution import for_rows, running
 from fewfit.exporting.choices import choose
 from fewfit.exporting.expression import Label, cases, let
 from fewfit.exporting.printer import printable
@@ -165,7 +165,7 @@ class HammingClassifier(RuleModel, ColumnSelector):
 
     def _first_match(self, X: Any) -> Ints:
         codes = self._encode(X)
-        return self.model_.compiled.first_match(codes, on_threads(self.n_jobs))
+        return self.model_.compiled.first_match(codes, for_rows(self.n_jobs, len(codes)))
 
     def predict(self, X: Any) -> np.ndarray:
         matches = self._first_match(X)

@@ -53,8 +53,8 @@ def assign(study: Study, Y: Any, points: Iterable[int] | None, execution: Execut
         new, profiles = _mean_responses(responses, at, new), profiles.mean(axis=1)
     else:
         profiles = profiles[:, at]
-    rows = cluster.Matrix(new.reshape(len(new), -1))
-    return cluster.predict((profiles, None), rows, execution).astype(np.int64)
+    nearest = cluster.Model((profiles, None))
+    return nearest.predict(new.reshape(len(new), -1), execution).astype(np.int64)
 
 
 def _positions(name: str, values: np.ndarray, count: int) -> Ints:
