@@ -40,6 +40,9 @@ METHODS: dict[str, Callable[[Any, Any], float]] = {
         FRESH[:, -1], GMDHRegressor().fit(X, y).predict(FRESH[:, :-1])
     ),
     "PDDP": lambda X, y: -PDDP(8).fit(X).score(FRESH[:, :-1]) / len(FRESH),
+    "PDDP, refine=False": lambda X, y: (
+        -PDDP(8, refine=False).fit(X).score(FRESH[:, :-1]) / len(FRESH)
+    ),
     "mdl_scores": lambda X, y: mdl_scores(X, y).max(),
 }
 

@@ -1,5 +1,6 @@
 #include "cluster/blocks.hpp"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -13,6 +14,9 @@ namespace {
 
 // Passes are dear, so they end once moving the centres would gain less than this share.
 constexpr double kTolerance = 1e-3;
+constexpr Index kSlabValues = Index{1} << 15;
+// Enough that a slab is worth the joining of its groups.
+constexpr Index kRowsPerCluster = 256;
 
 // Splits all leaves of a growing tree in one pass, and hands the splits out as they are asked for.
 class LevelBisector {
@@ -57,28 +61,72 @@ Result plain_in_blocks(const Pass& pass, const Options& options, Index cols) {
   return tree_result(grow(std::move(root), options.clusters, options.leaf, std::ref(bisect)));
 }
 
+using Visit = std::function<void(const Rows& rows, Index first)>;
+
+// Slabs stay in cache, and share one buffer: on a Dask worker, fresh pages cost more than the sums.
+template <class T>
+void for_slabs(MatrixView<T> x, Span<double> weights, Index least_rows, Team& team,
+               const Visit& visit) {
+  require(x.rows > 0 && x.cols > 0, "a block needs at least 1 row and 1 column");
+  require_weights(weights, x.rows);
+  const Index step = std::min(x.rows, std::max(least_rows, kSlabValues / x.cols));
+  std::vector<T> buffer(step * x.cols);
+  for (Index first = 0; first < x.rows; first += step) {
+    const Index count = std::min(step, x.rows - first);
+    for (Index j = 0; j < x.cols; ++j) {
+      for (Index i = 0; i < count; ++i) buffer[i * x.cols + j] = x(first + i, j);
+    }
+    const auto own = weights.empty() ? weights : Span<double>(&weights[first], count);
+    visit(*Rows::view(row_major(buffer.data(), count, x.cols), own, team), first);
+  }
+}
+
+void for_slabs(const SparseView& x, Span<double> weights, Index /*least_rows*/, Team& team,
+               const Visit& visit) {
+  visit(*Rows::view(x, weights, team), 0);
+}
+
+void for_slabs(const Data& x, Span<double> weights, Index least_rows, Team& team,
+               const Visit& visit) {
+  std::visit([&](const auto& matrix) { for_slabs(matrix, weights, least_rows, team, visit); }, x);
+}
+
+Groups summarise(const Model& model, const Rows& rows) {
+  const Partition partition(rows, labels_by(model, rows), model.centers);
+  Groups groups = partition.groups();
+  if (!model.descends) return groups;
+  const auto members = partition.members();
+  for (Index g = 0; g < groups.size(); ++g) {
+    groups[g].matrix = rows.scatter_matrix(members[g], groups[g].mean);
+  }
+  return groups;
+}
+
 }  // namespace
 
 Groups summarise_block(const Model& model, const Data& x, Span<double> weights,
                        const Execution& execution) {
   Team team(execution);
-  const auto rows = Rows::view(x, weights, team);
-  const Partition partition(*rows, labels_by(model, *rows), model.centers);
-  Groups groups = partition.groups();
-  if (!model.descends) return groups;
-  const auto members = partition.members();
-  for (Index g = 0; g < groups.size(); ++g) {
-    groups[g].matrix = rows->scatter_matrix(members[g], groups[g].mean);
-  }
-  return groups;
+  Groups total;
+  for_slabs(x, weights, kRowsPerCluster * model.clusters, team, [&](const Rows& rows, Index first) {
+    Groups groups = summarise(model, rows);
+    if (first == 0) total.swap(groups);
+    for (Index g = 0; g < groups.size(); ++g) total[g].absorb(groups[g]);
+  });
+  return total;
 }
 
 Draw draw_from_block(const Data& x, Span<double> weights, const Group& summary, Index size,
                      std::uint64_t seed, const Execution& execution) {
   Team team(execution);
-  const auto rows = Rows::view(x, weights, team);
-  require(summary.mean.size() == rows->cols(), "the summary does not match the block's columns");
-  return draw(*rows, summary, size, seed);
+  Draw total;
+  for_slabs(x, weights, kRowsPerCluster, team, [&](const Rows& rows, Index first) {
+    require(summary.mean.size() == rows.cols(), "the summary does not match the block's columns");
+    const Draw drawn = draw(rows, summary, size, seed + first);
+    for (const Row row : drawn.ids) total.ids.push_back(first + row);
+    total.weights.insert(total.weights.end(), drawn.weights.begin(), drawn.weights.end());
+  });
+  return total;
 }
 
 Result pddp_in_blocks(const Data& sample, Span<double> weights, const Pass& pass, Options options,

@@ -9,7 +9,7 @@
 namespace fewfit::cluster {
 
 // One block's rows by the model's clusters; for a tree, with their scatter matrices.
-// Group::absorb combines blocks.
+// Group::absorb combines blocks. Here and below, rows of zero weight must have been left out.
 Groups summarise_block(const Model& model, const Data& x, Span<double> weights,
                        const Execution& execution);
 

@@ -98,7 +98,9 @@ Coding::Coding(const Inputs& inputs, const Labels& labels, std::uint64_t seed, T
   place_rows(labels,
              rows > kRowsToGather ? neighbourhoods(variables, order, levels) : Neighbourhoods(),
              seed);
-  tiles_.resize(tiles() * words() * kTile);
+  tiles_ = Scratch<Word>(tiles() * words() * kTile);
+  // The last tile is padded with empty sets.
+  if (tiles() > 0) std::fill_n(tiles_.data() + (tiles() - 1) * words() * kTile, words() * kTile, 0);
   const Index batch = divide_up(32768, rows);
   team.for_each(divide_up(inputs.x.cols, batch), [&](Index task, int /*worker*/) {
     for (Index j = task * batch; j < std::min(inputs.x.cols, (task + 1) * batch); ++j) {
@@ -144,7 +146,7 @@ void Coding::write_bits(const Variable& variable, const std::uint8_t* levels) {
       at_level[levels[row_at[w * 64 + i]]] |= Word{1} << i;
     }
     const auto word_of = [&](Index i) -> Word& {
-      return tiles_[offset_of(variable.first_bit + i) + w * kTile];
+      return tiles_.data()[offset_of(variable.first_bit + i) + w * kTile];
     };
     Word so_far = 0;
     for (Index i = 0; i < variable.value_bits(); ++i) {

@@ -10,6 +10,7 @@
 #include "mdl/splitting.hpp"
 #include "support/aligned.hpp"
 #include "support/isa.hpp"
+#include "support/scratch.hpp"
 #include "support/team.hpp"
 
 namespace fewfit::rules {
@@ -86,7 +87,7 @@ class Coding {
   void write_bits(const Variable& variable, const std::uint8_t* levels);
   Index offset_of(Index bit) const { return bit / kTile * words() * kTile + bit % kTile; }
 
-  AlignedVector<Word> tiles_;
+  Scratch<Word> tiles_;
 };
 
 // Calls visit(place) for each row of a & b.

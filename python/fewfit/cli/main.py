@@ -1,5 +1,7 @@
 """The command table, and what happens around every command."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -39,6 +41,9 @@ COMMANDS = [
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs a command and exits: with 1 for bad input, and 2 for a mistyped command line."""
+    # The collector would spend a quarter of a command's time on the libraries' own objects.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     wanted = [name for name in COMMANDS if [name] == arguments[:1]]
     note_once = cache(note)

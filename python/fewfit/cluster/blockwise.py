@@ -34,11 +34,16 @@ class SampledPoints(Points):
         return core.pddp_in_blocks(matrix, self.weights, each_pass, options, execution)
 
 
-def sample(blocks: Blocks, pilot: Points, clusters: int, scale: bool, seed: int) -> Points:
-    """Rows that stand for all, far ones included, which a uniform sample would miss."""
+def sample(blocks: Blocks, pilot: Points, clusters: int | None, scale: bool, seed: int) -> Points:
+    """Rows that stand for all, far ones included, which a uniform sample would miss.
+
+    `clusters` is None if the result will owe nothing to these rows.
+    """
     rows, (seen, width) = int(blocks.counts.sum()), pilot.values.shape
     if rows == seen:
         return pilot
+    if clusters is None:
+        return SampledPoints(pilot.space, pilot.values, pilot.weights, False, blocks)
     size = max(min(_ROWS_PER_CLUSTER * clusters, _MOST_SAMPLE_VALUES // width), PILOT_ROWS)
     weight = rows * (1.0 if pilot.weights is None else pilot.weights.mean())
     mean, variances = moments(pilot.values, pilot.weights)
