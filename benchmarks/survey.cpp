@@ -34,6 +34,10 @@ int main(int count, char** arguments) {
 
   using namespace fewfit;
   report("GMDHRegressor", [&] { gmdh::fit(x, y); });
+  gmdh::Options logistic;
+  logistic.loss = gmdh::Loss::logistic;
+  const std::vector<double> flags(classes.begin(), classes.end());
+  report("GMDHClassifier", [&] { gmdh::fit(x, flags, {}, logistic); });
   report("PWARegressor", [&] { pwa::fit(x, y, {}); });
   report("PDDP", [&] { cluster::pddp(x, {}, {}); });
   report("mdl_scores", [&] { mdl::scores({x, {}}, {classes}); });

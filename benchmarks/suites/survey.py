@@ -17,6 +17,7 @@ from scipy.signal import lfilter
 
 import fewfit
 from benchmarks.harness import built, table, timed
+from fewfit.data.writer import write_csv
 
 SIZES = {"1,000": (1_000, 12), "100,000": (100_000, 12), "1,000,000": (1_000_000, 12)}
 WIDE = (200, 5_000)
@@ -56,12 +57,20 @@ TIME_FEATURES: dict[str, Callable[[Any, Any], Any]] = {
     "NARX": lambda X, y: fewfit.NARX().fit(X[:, :2], lagging(y)),
     "Forecaster": lambda X, y: fewfit.Forecaster().fit(lagging(y)),
 }
+_NUMBER, _CLASS = "--ignore class -t y", "--ignore y -t class"
 COMMANDS = {
-    "GMDHRegressor": ["fit", "--no-score", "--ignore", "class", "-t", "y"],
-    "PWARegressor": ["fit", "--no-score", "--ignore", "class", "-t", "y", "--model", "pwa"],
-    "PDDP": ["cluster", "-k", "8", "--scale", "none", "--ignore", "class,y"],
-    "MDLSelector": ["rank", "--ignore", "y", "-t", "class"],
-    "HammingClassifier": ["rules", "--ignore", "y", "-t", "class"],
+    "GMDHRegressor": f"fit --no-score {_NUMBER}",
+    "GMDHClassifier": f"fit --no-score {_CLASS}",
+    "PWARegressor": f"fit --no-score --model pwa {_NUMBER}",
+    "PDDP": "cluster -k 8 --scale none --ignore class,y",
+    "PDDPSelector": "cluster -k 2 --select --scale none --ignore class,y",
+    "MDLSelector": f"rank {_CLASS}",
+    "HammingClassifier": f"rules --no-score {_CLASS}",
+    "AdaptiveBayesClassifier": f"rules --no-score --model multi {_CLASS}",
+    "cluster_inputs": "sensitivity -k 3 --bootstrap 0",
+    "discover": f"discover {_NUMBER}",
+    "NARX": "identify --inputs x0,x1",
+    "Forecaster": "forecast",
 }
 
 
@@ -119,24 +128,35 @@ def run(*command: Any) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
+def file_for(name: str, X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
+    if name in TIME_FEATURES:
+        return frame(X[:, :2], lagging(y))
+    if name == "cluster_inputs":
+        return pd.DataFrame(X).add_prefix("x").reset_index(names="sample")
+    return frame(X, y).assign(**{"class": y > 0})
+
+
 @table()
 def interfaces() -> pd.DataFrame:
-    """Seconds for one fit. A command's time includes starting Python and reading the CSV file."""
+    """Seconds for one fit in C++ / Python / a command, which starts Python and reads a CSV file."""
     program = built("survey")
-    results: dict[str, dict[str, float]] = {}
+    shapes = {"1,000": SIZES["1,000"], "100,000": SIZES["100,000"], "200 × 5,000": WIDE}
+    results: dict[str, dict[str, str]] = {}
     with tempfile.TemporaryDirectory() as folder:
         binary, text = Path(folder) / "x.bin", Path(folder) / "x.csv"
-        for label in ("1,000", "100,000"):
-            X, y = data(*SIZES[label])
+        for label, shape in shapes.items():
+            X, y = data(*shape)
             np.concatenate([X.ravel(), y]).tofile(binary)
-            frame(X, y).assign(**{"class": y > 0}).to_csv(text, index=False)
-            in_cpp = dict(map(str.split, run(program, binary, *map(str, X.shape)).splitlines()))
-            for name in dict.fromkeys([*in_cpp, *COMMANDS]):
-                row = results.setdefault(name, {})
-                row[f"{label}: C++"] = float(in_cpp.get(name, "nan"))
-                row[f"{label}: Python"] = cost(partial(TABLE_FEATURES[name], X, y))[0]
-                command = partial(run, "fewfit", *COMMANDS.get(name, []), text)
-                row[f"{label}: command"] = timed(command, 1)[0] if name in COMMANDS else np.nan
+            in_cpp = dict(map(str.split, run(program, binary, *map(str, shape)).splitlines()))
+            for name, feature in (
+                TABLE_FEATURES | ({} if shape == WIDE else TIME_FEATURES)
+            ).items():
+                seconds = [float(in_cpp.get(name, "nan")), cost(partial(feature, X, y))[0], np.nan]
+                if name in COMMANDS:
+                    write_csv(file_for(name, X, y), text)
+                    seconds[2] = timed(partial(run, "fewfit", *COMMANDS[name].split(), text), 1)[0]
+                cells = ("–" if np.isnan(s) else f"{s:#.2g}".rstrip(".") for s in seconds)
+                results.setdefault(name, {})[label] = " / ".join(cells)
     return pd.DataFrame(results).T.rename_axis("feature").reset_index()
 
 

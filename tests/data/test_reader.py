@@ -53,6 +53,7 @@ SAME = {
     "thousands spaces": EUROPEAN.replace("1234,5", "1\u00a0234,5"),
     "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
     "quoted decimal commas": '"' + EUROPEAN.strip().replace(";", '","').replace("\n", '"\n"') + '"',
+    "in a Markdown fence": f"```csv\n{CLEAN}```\n",
     "tabs": CLEAN.replace(",", "\t"),
     "tabs and decimal commas": EUROPEAN.replace(";", "\t"),
     "bars": CLEAN.replace(",", "|"),

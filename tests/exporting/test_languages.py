@@ -1,3 +1,5 @@
+import os
+import re
 import shutil
 import subprocess
 from xml.etree import ElementTree
@@ -19,6 +21,7 @@ from fewfit.exporting.choices import at_smallest, choose, softmax_outputs
 from fewfit.exporting.languages.excel import write_workbook
 from fewfit.exporting.program import Output, Program
 from fewfit.exporting.text import expression_text, to_text
+from helpers import FIXTURES
 
 HOSTILE = [
     "flow (m³/h)", "class", "a*/b", "=1+1", "<b>&amp;", 'say "hi"', "it's", "back\\", "two\nlines",
@@ -265,3 +268,20 @@ def test_refusals_name_the_cause():
         fewfit.export(Ridge(), "c")
     with pytest.raises(ValueError, match="NUL"):
         fewfit.export(Program([Output("y", e.Label("a\0b"))]), "c")
+
+
+def test_latex_compiles_and_stays_on_the_page(tmp_path):
+    if shutil.which("pdflatex") is None and not os.environ.get("CI"):
+        pytest.skip("needs pdflatex")
+    names = ["Δp (µbar)", "σ ≤ 3", "a*/b", "[c", r"50% & $x_1^2 \ ~#{"]
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 5)), columns=names)
+    models = [fewfit.load(path) for path in sorted(FIXTURES.glob("*.json"))]
+    models.append(fewfit.HammingClassifier(max_rules=3).fit(table, table.sum(axis=1) > 0))
+    body = "\n\n".join(fewfit.export(model, "latex") for model in models)
+    start = r"\documentclass{article}\usepackage{amsmath}\begin{document}"
+    (tmp_path / "all.tex").write_text(f"{start}\n{body}\\end{{document}}\n", encoding="utf-8")
+    command = ["pdflatex", "-interaction=nonstopmode", "all.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, encoding="latin-1")
+    assert done.returncode == 0, done.stdout
+    # The right margin is over 100 points wide.
+    assert max(map(int, re.findall(r"Overfull \\hbox \((\d+)", done.stdout)), default=0) < 100

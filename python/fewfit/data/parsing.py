@@ -17,6 +17,7 @@ from fewfit.text import quoted
 
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum(me)?|gesamt(summe)?|totale|totaal|σ", re.IGNORECASE)
 _MEAN = re.compile(r"mean|average|avg|mittelwert|moyenne", re.IGNORECASE)
+_FENCES = (["```"], ["~~~"])
 _COLUMNS_TO_SPOT_TOTALS = 30
 _FOOTNOTE_LINES = 10
 _WIDE = 200
@@ -82,7 +83,9 @@ def named_columns(frame: pd.DataFrame, layout: Layout) -> pd.DataFrame:
 
 
 def without_totals(frame: pd.DataFrame, dialect: Dialect) -> pd.DataFrame:
-    """Drops a footnote, and last rows that sum up the others."""
+    """Drops the end of a Markdown fence, a footnote, and last rows that sum up the others."""
+    if frame.size and [str(cell).strip() for cell in frame.iloc[-1].dropna()] in _FENCES:
+        frame = frame.iloc[:-1]
     gaps = np.flatnonzero(np.diff(frame.index[-_FOOTNOTE_LINES - 1 :]) > 1)
     footnote = frame.iloc[-_FOOTNOTE_LINES - 1 :].iloc[gaps[-1] + 1 :] if gaps.size else frame[:0]
     only_words = not any(spelling.is_value(str(cell).strip()) for cell in footnote.iloc[:, 0])

@@ -2,15 +2,23 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import Any, ClassVar
 
-from fewfit.exporting.expression import Call, Cases, Expr, Number
+from fewfit.exporting.expression import Cases, Expr
 from fewfit.exporting.printer import Binds, Piece, printable
 from fewfit.exporting.program import Program
 from fewfit.exporting.text import TextPrinter
 
+# TeX's text fonts lack these.
+_SYMBOLS = (
+    "αalpha βbeta γgamma δdelta εvarepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu νnu ξxi πpi "
+    "ρrho σsigma τtau υupsilon φvarphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi "
+    "ΣSigma ΦPhi ΨPsi ΩOmega ≤le ≥ge ≠ne ≈approx ∞infty ∂partial"
+)
 _ESCAPES = str.maketrans(
     {c: f"\\{c}" for c in "#$%&_{}"}
+    | {entry[0]: rf"\ensuremath{{\{entry[1:]}}}" for entry in _SYMBOLS.split()}
     | {
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
@@ -22,7 +30,13 @@ _ESCAPES = str.maketrans(
     }
 )
 _DELIMITERS = {"sqrt": r"\sqrt{%s}", "abs": r"\lvert %s\rvert", "floor": r"\lfloor %s\rfloor"}
-_CHARACTERS_PER_LINE = 64
+# About what fits the page of LaTeX's article class.
+_CHARACTERS_PER_LINE = 62
+_NEXT_LINE = " \\\\\n  "
+_TOKEN = re.compile(
+    r"(?P<gap> [-+] | \\text\{ (?:and|or) \} |(?<=,) )"
+    r"|(?P<opens>\\begin\{cases\}|\\left\(|\{)|(?P<closes>\\end\{cases\}|\\right\)|\})|\\."
+)
 
 
 class LatexPrinter(TextPrinter):
@@ -54,7 +68,9 @@ class LatexPrinter(TextPrinter):
         return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa
 
     def bracket(self, text: str) -> str:
-        return rf"\left({text}\right)"
+        # \left and \right cannot span lines, so they are kept for what is tall.
+        is_tall = r"\frac" in text or r"\begin" in text
+        return rf"\left({text}\right)" if is_tall else rf"\bigl({text}\bigr)"
 
     def superscript(self, exponent: Any) -> str:
         return f"^{{{int(exponent.value)}}}"
@@ -75,34 +91,53 @@ class LatexPrinter(TextPrinter):
         return rf"\operatorname{{{name}}}{self.bracket(listed)}"
 
     def cases(self, cases: Cases) -> Piece:
-        # The empty group keeps a leading [ from being read as an option of \\.
-        rows = [rf"{{}}{self.show(r)} & \text{{if }} {self.show(c)}" for c, r in cases.branches]
-        rows.append(rf"{{}}{self.show(cases.default)} & \text{{otherwise}}")
-        return "\\begin{cases}\n  " + " \\\\\n  ".join(rows) + "\n\\end{cases}", Binds.POWER
-
-    def equation(self, name: str, body: Expr) -> str:
-        if isinstance(body, Call) and body.op in ("clamp", "soft"):
-            # \left and \right cannot span lines.
-            arguments = ", ".join(map(self._wrapped, body.arguments))
-            return rf"{name} &= \operatorname{{{body.op}}}\bigl({arguments}\bigr)"
-        return f"{name} &= {self._wrapped(body)}"
-
-    def _wrapped(self, body: Expr) -> str:
-        """A long sum, over several lines."""
-        if not isinstance(body, Call) or body.op != "+":
-            return self.show(body)
-        lines = [self.show(body.arguments[0], Binds.SUM)]
-        for term in body.arguments[1:]:
-            signed = self.show(Call("+", (Number(0.0), term))).removeprefix("0")
-            if len(re.sub(r"\\[a-z]+|[{} ]", "", lines[-1] + signed)) > _CHARACTERS_PER_LINE:
-                lines.append("")
-            lines[-1] += signed
-        return " \\\\\n  &\\quad".join(lines)
+        branches = [(self.show(r), rf"\text{{if }} {self.show(c)}") for c, r in cases.branches]
+        branches.append((self.show(cases.default), r"\text{otherwise}"))
+        widest = max(_width(result) for result, _ in branches)
+        room = _CHARACTERS_PER_LINE - 16
+        rows = []
+        for result, condition in branches:
+            # The empty group keeps a leading [ from being read as an option of \\.
+            if widest < room / 2:
+                rows.append(f"{{}}{result} & " + _wrapped(condition, room - widest, r"& \quad"))
+            else:
+                rows.append("{}" + _wrapped(result, room, r"\quad"))
+                rows.append(r"\qquad " + _wrapped(condition, room, r"\qquad"))
+        return "\\begin{cases}\n  " + _NEXT_LINE.join(rows) + "\n\\end{cases}", Binds.POWER
 
 
 def write(program: Program) -> str:
     printer = LatexPrinter(program)
-    rows = [printer.equation(name, body) for name, body in printer.equations()]
+    equations = printer.equations()
+    room = max(30, _CHARACTERS_PER_LINE - max(_width(name) for name, _ in equations))
+    rows = [
+        f"{name} &= " + _wrapped(printer.show(body), room, r"&\quad") for name, body in equations
+    ]
     for title, items in printer.notes().items():
         rows += [f"&{printer.words(title)}", *(rf"&\quad {item}" for item in items)]
-    return "\\begin{align*}\n" + " \\\\\n".join(rows) + "\n\\end{align*}\n"
+    body = " \\\\\n".join(rows)
+    return "{\\allowdisplaybreaks\\begin{align*}\n" + body + "\n\\end{align*}}\n"
+
+
+def _width(text: str) -> int:
+    """Roughly, in characters. A plus sign with its spaces takes two."""
+    lines = re.sub(r"\\(begin|end)\{cases\}", "", text).split("\\\\")
+    return max(len(re.sub(r"\\[a-z]+|[{}^_\n]| (?![-+])", "", line)) for line in lines)
+
+
+def _wrapped(text: str, room: int, indent: str) -> str:
+    """Broken into lines between terms, conditions and arguments, but never inside a group."""
+    cuts, depth = [0], 0
+    for token in _TOKEN.finditer(text):
+        depth += {"opens": 1, "closes": -1}.get(token.lastgroup or "", 0)
+        if token.lastgroup == "gap" and depth == 0:
+            cuts.append(token.start())
+    lines, used = [""], 0
+    for start, end in pairwise([*cuts, len(text)]):
+        width = _width(text[start:end])
+        if used and used + width > room:
+            lines.append("")
+            used = 0
+        lines[-1] += text[start:end]
+        used += width
+    return f"{_NEXT_LINE}{indent}".join(lines)
