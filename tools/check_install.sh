@@ -14,7 +14,7 @@ source "$(dirname "$0")/common.sh"
 unset PYTHONPATH OPENBLAS_CORETYPE
 
 folder=$(mktemp -d) && trap 'rm -rf "$folder"' EXIT && cd "$folder"
-case $1 in oldest) python=3.10 ;; newest) python=3.14 ;; *) python=$(command -v python) ;; esac
+case $1 in oldest) python=3.10 ;; newest) python=3.15 ;; *) python=$(command -v python) ;; esac
 uv venv --quiet --seed --python "${3:-$python}" env
 tag=$(env/bin/python -c 'import sys; print("cp%d%d" % sys.version_info[:2])')
 install_wheel() {

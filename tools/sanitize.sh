@@ -13,11 +13,12 @@ case ${1:-} in
   *) echo "usage: $0 address|thread [COMMAND...]" >&2 && exit 2 ;;
 esac
 name=$1 && shift
-(($#)) || set -- python -m pytest
+# A browser does not start under the sanitizers, and a worker outgrows its limit of 600 MB.
+(($#)) || set -- python -m pytest -k "not in_a_browser and not workers_of_its_own"
 
 flags="-fsanitize=$checks -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -fno-omit-frame-pointer"
 build "$name" . -DCMAKE_CXX_COMPILER=g++ "${everything[@]}" \
-  -DCMAKE_CXX_FLAGS="$flags" -DCMAKE_CXX_FLAGS_RELEASE="-O1 -g1"
+  -DCMAKE_CXX_FLAGS="$flags" -DCMAKE_CXX_FLAGS_RELEASE="-O2 -g1"
 
 # pytest would swallow the report of a process that aborts.
 export PYTEST_ADDOPTS="--capture=sys ${PYTEST_ADDOPTS:-}"

@@ -7,7 +7,7 @@
 # Needs uv, which finds or fetches each Python. A wheel needs a glibc as new as this machine's;
 # cibuildwheel, which is configured in pyproject.toml, makes wheels for older systems.
 source "$(dirname "$0")/common.sh"
-(($#)) || set -- 3.10 3.11 3.12 3.13 3.14
+(($#)) || set -- 3.10 3.11 3.12 3.13 3.14 3.15
 
 uv build --quiet --sdist --out-dir wheelhouse
 for python in "$@"; do

@@ -49,11 +49,10 @@ def prefix_predictions(
     factor = linalg.cholesky(train @ train.T + _RIDGE * np.eye(len(basis)), lower=True)
     mean = targets.mean(axis=0)
     projections = linalg.solve_triangular(factor, train @ (targets - mean), lower=True)
-    predictions = []
-    for end in ends[list(sizes)]:
-        coefficients = linalg.solve_triangular(factor[:end, :end].T, projections[:end])
-        predictions.append(mean + test[:end].T @ coefficients)
-    return predictions
+    # With the projections past a prefix set to zero, its later coefficients are zero too.
+    prefixes = [projections * (np.arange(len(basis)) < end)[:, None] for end in ends[list(sizes)]]
+    coefficients = linalg.solve_triangular(factor.T, np.hstack(prefixes))
+    return [mean + part for part in np.hsplit(test.T @ coefficients, len(prefixes))]
 
 
 def _rare_classes(targets: Floats) -> list[Ints]:

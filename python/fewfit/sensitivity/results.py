@@ -99,7 +99,8 @@ def _require_keys(table: pd.DataFrame, columns: list[str]) -> None:
 
 def _numbers(table: pd.DataFrame) -> Floats:
     """An infinite result is a failed run, which is named as such."""
-    return numeric_targets(table.replace([np.inf, -np.inf], np.nan))
+    # The copy joins pandas' blocks, whose number `replace` would take the square of in time.
+    return numeric_targets(table.copy().replace([np.inf, -np.inf], np.nan))
 
 
 def _planned_names(design: pd.DataFrame, column: str) -> list[str]:
