@@ -6,6 +6,10 @@
 The other arguments are libFuzzer's. The corpus is kept in build/fuzz, so a later run goes on from
 it. A reader may refuse with ValueError; any other exception, crash or hang is a finding, which is
 saved beside the corpus. Name that file as the only argument after the reader to repeat it.
+
+GCC's sanitizers hide the coverage from Atheris. So fuzz without them, and then replay the corpus:
+
+    tools/sanitize.sh address python tools/fuzz.py model -runs=0
 """
 
 import gzip

@@ -28,5 +28,5 @@ for isa in baseline avx2 avx512; do
 done
 
 # Leaks are checked by the examples alone, as Python never frees everything.
-with_extension "$name" env ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 \
+with_extension "$name" env ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=5 \
   LD_PRELOAD="$(g++ -print-file-name=$runtime) $(g++ -print-file-name=libstdc++.so)" "$@"

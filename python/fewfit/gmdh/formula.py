@@ -39,7 +39,7 @@ class _Writer:
             value = let(f"u{next(self._inputs)}", _scaled(input, clamped))
             slots.append(value)
             if input.trend:
-                trends.append(input.trend * (x - clamped) / input.spread)
+                trends.append(input.trend * ((x - clamped) / input.spread))
         for node in network.nodes:
             number = next(self._nodes)
             p, q = slots[node.p], slots[node.q]
