@@ -42,6 +42,7 @@ TABLES = [
     "﻿Title\r\n\r\nday;flow (m³/h);ok\r\n;m/s;\r\n13.04.2021;1.234,5;ja\r\nTotal;2,5;\r\n".encode(),
     b'id\tnote\twhen\n007\t"a\nb"\t2021-03-04T10:00:00+01:00\n008\t\t2021-03-05 11:00\n',
     b"#  x   y\n 1.0  50%\n 2.0  $3\n",
+    b"n,balance\n" + b"".join(b"%d,(%d.5)\n%d,%d\n" % (i, i, i, i) for i in range(8)),
     b"sep=|\nt|d\n10:15:00|03/04/2021\n11:00|03/14/2021\n",
 ]
 

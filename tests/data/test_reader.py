@@ -307,3 +307,14 @@ def test_the_public_files_read_as_pandas_reads_them():
             table, expected = read_table(path), pd.read_csv(path)
             labels = dict.fromkeys(table.select_dtypes("category"), "str")
             assert_frame_equal(table.astype(labels), expected, check_dtype=False, obj=path.name)
+
+
+@pytest.mark.parametrize("form", ["({})", "{}-"])
+@pytest.mark.parametrize("negatives", [3, 30])
+def test_negative_numbers_as_accounts_write_them(read, form, negatives):
+    values = np.arange(40) - negatives + 0.5
+    lines = [f"{i},{form.format(-v) if v < 0 else v}\n" for i, v in enumerate(values)]
+    assert read("n,balance\n" + "".join(lines))["balance"].tolist() == values.tolist()
+    assert "as negative" in read.notes
+    with pytest.raises(ValueError, match="line 42, has 'void'"):
+        read("n,balance\n" + "".join(lines) + "40,void\n")

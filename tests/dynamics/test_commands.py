@@ -136,3 +136,9 @@ def test_forecast_takes_future_inputs_from_the_last_rows_or_a_file(tmp_path):
     assert "--future" in refusal("forecast", past, *options)
     late = write_table(tmp_path / "d.csv", table[56:])
     assert "starts at 2024-08-01" in refusal("forecast", past, *options, "--future", late)
+
+
+def test_the_default_target_is_the_last_column_of_numbers(tmp_path):
+    plain = run_command("forecast", write_table(tmp_path / "a.csv", monthly()))
+    turned = monthly()[["sales", "month"]].assign(remark="checked")
+    assert run_command("forecast", write_table(tmp_path / "b.csv", turned)).out == plain.out

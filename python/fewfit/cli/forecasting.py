@@ -19,7 +19,7 @@ def series(
     table: pd.DataFrame, target: str | None, time: str | None, inputs: list[str] | None
 ) -> tuple[pd.Series, pd.DataFrame | None, pd.DataFrame | None]:
     """The series up to its last value, its inputs, and the inputs in the rows after that."""
-    targets, driving = tables.target_names(table, target), tables.find_all(table, inputs)
+    targets, driving = tables.signal_targets(table, target), tables.find_all(table, inputs)
     if len(targets) > 1 or targets[0] in driving:
         raise ValueError("A forecast has one target, which cannot also be an input.")
     timeline = records.Timeline.of(table, time, None, [*targets, *driving])

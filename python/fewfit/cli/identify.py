@@ -68,7 +68,7 @@ def command(
     )
     choosing = replace(choosing, columns=[*(choosing.columns or []), *(inputs or [])])
     files = [tables.read(path, reading, choosing) for path in [*data, *filter(None, [test])]]
-    targets = tables.target_names(files[0], target)
+    targets = tables.signal_targets(files[0], target)
     named = [*targets, *tables.find_all(files[0], choosing.columns)]
     first = records.Timeline.of(files[0], time, group, named)
     timelines = [first, *(first.alike(table) for table in files[1:])]

@@ -92,6 +92,15 @@ def target_names(table: pd.DataFrame, names: str | Iterable[str] | None) -> list
     return targets
 
 
+def signal_targets(table: pd.DataFrame, names: str | Iterable[str] | None) -> list[str]:
+    """The default is the last column of numbers, as a log may end in its time or in remarks."""
+    numbers = table.select_dtypes("number", exclude="timedelta")
+    if names or numbers.empty or numbers.columns[-1] == table.columns[-1]:
+        return target_names(table, names)
+    note(f"The target is the last column of numbers, {numbers.columns[-1]!r}; see --target.")
+    return [numbers.columns[-1]]
+
+
 def report_rows_without(targets: list[str], rows: int, complete: int) -> None:
     which = listed(map(repr, targets))
     if not complete:

@@ -126,6 +126,11 @@ class Cells:
         if not words.any():
             return self._spread(values)
         numbers = values[~np.isnan(values)]
+        # A few such as 1, 1- and 2 are grades.
+        if self.present.sum() > _MOST_LEVELS and not (numbers < 0).any():
+            signed = self.numbers_or_nan(list(map(spelling.with_minus_first, self.texts)))
+            if (signed < 0).sum() > self._unread(np.isnan(signed)).sum():
+                return self._signed(signed, words)
         share = self.counts[words].sum() / self.counts[self.present].sum()
         few_numbers = len(numbers) <= _MOST_LEVELS
         if share > 0.5 and (few_numbers or len(numbers) < words.sum()):
@@ -143,6 +148,12 @@ class Cells:
             )
             return self.labels()
         raise ValueError(self._stray(words, "numbers"))
+
+    def _signed(self, values: Floats, respelt: Flags) -> pd.Series:
+        if (words := self._unread(np.isnan(values))).any():
+            raise ValueError(self._stray(words, "numbers"))
+        self._note(f"is read with such as {quoted(self.texts[respelt.argmax()])} as negative")
+        return self._spread(values)
 
     def _note_levels(self) -> None:
         levels = listed(map(quoted, sorted(np.array(self.texts, dtype=object)[self.present])))

@@ -28,6 +28,8 @@ _TO_PYTHON = {
     ",": str.maketrans("−,dD", "-.ee", "." + _SPACES),
 }
 
+_ACCOUNTING = re.compile(r"\(([\d.,]+)\)|([\d.,]+)[-−]")
+
 # A number with a currency sign or a unit.
 QUANTITY = re.compile(
     r"(?P<sign>[-+−]?)(?P<before>[$€£¥]?) ?(?P<number>[-+−]?[\d.,]*\d)"
@@ -54,6 +56,12 @@ DATE = re.compile(
 def number(text: str, decimal: str) -> float | None:
     """The value of `text` if `decimal` is the decimal mark, and the other one groups thousands."""
     return float(text.translate(_TO_PYTHON[decimal])) if _NUMBER[decimal].fullmatch(text) else None
+
+
+def with_minus_first(text: str) -> str:
+    """Accounts write −5 as (5) or 5-."""
+    found = _ACCOUNTING.fullmatch(text)
+    return f"-{found[1] or found[2]}" if found else text
 
 
 def is_number(text: str) -> bool:
