@@ -22,7 +22,9 @@ build "$name" . -DCMAKE_CXX_COMPILER=g++ "${everything[@]}" \
 
 # pytest would swallow the report of a process that aborts.
 export PYTEST_ADDOPTS="--capture=sys ${PYTEST_ADDOPTS:-}"
-export UBSAN_OPTIONS=print_stacktrace=1 TSAN_OPTIONS="halt_on_error=1 die_after_fork=0"
+export UBSAN_OPTIONS=print_stacktrace=1
+# The threads of Arrow and others synchronise in ways that only an instrumented build would show.
+export TSAN_OPTIONS="halt_on_error=1 die_after_fork=0 ignore_noninstrumented_modules=1"
 for isa in baseline avx2 avx512; do
   FEWFIT_ISA=$isa ctest --test-dir "build/$name" --output-on-failure | grep -vE 'Start|Passed|^$'
 done

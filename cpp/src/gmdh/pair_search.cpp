@@ -102,6 +102,7 @@ class Search {
     for (Index i = 0; i < tile.p.size(); ++i) {
       const Index first = std::max<Index>(0, i + 1 - tile.lead);
       if (first >= tile.q.size()) break;
+      passes_.team.poll();
       const double* fitted = fit(sums, i, first, tile.q.size() - first, worker);
       for (Index j = first; j < tile.q.size(); ++j, ++fitted) {
         const bool deferred = query_.resolve_collinear && defer(tile, sums, i, j, *fitted, worker);

@@ -103,6 +103,8 @@ void Team::report(double fraction) {
 }
 
 void Team::poll() {
+  // The first error is the one that the loop throws; this only ends the other tasks.
+  if (failed_) throw Cancelled();
   if (!on_progress_ || std::this_thread::get_id() != caller_) return;
   const auto now = Clock::now();
   if (now - last_poll_ < kPollInterval) return;

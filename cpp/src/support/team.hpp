@@ -15,7 +15,7 @@
 namespace fewfit {
 
 // Threads start at the first parallel loop and end with the Team, so a fork between calls is safe.
-// Loops do not nest. Cancellation is seen between tasks, so keep a task well under a second.
+// Loops do not nest. Cancellation is seen between tasks, so a task that may be long calls poll().
 class Team {
  public:
   explicit Team(const Execution& execution);
@@ -35,7 +35,7 @@ class Team {
 
   // Records the share of the call that is done, then polls.
   void report(double fraction);
-  // Throws if the caller has cancelled. Cheap, and does nothing off the calling thread.
+  // Throws if the caller has cancelled, or another task has failed. Cheap, on any thread.
   void poll();
 
  private:
