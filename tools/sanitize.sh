@@ -25,6 +25,8 @@ export PYTEST_ADDOPTS="--capture=sys ${PYTEST_ADDOPTS:-}"
 export UBSAN_OPTIONS=print_stacktrace=1
 # The threads of Arrow and others synchronise in ways that only an instrumented build would show.
 export TSAN_OPTIONS="halt_on_error=1 die_after_fork=0 ignore_noninstrumented_modules=1"
+# The deadlock detector holds 64 locks, and jemalloc takes more than that at a fork.
+TSAN_OPTIONS+=" detect_deadlocks=0"
 for isa in baseline avx2 avx512; do
   FEWFIT_ISA=$isa ctest --test-dir "build/$name" --output-on-failure | grep -vE 'Start|Passed|^$'
 done
