@@ -7,7 +7,7 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
+from scipy.special import expit
 
 from clusters import local_cluster
 from fewfit import PDDP, GMDHClassifier, GMDHRegressor, mdl_scores
@@ -105,7 +105,11 @@ def test_a_very_rare_class_is_found_with_its_true_odds(class_weight):
     lazy = da.from_array(X, chunks=(50_000, 3))
     np.testing.assert_allclose(mdl_scores(lazy, y)[1], mdl_scores(X, y)[1], rtol=0.05)
     model = GMDHClassifier(max_nodes=0, class_weight=class_weight).fit(lazy[:, 1:2], y)
-    exact = LogisticRegression(C=1e6, tol=1e-10, class_weight=class_weight).fit(X[:, [1]], y)
-    probe = [[2.0], [4.0]]
-    expected = exact.decision_function(probe)
-    np.testing.assert_allclose(model.decision_function(probe), expected, rtol=0.05, atol=0.1)
+    terms, worn = np.c_[np.ones(len(X)), X[:, 1]], y == "worn"
+    weights, exact = np.where(worn & (class_weight is not None), len(X) / 30 - 1, 1), np.zeros(2)
+    for _ in range(30):
+        chance = expit(terms @ exact)
+        curvature = terms.T * (weights * chance * (1 - chance)) @ terms
+        exact += np.linalg.solve(curvature, terms.T @ (weights * (worn - chance)))
+    expected = exact[0] + exact[1] * np.array([2, 4])
+    np.testing.assert_allclose(model.decision_function([[2], [4]]), expected, rtol=0.05, atol=0.1)

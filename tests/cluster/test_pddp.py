@@ -165,7 +165,7 @@ def test_weights_are_repeated_rows(refine, form):
 
 
 def test_sparse_rows_with_repeated_entries_match_dense_and_are_not_changed():
-    X = sparse.random_array((400, 300), density=0.05, rng=0).tocsr()
+    X = sparse.csr_array(sparse.random(400, 300, density=0.05, random_state=0))
     doubled = sparse.csr_array((X.data.repeat(2) / 2, X.indices.repeat(2), X.indptr * 2), X.shape)
     np.testing.assert_array_equal(PDDP(5).fit_predict(doubled), PDDP(5).fit_predict(X.toarray()))
     assert doubled.nnz == 2 * X.nnz

@@ -216,4 +216,11 @@ def test_a_glitch_is_a_gap_but_a_regular_peak_is_a_season():
     y = 10 + np.random.default_rng(0).normal(0, 0.1, 200)
     with pytest.warns(UserWarning, match="glitch"):
         assert Forecaster().fit(y + 1e3 * np.isin(range(200), [30, 77])).forecast(40).max() < 11
-    assert Forecaster().fit(y + 1e3 * (np.arange(200) % 40 == 7)).forecast(40).argmax() == 7
+    peaks = 1e3 * (np.arange(200) % 40 == 7)
+    np.testing.assert_allclose(Forecaster().fit(y + peaks).forecast(40), 10 + peaks[:40], atol=0.5)
+
+
+def test_a_long_season_keeps_its_edges():
+    shifts = 20 + 5 * (np.arange(96 * 9) % 96 // 32 == 1)
+    y = shifts + np.random.default_rng(0).normal(0, 0.2, len(shifts))
+    np.testing.assert_allclose(Forecaster().fit(y).forecast(96), shifts[:96], atol=0.4)

@@ -1,4 +1,5 @@
 import itertools
+from inspect import signature
 
 import numpy as np
 import pandas as pd
@@ -135,7 +136,8 @@ def test_scipy_finds_the_same_indices_in_h():
     def h(x):
         return result.h(np.searchsorted(np.cumsum(result.shares), x[0]), np.floor(12 * x[1]), x[2])
 
-    found = stats.sobol_indices(func=h, n=2**15, dists=[stats.uniform()] * 3, rng=0)
+    seed = {"rng" if "rng" in signature(stats.sobol_indices).parameters else "random_state": 0}
+    found = stats.sobol_indices(func=h, n=2**15, dists=[stats.uniform()] * 3, **seed)
     (s_c, s_z, _), s_u_total = found.first_order, found.total_order[2]
     expected = [result.s_c, result.s_z, result.s_u_total, result.s_cz]
     np.testing.assert_allclose(

@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 
 from fewfit.arrays import Floats
 
-# A longer season is made of this many waves, not of one value for each step.
+# A longer season, unless it is sharp, is made of this many waves, not of a value for each step.
 _MOST_WAVES = 12
 
 
@@ -23,6 +23,8 @@ class Smoothing:
     period: int
     alpha: float
     gamma: float
+    # Whether the season has peaks or edges that waves cannot follow.
+    sharp: bool = False
 
     def __post_init__(self) -> None:
         rates = (self.power, self.alpha, self.gamma)
@@ -56,7 +58,7 @@ class Smoothing:
     def pattern(self, count: int) -> Floats:
         """The columns whose combinations are a level with a season."""
         place = np.arange(count)[:, None] % self.period
-        if self.period <= 2 * _MOST_WAVES:
+        if self.sharp or self.period <= 2 * _MOST_WAVES:
             return (place == np.arange(self.period)).astype(float)
         angles = 2 * np.pi * place * np.arange(1, _MOST_WAVES + 1) / self.period
         return np.column_stack([np.ones(count), np.cos(angles), np.sin(angles)])

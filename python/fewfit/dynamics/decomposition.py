@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fewfit.arrays import Flags, Floats
+from fewfit.arrays import Flags, Floats, Ints
 from fewfit.dynamics.baseline import Baseline, Smoothing
 from fewfit.dynamics.structure import Term
 from fewfit.pwa.modes import round_to
@@ -25,6 +25,8 @@ _LAG_PRICE = 1.5
 _LONGEST_UNMARKED_PERIOD = 400
 _CUSTOMARY_PERIODS = (4, 7, 12, 24, 52)
 _GRID_ROWS = 1500
+# Rows × period.
+_MOST_SHARP_CELLS = 20_000_000
 
 
 @dataclass(frozen=True)
@@ -58,14 +60,11 @@ def periods(y: Floats, calendar: Sequence[int]) -> dict[int, float]:
 
     Each comes with a price. An unusual period pays for the search, or any cycle would pass.
     """
-    changes = np.diff(y[-20 * _LONGEST_UNMARKED_PERIOD :])
-    places = np.flatnonzero(~np.isnan(changes))
-    changes = changes[places] - changes[places].sum() / max(len(places), 1)
-    count, total = len(changes), changes @ changes
+    places, changes = _changes(y)
+    count, total = len(changes), float(changes @ changes)
     gains = {1: 0.0}
     for period in range(2, min(count // 3, _LONGEST_UNMARKED_PERIOD) + 1 if total else 0):
-        sizes = np.maximum(np.bincount(places % period), 1)
-        explained = np.sum(np.bincount(places % period, changes) ** 2 / sizes) / total
+        explained = _explained_by_place(places, changes, period) / total
         gains[period] = -count * np.log(max(1 - explained, 1e-12)) - (period - 1) * np.log(count)
     marked = [period for period in calendar if 2 * period <= len(y)]
     found = max(gains, key=gains.__getitem__)
@@ -77,16 +76,19 @@ def choose(
     series: Series, powers: Sequence[float], seasons: Mapping[int, float], drifts: Sequence[bool]
 ) -> tuple[Smoothing, float]:
     """The smoothing, and the share of the fitted drift to keep."""
+    shapes = [Smoothing(1, period, 0, 0, _is_sharp(series.y, period)) for period in seasons]
     recent = slice(-max(_GRID_ROWS, 4 * max(seasons)), None)
     series = replace(series, y=series.y[recent], inputs=series.inputs[recent])
-    scores = [score for period in seasons for score in _scores(series, powers, period, drifts)]
+    scores = [score for shape in shapes for score in _scores(series, powers, shape, drifts)]
     best = min(scores, key=lambda score: score.criterion + seasons[score.smoothing.period])
     scores = [score for score in scores if score.smoothing.period == best.smoothing.period]
     weights = _weights([score.criterion for score in scores])
     settings = [(s.power, s.alpha, s.gamma, drift) for _, s, drift in scores]
     power, alpha, gamma, share = weights @ np.array(settings)
     power = round(power, 2) if len(powers) > 1 else powers[0]
-    smoothing = Smoothing(float(power), best.smoothing.period, round(alpha, 2), round(gamma, 2))
+    smoothing = replace(
+        best.smoothing, power=float(power), alpha=round(alpha, 2), gamma=round(gamma, 2)
+    )
     return smoothing, float(share)
 
 
@@ -129,16 +131,44 @@ def blended_slopes(x: Floats, y: Floats, terms: Sequence[Term], nested: bool, sp
     return np.array([round_to(*pair) for pair in zip(slopes, resolutions, strict=True)])
 
 
+def _changes(y: Floats) -> tuple[Ints, Floats]:
+    """The recent steps that were measured at both ends, and their changes about the mean."""
+    changes = np.diff(y[-20 * _LONGEST_UNMARKED_PERIOD :])
+    places = np.flatnonzero(~np.isnan(changes))
+    return places, changes[places] - changes[places].sum() / max(len(places), 1)
+
+
+def _explained_by_place(places: Ints, changes: Floats, period: int) -> float:
+    sizes = np.maximum(np.bincount(places % period), 1)
+    return float(np.sum(np.bincount(places % period, changes) ** 2 / sizes))
+
+
+def _is_sharp(y: Floats, period: int) -> bool:
+    """Whether a value for each step beats the waves, by the Bayesian information criterion."""
+    waves = Smoothing(1, period, 0, 0).pattern(period)
+    extra = period - waves.shape[1]
+    places, changes = _changes(y)
+    too_costly = period > _LONGEST_UNMARKED_PERIOD or len(y) * period > _MOST_SHARP_CELLS
+    if extra <= 0 or too_costly or len(places) < 1.5 * period:
+        return False
+    x, total = waves[places % period], float(changes @ changes)
+    by_waves = float(changes @ x @ np.linalg.lstsq(x, changes, rcond=1e-9)[0])
+    by_place = _explained_by_place(places, changes, period)
+    left = [max(total - explained, 1e-12 * total, 1e-300) for explained in (by_waves, by_place)]
+    return bool(len(places) * np.log(left[0] / left[1]) > extra * np.log(len(places)))
+
+
 def _scores(
-    series: Series, powers: Sequence[float], period: int, drifts: Sequence[bool]
+    series: Series, powers: Sequence[float], shape: Smoothing, drifts: Sequence[bool]
 ) -> Iterator[Score]:
+    period = shape.period
     present, scored = series.present, series.y[series.warm_up :]
     scored = scored[~np.isnan(scored)]
     plain = [Smoothing(power, period, 0, 0) for power in powers]
     z = np.column_stack([_bridged(each.transform(series.y), period) for each in plain])
     z -= z.mean(axis=0)
     for alpha, gamma in itertools.product(_ALPHAS, _GAMMAS if period > 1 else [0]):
-        smoothing = Smoothing(1, period, alpha, gamma * (1 - alpha / 2))
+        smoothing = replace(shape, alpha=alpha, gamma=gamma * (1 - alpha / 2))
         pattern, time, inputs, targets = _columns(series, smoothing, z)
         # A line fixed for ever is too bold a forecast, so a drift needs a level that adapts.
         for drift in (d for d in drifts if alpha > 0 or not d or len(drifts) == 1):
