@@ -276,9 +276,11 @@ def test_a_nonsense_setting_is_refused(make):
 def test_ctrl_c_stops_a_fit_inside_the_core():
     """The search has two hundred million pairs, and so never ends by itself in this test."""
     script = """
-import numpy as np, fewfit
+import numpy as np, fewfit, signal
 from fewfit._core import Execution
 from fewfit.gmdh import base, options
+# A background job inherits an order to ignore the signal.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 X = np.random.default_rng(0).random((300, 20000))
 settings = options.core_options(fewfit.GMDHRegressor("mia"))
 running = Execution(2, lambda _: print(flush=True))

@@ -7,7 +7,7 @@
 #                                                 # the tests, in the aarch64 Python at PREFIX
 #   tools/platforms.sh subdirectory               # a user's project, by add_subdirectory
 #
-# Debian's packages: clang, g++-aarch64-linux-gnu and qemu-user.
+# Debian's packages: clang, g++-aarch64-linux-gnu and qemu-user. The active Python needs fewfit.
 source "$(dirname "$0")/common.sh"
 
 emulator="qemu-aarch64 -L /usr/aarch64-linux-gnu"
@@ -25,7 +25,7 @@ case ${1:-} in
   aarch64)
     build aarch64 tests/cpp/consumer -DFEWFIT_SOURCE="$root" -DFEWFIT_EXAMPLES=ON "${cross[@]}"
     ctest --test-dir build/aarch64/fewfit --output-on-failure --no-tests=error
-    same_as_python "$emulator $root/build/aarch64/consumer"
+    FEWFIT_OTHER_PROCESSOR=1 same_as_python "$emulator $root/build/aarch64/consumer"
     ;;
   aarch64-python)
     prefix=$(realpath "$2") && python=$(ls "$prefix"/bin/python3.?? | head -n 1)
@@ -34,7 +34,7 @@ case ${1:-} in
       -DPYTHON_IS_DEBUG=OFF -DPYTHON_MODULE_DEBUG_POSTFIX=
     # An emulated program cannot start another, so tests of that are left out.
     with_extension aarch64-python $emulator "$python" -m pytest \
-      -k "not instruction_set and not ctrl_c and not export" "${@:3}"
+      -k "not (instruction_set or kernel_path or ctrl_c or export)" "${@:3}"
     ;;
   subdirectory)
     build subdirectory tests/cpp/consumer -DFEWFIT_SOURCE="$root"

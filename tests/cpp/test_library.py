@@ -51,8 +51,6 @@ def test_the_examples_need_nothing_but_the_installed_library(built_against_insta
 def test_a_project_with_its_own_eigen_gets_the_same_models_as_python(request):
     # FEWFIT_CONSUMER is the command of one that was built in some other way.
     command = shlex.split(os.environ.get("FEWFIT_CONSUMER", ""))
-    # Another processor rounds in another way, and an iterative fit then stops a little elsewhere.
-    tolerance = 1e-2 if command else 1e-9
     if not command:
         build_project = request.getfixturevalue("built_against_install")
         command = [build_project("tests/cpp/consumer", sysconfig.get_path("purelib")) / "consumer"]
@@ -69,8 +67,11 @@ def test_a_project_with_its_own_eigen_gets_the_same_models_as_python(request):
         "pddp": PDDP().fit(X).labels_,
         "mdl": mdl_scores(X, y > 0),
     }
+    if "FEWFIT_OTHER_PROCESSOR" in os.environ:
+        # Other rounding sends GMDH's search another way, to a network that is as good.
+        assert np.std(got["gmdh"] - y) == pytest.approx(np.std(expected.pop("gmdh") - y), rel=0.03)
     for name, values in expected.items():
-        assert np.abs(got[name] - values).max() <= tolerance * values.std(), name
+        assert np.abs(got[name] - values).max() <= 1e-9 * values.std(), name
 
 
 def symbols(path):
