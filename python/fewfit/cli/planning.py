@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from fewfit.cli.options import (
-    output_file,
-)
+from fewfit.cli.options import output_file
 from fewfit.cli.output import note
 from fewfit.text import counted
 

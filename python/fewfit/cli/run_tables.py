@@ -6,11 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from fewfit.cli.options import (
-    Choosing,
-    Reading,
-    column_names,
-)
+from fewfit.cli.options import Choosing, Reading, column_names
 from fewfit.cli.output import note
 from fewfit.text import listed
 

@@ -4,9 +4,7 @@ from typing import IO
 
 import pandas as pd
 
-from fewfit.data.layout import (
-    column_names,
-)
+from fewfit.data.layout import column_names
 from fewfit.optional import require
 
 

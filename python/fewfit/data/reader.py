@@ -11,10 +11,7 @@ from typing import IO
 import pandas as pd
 
 from fewfit.data import parsing
-from fewfit.data.layout import (
-    Dialect,
-    Layout,
-)
+from fewfit.data.layout import Dialect, Layout
 from fewfit.data.names import Names
 from fewfit.data.parquet import read_parquet
 from fewfit.data.parsing import Roles

@@ -12,12 +12,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any, TextIO
 
-from fewfit.data.layout import (
-    SAMPLE_LINES,
-    Dialect,
-    Layout,
-    find_layout,
-)
+from fewfit.data.layout import SAMPLE_LINES, Dialect, Layout, find_layout
 
 MAX_LINE_LENGTH = 64 * 2**20
 _SAMPLE_LENGTH = 2**18

@@ -8,12 +8,7 @@ import pandas as pd
 
 from fewfit.data import parsing
 from fewfit.data.header import Row
-from fewfit.data.layout import (
-    SAMPLE_LINES,
-    Dialect,
-    Layout,
-    layout_of_rows,
-)
+from fewfit.data.layout import SAMPLE_LINES, Dialect, Layout, layout_of_rows
 from fewfit.data.names import Names
 from fewfit.optional import require
 from fewfit.text import listed

@@ -15,15 +15,7 @@ from fewfit.data.order import group_codes, in_time_order, time_stamps
 from fewfit.data.roles import match_columns
 from fewfit.discovery import judging, variables
 from fewfit.discovery.drivers import drivers
-from fewfit.discovery.findings import (
-    GMDH,
-    PWA,
-    Check,
-    Evidence,
-    Findings,
-    Outcome,
-    Variable,
-)
+from fewfit.discovery.findings import GMDH, PWA, Check, Evidence, Findings, Outcome, Variable
 from fewfit.discovery.supervised import BOOSTED, CHAIN, Chain
 from fewfit.dynamics.model import DivergenceWarning
 from fewfit.text import counted

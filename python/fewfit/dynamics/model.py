@@ -7,9 +7,7 @@ import numpy as np
 
 from fewfit.arrays import Floats
 from fewfit.dynamics.clock import Clock
-from fewfit.dynamics.signals import (
-    Channels,
-)
+from fewfit.dynamics.signals import Channels
 from fewfit.dynamics.system import System
 
 _DIVERGENT_RANGES = 10

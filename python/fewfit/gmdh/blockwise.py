@@ -57,14 +57,12 @@ def rows_to_search(settings: Any, X: Any, y: Any, sample_weight: Any, groups: An
     return Searched(*blocks.sample(core.SEARCH_ROWS, seed), blocks)
 
 
-def for_whole_table(
-    model: GMDHModel, targets: Sequence[Floats], searched: Floats, whole: Floats
-) -> GMDHModel:
-    """Shifts each class's log-odds from the row weights of the search to those of the table."""
+def for_whole_table(model: GMDHModel, targets: Sequence[Floats], stands_for: Floats) -> GMDHModel:
+    """Shifts each class's log-odds from its share of the sample to that of the table."""
 
     def shifted(path: Path, target: Floats) -> Path:
-        before, after = (np.log(w @ target / (w @ (1 - target))) for w in (searched, whole))
-        shift = round(float(after - before), 3)
+        own, others = stands_for[target == 1].mean(), stands_for[target == 0].mean()
+        shift = round(float(np.log(own / others)), 3)
         networks = [replace(step.network, bias=step.network.bias + shift) for step in path.steps]
         steps = (replace(s, network=n) for s, n in zip(path.steps, networks, strict=True))
         return replace(path, steps=tuple(steps))

@@ -88,8 +88,7 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
         weights = weighted(training.weights, None if factors is None else factors[codes])
         model = self._search(training, targets, weights, (rows.X, rows.y, groups), classes=classes)
         if rows.stands_for is not None:
-            searched = np.ones(len(codes)) if weights is None else weights
-            model = blockwise.for_whole_table(model, targets, searched, searched * rows.stands_for)
+            model = blockwise.for_whole_table(model, targets, rows.stands_for)
         of_block = [
             partial(blockwise.class_target, classes, factors, c) for c in _modelled(classes)
         ]
