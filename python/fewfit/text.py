@@ -27,7 +27,7 @@ def cell(value: Any) -> str:
         return "" if value is None else str(value)
     if isinstance(value, Integral):
         return f"{int(value):,}"
-    number = float(value)
+    number = float(value) + 0.0
     if math.isnan(number):
         return ""
     return f"{number:,.0f}" if 1e3 <= abs(number) < 1e9 else f"{number:.4g}"

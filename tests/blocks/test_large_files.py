@@ -109,6 +109,8 @@ def test_commands_on_a_named_scheduler_agree_with_those_in_memory(log, monkeypat
         _, large, whole = both("cluster", log, "-k", 2, "--columns", "flow")
         assert large["inertia"] == pytest.approx(whole["inertia"], rel=0.01)
         assert sum(large["sizes"]) == 60_000
+        _, large, whole = both("fit", log, "--max-nodes", 1, "--no-score", "--ignore", "valve,day")
+        assert large["variables"] == whole["variables"] == ["flow"]
         _, large, whole = both("rank", log, "--no-pairs")
         assert [row["variable"] for row in large["over_all_rows"]] == ["flow", "valve"]
 

@@ -27,7 +27,9 @@ def test_blocks_give_the_in_memory_error_and_exact_totals(X):
     np.testing.assert_array_equal(model.cluster_sizes_, np.bincount(squares.argmin(axis=1)))
 
 
-@pytest.mark.parametrize("settings", [{}, {"component": 2}, {"leaf": "gain"}, {"n_clusters": 1}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"component": 2}, {"leaf": "gain"}, {"n_clusters": 1}, {"scale": True}]
+)
 def test_plain_is_exact(X, settings):
     weights = np.arange(len(X)) % 3
     model = PDDP(9, refine=False).set_params(**settings)

@@ -13,6 +13,7 @@ from fewfit._core import cluster as core
 from fewfit.arrays import Floats
 from fewfit.cluster.space import Points, Space, core_matrix, moments
 from fewfit.data.blocks import Block, Blocks
+from fewfit.data.design import Design
 
 # The uniform sample that tells the columns' kinds, and roughly where the rows lie.
 PILOT_ROWS = 20_000
@@ -42,18 +43,32 @@ def sample(blocks: Blocks, pilot: Points, clusters: int | None, scale: bool, see
     rows, (seen, width) = int(blocks.counts.sum()), pilot.values.shape
     if rows == seen:
         return pilot
+    design = pilot.space.design
+    # A principal direction can turn far on a slight change of scale, so scales are exact.
+    space = _standardised(blocks, pilot) if scale else pilot.space
+    values = pilot.values * (pilot.space.scales / space.scales) if scale else pilot.values
     if clusters is None:
-        return SampledPoints(pilot.space, pilot.values, pilot.weights, False, blocks)
+        return SampledPoints(space, values, pilot.weights, False, blocks)
     size = max(min(_ROWS_PER_CLUSTER * clusters, _MOST_SAMPLE_VALUES // width), PILOT_ROWS)
     weight = rows * (1.0 if pilot.weights is None else pilot.weights.mean())
-    mean, variances = moments(pilot.values, pilot.weights)
-    space, design = pilot.space, pilot.space.design
+    mean, variances = moments(values, pilot.weights)
     draw = partial(_draw, space, (mean, weight, weight * variances.sum()), size, seed)
     drawn = blocks.reduce(draw, list.__add__, design.schema, keep_float32=True)
     codes, weights = (np.concatenate(parts) for parts in zip(*drawn, strict=True))
-    if scale:
-        space = Space.standardised(design, codes, weights)
     return SampledPoints(space, space.points(codes), weights, False, blocks)
+
+
+def _standardised(blocks: Blocks, pilot: Points) -> Space:
+    design = pilot.space.design
+    each = blocks.reduce(partial(_moments, design), list.__add__, design.schema, keep_float32=True)
+    weights, means, variances = map(np.array, zip(*each, strict=True))
+    within = np.average(variances, axis=0, weights=weights)
+    return Space.standardised(design, within + moments(means, weights)[1])
+
+
+def _moments(design: Design, block: Block) -> list[tuple[float, Floats, Floats]]:
+    weight = len(block.codes) if block.weights is None else block.weights.sum()
+    return [(weight, *moments(design.matrix(block.codes), block.weights))]
 
 
 def _draw(

@@ -115,7 +115,7 @@ class PDDP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Clus
         pilot = self._training_points(X, weights)
         self._options(pilot.values.shape, self.refine, self.leaf)
         clusters = self.max_clusters if self.n_clusters == "auto" else int(self.n_clusters)
-        is_exact = not (self.refine or self.scale or self.n_clusters == "auto")
+        is_exact = not (self.refine or self.n_clusters == "auto")
         return blockwise.sample(blocks, pilot, None if is_exact else clusters, self.scale, seed)
 
     def transform(self, X: Any) -> Floats:

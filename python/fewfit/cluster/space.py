@@ -43,7 +43,7 @@ class Space:
             raise ValueError("No column has values to cluster by: all are empty or identifiers.")
         if not scale:
             return cls(design, np.ones(len(design.regressors)))
-        return cls.standardised(design, codes, weights)
+        return cls.standardised(design, moments(design.matrix(codes), weights)[1])
 
     @classmethod
     def of_sparse(cls, matrix: Any, weights: Floats | None, scale: bool) -> "Space":
@@ -53,9 +53,8 @@ class Space:
         return cls(None, np.where(variances > 1e-24 * means**2, np.sqrt(variances), 1.0))
 
     @classmethod
-    def standardised(cls, design: Design, codes: Floats, weights: Floats | None) -> "Space":
+    def standardised(cls, design: Design, variances: Floats) -> "Space":
         """A 0/1 mark keeps its size, or a rare category would outweigh every measurement."""
-        _, variances = moments(design.matrix(codes), weights)
         measured = np.array([regressor.kind == "value" for regressor in design.regressors])
         return cls(design, np.where(measured & (variances > 0), np.sqrt(variances), 1.0))
 

@@ -45,7 +45,8 @@ def read_large(
         if head.empty:
             raise ValueError("It has no rows of data.")
         # A later piece might hold only such labels as look like numbers.
-        text = [name for name, kind in _kinds(head).items() if kind == "text"]
+        needed = {name: kind for name, kind in _kinds(head).items() if name not in roles.spare}
+        text = [name for name, kind in needed.items() if kind == "text"]
         readers = [partial(_read, head.dtypes[text].to_dict(), roles, part) for part in parts]
         frames, summaries = _parsed(readers, isinstance(parts[0], pieces.TextPiece), folder)
         _check_kinds(parts, summaries, roles)
