@@ -247,3 +247,9 @@ def test_the_demo_prints_an_equation_and_its_error_beside_least_squares():
     text = run_command("demo").out
     assert "progression = " in text
     assert "least squares" in text.partition("Scores on 442 rows")[2]
+
+
+def test_a_duration_is_an_input():
+    seconds = np.random.default_rng(0).uniform(0, 900, 200)
+    table = pd.DataFrame({"wait": pd.to_timedelta(seconds, unit="s"), "loss": 2 * seconds})
+    assert fewfit.discover(table, "loss").variables == ["wait"]

@@ -142,3 +142,16 @@ def test_the_default_target_is_the_last_column_of_numbers(tmp_path):
     plain = run_command("forecast", write_table(tmp_path / "a.csv", monthly()))
     turned = monthly()[["sales", "month"]].assign(remark="checked")
     assert run_command("forecast", write_table(tmp_path / "b.csv", turned)).out == plain.out
+
+
+def test_a_series_of_durations_is_forecast_in_seconds(tmp_path):
+    table = monthly().assign(sales=[f"0:{minute:02}:00" for minute in range(60)])
+    result = run_command("forecast", write_table(tmp_path / "t.csv", table), "--steps", 2).table()
+    np.testing.assert_allclose(result.prediction, [3600, 3660], atol=1)
+
+
+def test_simulate_takes_the_time_column_that_the_model_was_fitted_on(tmp_path):
+    table = log().rename(columns={"Time (s)": "tick"}).assign(date="2021-03-04")
+    path, model = write_table(tmp_path / "t.csv", table), tmp_path / "model.json"
+    run_command("identify", path, "--time", "tick", "--model", "linear", "-o", model)
+    assert len(run_command("simulate", model, path).table()) == len(table)

@@ -93,6 +93,8 @@ def command(
         table, rows = source.table, source.frame
         compare, weights = (name and tables.find(table, name) for name in (compare, weights))
         inputs, left_out = tables.choose_inputs(table, choosing, reserved=[compare, weights])
+        if weights:
+            tables.weights_in(table, weights)
         model.fit(rows[list(inputs.columns)], sample_weight=rows[weights] if weights else None)
     if not source.is_whole:
         del model.labels_

@@ -17,8 +17,6 @@ from fewfit.cli import tables
 from fewfit.cli.options import Choosing
 from fewfit.cli.output import note
 from fewfit.data.order import group_codes, time_stamps
-from fewfit.data.targets import numeric_targets
-from fewfit.data.weights import check_weights
 from fewfit.execution import progress_bar
 from fewfit.text import aligned
 from fewfit.validation import baselines
@@ -57,8 +55,7 @@ def pose(
         table = table.sort_values(time, kind="stable", key=time_stamps)
         extras["in_time_order"] = True
     if weights:
-        values = check_weights(numeric_targets(table[[weights]])[:, 0], len(table))
-        assert values is not None
+        values = tables.weights_in(table, weights)
         table, extras["weights"] = table[values > 0], values[values > 0]
     if group:
         extras["groups"] = group_codes(table[group])

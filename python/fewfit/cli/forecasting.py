@@ -29,6 +29,8 @@ def series(
         )
     (table,) = timeline.parts
     y = table[targets[0]]
+    if y.dtype.kind == "m":
+        y = y.dt.total_seconds()
     end = len(y) - int(y.notna().to_numpy()[::-1].argmax())
     if not driving:
         return y.iloc[:end], None, None

@@ -27,6 +27,8 @@ class Run:
     def of(cls, model: NARX, table: pd.DataFrame, time: str | None, group: str | None) -> "Run":
         inputs, outputs, names = model.model_.inputs, model.model_.outputs, Names(table.columns)
         signals = [names.get(name) for name in [*inputs.design.schema.names, *outputs.names]]
+        if time is None and (clock := model.model_.clock) and clock.name:
+            time = names.get(clock.name)
         parts = records.Timeline.of(table, time, group, list(filter(None, signals))).parts
         absent = {name: np.nan for name in outputs.names if names.get(name) is None}
         return cls(

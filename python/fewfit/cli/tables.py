@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from fewfit.arrays import Floats
 from fewfit.base import TableModel
 from fewfit.cli.options import Choosing, Reading
 from fewfit.cli.output import note
@@ -16,6 +17,8 @@ from fewfit.data.layout import Dialect
 from fewfit.data.names import Names
 from fewfit.data.parsing import Roles
 from fewfit.data.reader import Plan, naming_the_file, read_planned
+from fewfit.data.targets import numeric_targets
+from fewfit.data.weights import check_weights
 from fewfit.text import counted, listed
 
 
@@ -107,6 +110,13 @@ def report_rows_without(targets: list[str], rows: int, complete: int) -> None:
         raise ValueError(f"No row has a value for {which}.")
     if complete < rows:
         note(f"Left out {counted(rows - complete, 'row')} with no value for {which}.")
+
+
+def weights_in(table: pd.DataFrame, name: str) -> Floats:
+    """Refuses a column that does not hold weights, by its name."""
+    values = numeric_targets(table[[name]])[:, 0]
+    check_weights(values, len(table))
+    return values
 
 
 def choose_inputs(

@@ -50,7 +50,7 @@ def select(problem: Supervised, finders: Sequence[Any], n_jobs: int | None) -> l
 
 def _correlated(problem: Supervised, risk: float) -> pd.Index:
     """MDL works on ranges, which cost too much in a short table to show even a straight line."""
-    numbers = problem.inputs.select_dtypes("number").astype(float)
+    numbers = problem.inputs.select_dtypes("number", exclude="timedelta").astype(float)
     x = StandardScaler().fit_transform(np.column_stack([numbers, problem.actual()]))
     r2 = np.minimum((np.nan_to_num(x[:, :-1]).T @ x[:, -1] / len(x)) ** 2, 1)
     best = np.argsort(-r2, kind="stable")[:_MOST_BY_MDL]
