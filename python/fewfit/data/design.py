@@ -1,6 +1,5 @@
 """The regressors that equations are written in: every column as finite numbers."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +9,7 @@ import numpy as np
 
 from fewfit.arrays import Floats, Ints
 from fewfit.data.schema import Schema, Table
+from fewfit.decimals import round_to
 
 # Rarer categories share the baseline with those never seen.
 MAX_CATEGORIES = 100
@@ -118,7 +118,7 @@ class Design:
 
 def _short(value: float, spread: float) -> float:
     """A fill is printed in formulas, so it keeps only the digits that matter."""
-    return round(value, 3 - math.floor(math.log10(spread))) if 0 < spread < math.inf else value
+    return round_to(value, spread, further_digits=3)
 
 
 def _common(codes: Floats) -> list[int]:

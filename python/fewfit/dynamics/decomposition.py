@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fewfit.arrays import Flags, Floats, Ints
+from fewfit.decimals import round_to
 from fewfit.dynamics.baseline import Baseline, Smoothing
 from fewfit.dynamics.structure import Term
-from fewfit.pwa.modes import round_to
 
 _ALPHAS = (0, 0.1, 0.2, 0.35, 0.5, 0.7, 1)
 _GAMMAS = (0, 0.15, 0.35, 0.6)

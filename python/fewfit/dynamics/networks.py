@@ -9,9 +9,9 @@ import numpy as np
 from fewfit._core import Execution
 from fewfit._core import dynamics as core
 from fewfit.arrays import Floats, Ints
+from fewfit.decimals import round_to
 from fewfit.dynamics.structure import Structure
 from fewfit.gmdh.model import Input, Network
-from fewfit.pwa.modes import round_to
 
 
 def linear_network(x: Floats, y: Floats) -> Network:

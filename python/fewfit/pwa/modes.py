@@ -10,6 +10,7 @@ import numpy as np
 from fewfit._core import Execution
 from fewfit._core import pwa as core
 from fewfit.arrays import Floats, Ints
+from fewfit.decimals import round_to
 from fewfit.exporting.choices import at_largest, choose
 from fewfit.exporting.expression import Expr, Number, affine, let
 from fewfit.exporting.text import expression_text
@@ -126,10 +127,3 @@ class Modes:
         each = resolution / math.sqrt(len(row))
         slopes = [round_to(c, each / s) for c, s in zip(row[:-1], self.spreads, strict=True)]
         return slopes, round_to(row[-1] + (row[:-1] - slopes) @ self.means, each)
-
-
-def round_to(value: float, resolution: float) -> float:
-    """To the largest power of ten that is no more than `resolution`."""
-    if not 0 < resolution < math.inf:
-        return value
-    return round(float(value), -math.floor(math.log10(resolution)))
