@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18...4.0)
-project(fewfit VERSION 0.1.0 LANGUAGES CXX)
+project(fewfit VERSION 0.2.0 LANGUAGES CXX)
 
 option(FEWFIT_PYTHON "Build the Python extension fewfit._core" OFF)
 option(FEWFIT_BENCHMARKS "Build the C++ benchmarks" OFF)

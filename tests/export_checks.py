@@ -14,7 +14,7 @@ import pytest
 from openpyxl.formula.translate import Translator
 
 import fewfit
-from fewfit.data.schema import category_text
+from fewfit.table.schema import category_text
 
 RUNNABLE = ("python", "c", "excel", "sympy", "sql")
 # SymPy takes about a millisecond for each term and row.

@@ -17,7 +17,7 @@ from scipy.signal import lfilter
 
 import fewfit
 from benchmarks.harness import built, table, timed
-from fewfit.data.writer import write_csv
+from fewfit.files.writer import write_csv
 
 SIZES = {"1,000": (1_000, 12), "100,000": (100_000, 12), "1,000,000": (1_000_000, 12)}
 WIDE = (200, 5_000)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -12,11 +12,11 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewfit.arrays import Flags, Floats, Ints
-from fewfit.data.schema import Schema, as_table, refuse_infinity
-from fewfit.data.targets import Classes, class_target, target_frame, weighted_rows
-
-if TYPE_CHECKING:
-    from fewfit.exporting.program import Program
+from fewfit.files.atomic import write_text
+from fewfit.formula.program import Program
+from fewfit.pages import renderer
+from fewfit.table.schema import Schema, as_table, refuse_infinity
+from fewfit.table.targets import Classes, class_target, target_frame, weighted_rows
 
 
 class Compiled:
@@ -50,19 +50,15 @@ class Model(BaseEstimator):
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The fitted model as one self-contained page, which is also written to `path` if given."""
-        from fewfit.report import page
-        from fewfit.storage.atomic import write_text
-
-        text = page(self)
+        text = renderer().page(self)
         if path is not None:
             write_text(path, text)
         return text
 
     def _repr_html_(self) -> str:
         """In a notebook: the fitted model, or until then scikit-learn's view of the settings."""
-        from fewfit.report import fragment
-
-        return fragment(self) if self.__sklearn_is_fitted__() else estimator_html_repr(self)
+        fitted = self.__sklearn_is_fitted__()
+        return renderer().fragment(self) if fitted else estimator_html_repr(self)
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
         return {"text/plain": repr(self), "text/html": self._repr_html_()}
@@ -71,7 +67,7 @@ class Model(BaseEstimator):
         """The model that makes this one's predictions: itself, unless it wraps another."""
         return self
 
-    def to_program(self) -> "Program":
+    def to_program(self) -> Program:
         """The fitted model in the form that `export` prints."""
         raise ValueError(f"{type(self).__name__} has no formula to export.")
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewfit.data.blocks import Blocks, is_dask, map_rows
-from fewfit.data.schema import Schema
+from fewfit.blocks.table import Blocks, is_dask, map_rows
+from fewfit.table.schema import Schema
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(200, 3)), RNG.normal(size=200)

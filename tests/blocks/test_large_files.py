@@ -11,10 +11,10 @@ import pytest
 from clusters import local_cluster
 from commands import refusal, run_command
 from fewfit import GMDHRegressor, read_table, save
-from fewfit.data import pieces
-from fewfit.data.large import read_large
-from fewfit.data.layout import Dialect
-from fewfit.data.parsing import Roles
+from fewfit.files import pieces
+from fewfit.files.large import read_large
+from fewfit.files.layout import Dialect
+from fewfit.files.parsing import Roles
 
 
 def in_pieces(path, **dialect):

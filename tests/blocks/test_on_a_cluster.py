@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from clusters import local_cluster
 from fewfit import PDDP, GMDHClassifier, GMDHRegressor, mdl_scores
-from fewfit.data import blocks
+from fewfit.blocks import table as blocks
 
 COLUMNS = 6
 

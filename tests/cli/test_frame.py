@@ -9,9 +9,9 @@ import pytest
 from commands import refusal, run_command, write_table
 from fewfit.cli.main import COMMANDS
 from fewfit.cli.output import say, write_csv
-from fewfit.data.names import Names
-from fewfit.data.reader import read_table
-from fewfit.data.roles import usable_inputs
+from fewfit.files.reader import read_table
+from fewfit.table.names import Names
+from fewfit.table.roles import usable_inputs
 from helpers import run_python
 
 

@@ -12,7 +12,7 @@ import fewfit
 from dynamic_plants import rmse
 from export_checks import check_program
 from fewfit import Forecaster, GMDHRegressor, PWARegressor
-from fewfit.dynamics.baseline import Baseline, Smoothing
+from fewfit.dynamics.forecasting.baseline import Baseline, Smoothing
 from fewfit.plot import dynamics as plots
 from helpers import FIXTURES, public_data
 

@@ -13,14 +13,14 @@ from sklearn.linear_model import Ridge
 
 import fewfit
 from export_checks import RUNNABLE, check_program
-from fewfit.data.design import Design
-from fewfit.data.schema import Schema
-from fewfit.exporting import columns
-from fewfit.exporting import expression as e
-from fewfit.exporting.choices import at_smallest, choose, softmax_outputs
 from fewfit.exporting.languages.excel import write_workbook
-from fewfit.exporting.program import Output, Program
-from fewfit.exporting.text import expression_text, to_text
+from fewfit.formula import columns
+from fewfit.formula import expression as e
+from fewfit.formula.choices import at_smallest, choose, softmax_outputs
+from fewfit.formula.program import Output, Program
+from fewfit.formula.text import expression_text, to_text
+from fewfit.table.design import Design
+from fewfit.table.schema import Schema
 from helpers import FIXTURES
 
 HOSTILE = [

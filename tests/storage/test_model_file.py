@@ -7,8 +7,8 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 
 import fewfit
+from fewfit.files.atomic import replacing
 from fewfit.storage import model_file
-from fewfit.storage.atomic import replacing
 from helpers import FIXTURES
 
 X = np.random.default_rng(0).normal(size=(60, 3))

@@ -16,10 +16,10 @@ from fewfit.base import TableModel
 from fewfit.cli import tables
 from fewfit.cli.options import Choosing
 from fewfit.cli.output import note
-from fewfit.data.order import group_codes, time_stamps
+from fewfit.discovery import baselines
 from fewfit.execution import progress_bar
+from fewfit.table.order import group_codes, time_stamps
 from fewfit.text import aligned
-from fewfit.validation import baselines
 from fewfit.validation.problem import LEAST_ROWS, Supervised
 from fewfit.validation.scores import Score, hold_out, score_table
 

@@ -9,7 +9,7 @@ from sklearn.base import clone
 from fewfit.cli import predicting, records, tables
 from fewfit.cli.output import note
 from fewfit.dynamics import Forecaster
-from fewfit.dynamics.clock import read_stamps
+from fewfit.table.clock import read_stamps
 from fewfit.text import cell, counted, listed
 
 _DEFAULT_STEPS = 12

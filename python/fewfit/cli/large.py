@@ -70,7 +70,7 @@ class _LargeSource(Source):
 
     def fit(self, model: Any, problem: "Supervised", weights: str | None) -> Any:
         from fewfit.cli import tables
-        from fewfit.data.schema import category_text
+        from fewfit.table.schema import category_text
 
         target = problem.target
         y = self.frame[list(target.columns) if target.ndim == 2 else target.name]
@@ -82,7 +82,7 @@ class _LargeSource(Source):
         return model.fit(self.frame[list(problem.inputs.columns)], y, row_weights)
 
     def _sample(self) -> None:
-        from fewfit.data.blocks import Blocks
+        from fewfit.blocks.table import Blocks
 
         blocks = Blocks(self.frame)
         self.rows = int(blocks.counts.sum())
@@ -103,7 +103,7 @@ def opened(
 ) -> Iterator[Source]:
     """`needs_whole` has the values of those options that rule out working in blocks."""
     from fewfit.cli import tables
-    from fewfit.data.pieces import why_not_in_pieces
+    from fewfit.files.pieces import why_not_in_pieces
 
     dialect = tables.dialect_of(reading)
     in_blocks = workers.wanted or _too_large(path)
@@ -118,7 +118,7 @@ def opened(
         yield Source(tables.read(path, reading, choosing))
         return
     with connected(workers, jobs) as folder:
-        from fewfit.data.large import read_large
+        from fewfit.files.large import read_large
 
         source = _LargeSource(
             read_large(path, dialect, tables.plan_of(reading, choosing), folder), choosing
@@ -131,7 +131,7 @@ def opened(
 
 
 def _too_large(path: Path) -> bool:
-    from fewfit.data.pieces import ALWAYS_FITS, size_in_memory
+    from fewfit.files.pieces import ALWAYS_FITS, size_in_memory
 
     size = size_in_memory(path) if path.is_file() else 0
     if size < ALWAYS_FITS or find_spec("distributed") is None:

@@ -39,7 +39,7 @@ def say_json(results: Any) -> None:
 
 def write_csv(rows: "pd.DataFrame | Iterable[pd.DataFrame]", path: Path | None = None) -> None:
     """Writes a table, or its parts in turn, without the index."""
-    from fewfit.data import writer
+    from fewfit.files import writer
 
     if path is None or str(path) == "-":
         _as_utf8(sys.stdout).writelines(writer.csv_text(rows))
@@ -49,7 +49,7 @@ def write_csv(rows: "pd.DataFrame | Iterable[pd.DataFrame]", path: Path | None =
 
 def write_text(text: str, path: Path | None = None) -> None:
     """Source code or a page, exactly as it is and in UTF-8."""
-    from fewfit.storage import atomic
+    from fewfit.files import atomic
 
     if path is not None and str(path) != "-":
         atomic.write_text(path, text)

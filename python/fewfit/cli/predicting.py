@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fewfit.exporting.printer import Namer
+from fewfit.formula.printer import Namer
 from fewfit.storage import load
 
 _OWN_COMMANDS = {"NARX": "simulate", "Forecaster": "forecast"}

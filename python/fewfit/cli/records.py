@@ -10,10 +10,10 @@ import pandas as pd
 
 from fewfit.cli import tables
 from fewfit.cli.output import note
-from fewfit.data.names import Names
-from fewfit.data.order import group_codes, in_time_order, time_stamps
-from fewfit.data.roles import match_columns
 from fewfit.dynamics.signals import Channels
+from fewfit.table.names import Names
+from fewfit.table.order import group_codes, in_time_order, time_stamps
+from fewfit.table.roles import match_columns
 
 _TIME_NAME = re.compile(r"(?i)(time|date|datetime|timestamp|time.stamp|year)\s*($|[(\[_/])")
 # A shorter rising column is as likely a setting as a clock.

@@ -52,8 +52,8 @@ def command(
 ) -> None:
     """Find if-then rules for a class, and score them on rows that they did not see."""
     from fewfit.cli import fitting, tables
-    from fewfit.data.targets import MOST_NUMBERED_CLASSES
     from fewfit.rules import AdaptiveBayesClassifier, HammingClassifier
+    from fewfit.table.targets import MOST_NUMBERED_CLASSES
 
     shared: dict[str, Any] = {
         "class_weight": "balanced" if balanced else None,

@@ -78,7 +78,7 @@ def runs_of(table: "pd.DataFrame", layout: Layout) -> "Runs":
 
 def descriptors_of(table: "pd.DataFrame", sample: str, weights: str | None) -> tuple[Any, Any]:
     from fewfit.cli import tables
-    from fewfit.data.names import Names
+    from fewfit.table.names import Names
 
     table = table.set_index(Names(table.columns).get(sample) or table.columns[0])
     sample_weight = None if weights is None else table.pop(tables.find(table, weights))

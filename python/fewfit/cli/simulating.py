@@ -8,9 +8,9 @@ import pandas as pd
 from fewfit.arrays import Floats
 from fewfit.cli import records
 from fewfit.cli.output import note
-from fewfit.data.names import Names
 from fewfit.dynamics import NARX
 from fewfit.dynamics.diagnostics import Evaluation
+from fewfit.table.names import Names
 from fewfit.text import cell, listed
 
 

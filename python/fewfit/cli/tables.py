@@ -12,13 +12,14 @@ from fewfit.arrays import Floats
 from fewfit.base import TableModel
 from fewfit.cli.options import Choosing, Reading
 from fewfit.cli.output import note
-from fewfit.data import pieces, roles
-from fewfit.data.layout import Dialect
-from fewfit.data.names import Names
-from fewfit.data.parsing import Roles
-from fewfit.data.reader import Plan, naming_the_file, read_planned
-from fewfit.data.targets import numeric_targets
-from fewfit.data.weights import check_weights
+from fewfit.files import pieces
+from fewfit.files.layout import Dialect
+from fewfit.files.parsing import Roles
+from fewfit.files.reader import Plan, naming_the_file, read_planned
+from fewfit.table import roles
+from fewfit.table.names import Names
+from fewfit.table.targets import numeric_targets
+from fewfit.table.weights import check_weights
 from fewfit.text import counted, listed
 
 

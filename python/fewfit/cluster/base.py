@@ -12,14 +12,14 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fewfit._core import cluster as core
 from fewfit.arrays import Flags
 from fewfit.base import TableModel
+from fewfit.blocks.table import map_rows
 from fewfit.cluster.clusters import Clusters
 from fewfit.cluster.space import Points, Space, checked_sparse
-from fewfit.data.blocks import map_rows
-from fewfit.data.schema import as_table, is_dask
-from fewfit.data.weights import check_weights
 from fewfit.execution import for_rows, on_threads
-from fewfit.exporting.program import Program
+from fewfit.formula.program import Program
 from fewfit.settings import check_choice, check_count, check_flag, count_or_auto, seed_from
+from fewfit.table.schema import as_table, is_dask
+from fewfit.table.weights import check_weights
 from fewfit.text import counted
 
 _LEAVES = ["scatter", "size", "gain"]

@@ -11,9 +11,9 @@ import numpy as np
 from fewfit._core import Execution
 from fewfit._core import cluster as core
 from fewfit.arrays import Floats
+from fewfit.blocks.table import Block, Blocks
 from fewfit.cluster.space import Points, Space, core_matrix, moments
-from fewfit.data.blocks import Block, Blocks
-from fewfit.data.design import Design
+from fewfit.table.design import Design
 
 # The uniform sample that tells the columns' kinds, and roughly where the rows lie.
 PILOT_ROWS = 20_000

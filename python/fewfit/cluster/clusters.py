@@ -12,11 +12,11 @@ from fewfit._core import cluster as core
 from fewfit.arrays import Floats, Ints
 from fewfit.base import Compiled
 from fewfit.cluster.space import Space, core_matrix
-from fewfit.data.schema import Schema
-from fewfit.exporting import expression
-from fewfit.exporting.choices import at_smallest
-from fewfit.exporting.expression import Expr, Label, let
-from fewfit.exporting.program import Output, Program
+from fewfit.formula import expression
+from fewfit.formula.choices import at_smallest
+from fewfit.formula.expression import Expr, Label, let
+from fewfit.formula.program import Output, Program
+from fewfit.table.schema import Schema
 from fewfit.text import counted, listed
 
 # Of the average cluster's weight.

@@ -10,15 +10,15 @@ from sklearn.metrics import euclidean_distances
 from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Floats
+from fewfit.blocks.table import Blocks
 from fewfit.cluster import blockwise
 from fewfit.cluster.base import ClusterModel
 from fewfit.cluster.clusters import Clusters
 from fewfit.cluster.space import Points
-from fewfit.data.blocks import Blocks
-from fewfit.data.schema import is_dask
-from fewfit.data.weights import check_weights
 from fewfit.execution import running
 from fewfit.settings import seed_from
+from fewfit.table.schema import is_dask
+from fewfit.table.weights import check_weights
 from fewfit.text import aligned, counted
 
 _VARIABLES_SHOWN = 6

@@ -16,11 +16,11 @@ from fewfit.cluster.base import ClusterModel
 from fewfit.cluster.clusters import Centroids, Clusters
 from fewfit.cluster.space import Points
 from fewfit.column_selector import ColumnSelector
-from fewfit.data.sampling import thinned
-from fewfit.data.schema import is_dask
-from fewfit.data.weights import weighted
 from fewfit.execution import on_threads, progress_bar, running
 from fewfit.settings import check_count, check_number, seed_from
+from fewfit.table.sampling import thinned
+from fewfit.table.schema import is_dask
+from fewfit.table.weights import weighted
 from fewfit.text import aligned, counted
 
 _VARIABLES_SHOWN = 20

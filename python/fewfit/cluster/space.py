@@ -13,10 +13,10 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 from fewfit._core import Execution
 from fewfit._core import cluster as core
 from fewfit.arrays import Flags, Floats
-from fewfit.data.design import Design, Regressor
-from fewfit.data.schema import Column, Schema
-from fewfit.exporting import columns
-from fewfit.exporting.expression import Expr, let
+from fewfit.formula import columns
+from fewfit.formula.expression import Expr, let
+from fewfit.table.design import Design, Regressor
+from fewfit.table.schema import Column, Schema
 
 
 @dataclass(frozen=True)

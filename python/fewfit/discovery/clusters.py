@@ -9,11 +9,10 @@ import pandas as pd
 from sklearn.metrics import silhouette_score
 
 from fewfit.arrays import Floats
-from fewfit.discovery import judging, variables
+from fewfit.discovery import baselines, judging, variables
 from fewfit.discovery.findings import Evidence, Outcome
 from fewfit.discovery.supervised import RULES, Chain
 from fewfit.settings import check_count
-from fewfit.validation import baselines
 from fewfit.validation.problem import Supervised
 from fewfit.validation.scores import hold_out
 

@@ -6,7 +6,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import linalg, special
 
 from fewfit.arrays import Floats
-from fewfit.data.design import Design
+from fewfit.table.design import Design
 
 _OUTPUT_LAGS, _INPUT_LAGS = 4, 30
 _MOST_ROWS, _MOST_TERMS = 5000, 60

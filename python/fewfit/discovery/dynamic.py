@@ -10,14 +10,14 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression
 
 from fewfit.arrays import Floats
-from fewfit.data.names import Names
-from fewfit.data.order import group_codes, in_time_order, time_stamps
-from fewfit.data.roles import match_columns
 from fewfit.discovery import judging, variables
 from fewfit.discovery.drivers import drivers
 from fewfit.discovery.findings import GMDH, PWA, Check, Evidence, Findings, Outcome, Variable
 from fewfit.discovery.supervised import BOOSTED, CHAIN, Chain
 from fewfit.dynamics.model import DivergenceWarning
+from fewfit.table.names import Names
+from fewfit.table.order import group_codes, in_time_order, time_stamps
+from fewfit.table.roles import match_columns
 from fewfit.text import counted
 from fewfit.validation.problem import FOLDS, Supervised
 from fewfit.validation.scores import HeldOut

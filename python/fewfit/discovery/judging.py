@@ -7,8 +7,8 @@ import numpy as np
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.base import Model
 from fewfit.discovery.findings import Check
-from fewfit.exporting.expression import READERS, Number, Value, leaves
-from fewfit.exporting.program import Program
+from fewfit.formula.expression import READERS, Number, Value, leaves
+from fewfit.formula.program import Program
 from fewfit.validation.scores import HeldOut
 
 # A squared error this much above the best's, which is 1% in RMSE, is as good.

@@ -10,11 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Floats
 from fewfit.base import Model
-from fewfit.data.roles import match_columns
-from fewfit.data.schema import as_table
 from fewfit.discovery import dynamic, wording
 from fewfit.discovery.findings import RULES, Findings
-from fewfit.exporting.program import Program
+from fewfit.formula.program import Program
+from fewfit.table.roles import match_columns
+from fewfit.table.schema import as_table
 from fewfit.text import aligned
 
 _WIDTH = 100

@@ -9,10 +9,9 @@ import pandas as pd
 
 import fewfit
 from fewfit.arrays import Floats
-from fewfit.discovery import judging, survey, variables
+from fewfit.discovery import baselines, judging, survey, variables
 from fewfit.discovery.findings import BAYES, GMDH, LINEAR, PWA, RULES, Evidence, Outcome
 from fewfit.text import cell
-from fewfit.validation import baselines
 from fewfit.validation.problem import FOLDS, Supervised
 from fewfit.validation.scores import hold_out
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from fewfit.arrays import Floats
-from fewfit.data.schema import Schema
 from fewfit.discovery.findings import ColumnRead, Survey
+from fewfit.table.schema import Schema
 from fewfit.validation.problem import Supervised
 
 _KINDS = {"f": "number", "i": "whole number", "u": "whole number", "b": "true or false"}

@@ -9,9 +9,10 @@ from scipy import special
 from sklearn.preprocessing import StandardScaler
 
 from fewfit.arrays import Floats
-from fewfit.data.design import Design
 from fewfit.discovery.findings import Variable
+from fewfit.discovery.ranking import bits_saved
 from fewfit.selection.problem import pairs_are_quick
+from fewfit.table.design import Design
 from fewfit.validation.problem import Supervised
 
 # The models search pairs, so they are shown only so many columns.
@@ -32,7 +33,7 @@ def select(problem: Supervised, finders: Sequence[Any], n_jobs: int | None) -> l
     MDL sees a column alone or beside one other. The models find what matters only in company.
     """
     rows, width = problem.inputs.shape
-    bits = problem.bits(pairs_are_quick(rows, width), n_jobs)
+    bits = bits_saved(problem, pairs_are_quick(rows, width), n_jobs)
     order = np.argsort(-bits, kind="stable")[:_MOST_SCREENED]
     names = problem.inputs.columns
     # A column must also pay for being named among so many, with its partner.

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from fewfit.data.roles import reasons
 from fewfit.discovery.findings import GMDH, LINEAR, RULES, Evidence, Findings, Outcome, Survey
+from fewfit.table.roles import reasons
 from fewfit.text import cell, counted, listed
 from fewfit.validation.scores import Score, score_table
 

@@ -6,18 +6,18 @@ from collections.abc import Iterable
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from fewfit.data.layout import column_names
-from fewfit.data.names import Names
-from fewfit.data.order import group_codes, time_stamps
-from fewfit.data.reader import read_table
-from fewfit.data.roles import usable_inputs
-from fewfit.data.schema import as_table
 from fewfit.discovery import clusters, dynamic, series, supervised
 from fewfit.discovery.findings import Findings
 from fewfit.discovery.result import Discovery
 from fewfit.discovery.survey import survey
 from fewfit.execution import progress_bar
+from fewfit.files.layout import column_names
+from fewfit.files.reader import read_table
 from fewfit.settings import seed_from
+from fewfit.table.names import Names
+from fewfit.table.order import group_codes, time_stamps
+from fewfit.table.roles import usable_inputs
+from fewfit.table.schema import as_table
 from fewfit.text import quoted
 from fewfit.validation.problem import LEAST_ROWS, Supervised, with_categories
 

@@ -1,6 +1,6 @@
 """Models of processes in time: identification, simulation and forecasting."""
 
-from fewfit.dynamics.forecaster import Forecaster
+from fewfit.dynamics.forecasting.forecaster import Forecaster
 from fewfit.dynamics.model import DivergenceWarning
 from fewfit.dynamics.narx import NARX
 

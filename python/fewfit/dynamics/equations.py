@@ -9,15 +9,15 @@ from sklearn.base import clone, is_classifier
 
 from fewfit._core import Execution
 from fewfit.arrays import Floats
-from fewfit.data.design import Design, Regressor
-from fewfit.data.schema import Column, Schema
 from fewfit.dynamics.networks import mean_network
-from fewfit.exporting.expression import Expr
+from fewfit.formula.expression import Expr
 from fewfit.gmdh import GMDHRegressor
 from fewfit.gmdh.model import GMDHModel, Network, Path, Step, regressors_on
 from fewfit.pwa import PWARegressor
 from fewfit.pwa.modes import Modes
 from fewfit.pwa.regressor import PWAModel
+from fewfit.table.design import Design, Regressor
+from fewfit.table.schema import Column, Schema
 
 OWN = (GMDHRegressor, PWARegressor)
 

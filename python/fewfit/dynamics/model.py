@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from fewfit.arrays import Floats
-from fewfit.dynamics.clock import Clock
 from fewfit.dynamics.signals import Channels
 from fewfit.dynamics.system import System
+from fewfit.table.clock import Clock
 
 _DIVERGENT_RANGES = 10
 

@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_is_fitted
 from fewfit.arrays import Floats
 from fewfit.base import Model
 from fewfit.dynamics import diagnostics, equations
-from fewfit.dynamics.clock import read_stamps
 from fewfit.dynamics.lags import Lags
 from fewfit.dynamics.mode_systems import ModeSystem, mode_systems
 from fewfit.dynamics.model import NARXModel
@@ -27,11 +26,12 @@ from fewfit.dynamics.signals import (
 from fewfit.dynamics.structure import check_input_lags, check_lags
 from fewfit.dynamics.system import Matrices
 from fewfit.execution import on_threads, progress_bar
-from fewfit.exporting.columns import regressors
-from fewfit.exporting.printer import printable
-from fewfit.exporting.program import Output, Program
+from fewfit.formula.columns import regressors
+from fewfit.formula.printer import printable
+from fewfit.formula.program import Output, Program
 from fewfit.gmdh import GMDHRegressor
 from fewfit.settings import check_count, check_flag
+from fewfit.table.clock import read_stamps
 from fewfit.text import listed
 
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from fewfit.arrays import Floats, Ints
-from fewfit.data.design import Design
-from fewfit.data.order import as_stamps
-from fewfit.data.schema import Column, Schema, as_table
-from fewfit.dynamics.clock import Clock, read_stamps
+from fewfit.table.clock import Clock, read_stamps
+from fewfit.table.design import Design
+from fewfit.table.order import as_stamps
+from fewfit.table.schema import Column, Schema, as_table
 from fewfit.text import counted, listed
 
 # Rows and recordings are both lists of lists. Inner lists longer than this are recordings.

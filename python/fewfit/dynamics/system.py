@@ -13,11 +13,11 @@ from fewfit.base import Compiled, Model
 from fewfit.dynamics import equations
 from fewfit.dynamics.networks import as_affine
 from fewfit.dynamics.structure import Structure, Term
-from fewfit.exporting.columns import value
-from fewfit.exporting.expression import Expr, State, affine, clamp, let
-from fewfit.exporting.printer import printable
-from fewfit.exporting.program import Output, Program
-from fewfit.exporting.text import to_text
+from fewfit.formula.columns import value
+from fewfit.formula.expression import Expr, State, affine, clamp, let
+from fewfit.formula.printer import printable
+from fewfit.formula.program import Output, Program
+from fewfit.formula.text import to_text
 from fewfit.pwa import PWARegressor
 
 Matrices = tuple[Floats, Floats, Floats, Floats]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from fewfit.base import Model
-    from fewfit.exporting.program import Program
+    from fewfit.formula.program import Program
 
 # Each is a module in `languages` with a function `write(program, name)`.
 LANGUAGES = ("python", "c", "excel", "latex", "sympy", "dot", "sql")
@@ -26,6 +26,7 @@ def export(model: "Model | Program", language: str, name: str | None = None) -> 
         The prefix of C's types and functions ("model"), the table that SQL reads ("data"), or the
         name of the Graphviz graph. The other languages have no use for one.
     """
+    from fewfit.exporting.source import program_of
     from fewfit.settings import check_choice
 
     check_choice("language", language.lower() if isinstance(language, str) else language, LANGUAGES)
@@ -36,17 +37,3 @@ def export(model: "Model | Program", language: str, name: str | None = None) -> 
         raise ValueError(f"name must be a C identifier, such as pump_model; got {name!r}.")
     write = import_module(f"fewfit.exporting.languages.{language}").write
     return write(program_of(model), *([] if name is None else [name]))
-
-
-def program_of(model: "Model | Program") -> "Program":
-    from sklearn.utils.validation import check_is_fitted
-
-    from fewfit.base import Model
-    from fewfit.exporting.program import Program
-
-    if isinstance(model, Program):
-        return model
-    if not isinstance(model, Model):
-        raise TypeError(f"Only fewfit's own models can be exported, not a {type(model).__name__}.")
-    check_is_fitted(model)
-    return model.to_program()

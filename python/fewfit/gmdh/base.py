@@ -11,15 +11,15 @@ from sklearn.utils.validation import check_is_fitted
 from fewfit._core import gmdh as core
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.base import TableModel, Training
-from fewfit.data.design import Design
 from fewfit.execution import for_rows, running
-from fewfit.exporting import columns
-from fewfit.exporting.expression import Expr
+from fewfit.formula import columns
+from fewfit.formula.expression import Expr
 from fewfit.gmdh import options
 from fewfit.gmdh.formula import output_expressions
 from fewfit.gmdh.importance import column_importances
 from fewfit.gmdh.model import GMDHModel, Network, Path, Step, regressors_on
 from fewfit.settings import check_count
+from fewfit.table.design import Design
 
 Self = TypeVar("Self", bound="GMDHEstimator")
 
@@ -118,7 +118,7 @@ class GMDHEstimator(TableModel):
 
     def formula(self) -> str:
         """The model's equations in the user's names and units, with exact coefficients."""
-        from fewfit.exporting.text import to_text
+        from fewfit.formula.text import to_text
 
         return to_text(self.to_program(), details=False)
 

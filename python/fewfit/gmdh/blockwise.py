@@ -13,13 +13,13 @@ from sklearn.base import is_classifier
 from fewfit import _core
 from fewfit._core import gmdh as core
 from fewfit.arrays import Floats
-from fewfit.data.blocks import Block, Blocks
-from fewfit.data.design import Design
-from fewfit.data.schema import is_dask
-from fewfit.data.targets import Classes, numeric_targets
-from fewfit.data.weights import weighted
+from fewfit.blocks.table import Block, Blocks
 from fewfit.gmdh.model import GMDHModel, Network, Path
 from fewfit.settings import seed_from
+from fewfit.table.design import Design
+from fewfit.table.schema import is_dask
+from fewfit.table.targets import Classes, numeric_targets
+from fewfit.table.weights import weighted
 
 # From a block to the target of one network, and the rows' weights.
 Target = Callable[[Block], tuple[Floats, Floats | None]]

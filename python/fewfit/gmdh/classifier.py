@@ -8,16 +8,16 @@ from scipy.special import expit
 from sklearn.base import ClassifierMixin
 
 from fewfit.arrays import Floats
-from fewfit.data.blocks import map_rows
-from fewfit.data.schema import is_dask
-from fewfit.data.targets import Classes
-from fewfit.data.weights import weighted
-from fewfit.exporting.choices import at_largest, probability_outputs
-from fewfit.exporting.expression import Label, apply, cases, clamp, let
-from fewfit.exporting.program import Output, Program
+from fewfit.blocks.table import map_rows
+from fewfit.formula.choices import at_largest, probability_outputs
+from fewfit.formula.expression import Label, apply, cases, clamp, let
+from fewfit.formula.program import Output, Program
 from fewfit.gmdh import blockwise
 from fewfit.gmdh.base import GMDHEstimator
 from fewfit.gmdh.model import GMDHModel
+from fewfit.table.schema import is_dask
+from fewfit.table.targets import Classes
+from fewfit.table.weights import weighted
 
 # Past this a probability is 0 or 1 for any purpose, and exported code cannot overflow.
 _LARGEST_LOG_ODDS = 30.0

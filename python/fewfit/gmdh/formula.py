@@ -4,7 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 
-from fewfit.exporting.expression import Call, Expr, apply, clamp, let, operand, soft, total
+from fewfit.formula.expression import Call, Expr, apply, clamp, let, operand, soft, total
 from fewfit.gmdh.model import GMDHModel, Input, Network
 
 MAX_POLYNOMIAL_TERMS = 5000

@@ -9,9 +9,9 @@ import numpy as np
 from fewfit import _core
 from fewfit._core import gmdh as core
 from fewfit.arrays import Floats, Ints
-from fewfit.data.design import Design
-from fewfit.data.schema import Schema
-from fewfit.data.targets import Classes
+from fewfit.table.design import Design
+from fewfit.table.schema import Schema
+from fewfit.table.targets import Classes
 
 
 class Input(NamedTuple):

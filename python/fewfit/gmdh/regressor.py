@@ -11,15 +11,15 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Floats
-from fewfit.data.blocks import map_rows
-from fewfit.data.schema import is_dask
-from fewfit.data.targets import numeric_targets
-from fewfit.exporting.program import Output, Program
+from fewfit.blocks.table import map_rows
+from fewfit.formula.program import Output, Program
 from fewfit.gmdh import blockwise
 from fewfit.gmdh.base import GMDHEstimator
 from fewfit.gmdh.formula import expanded
 from fewfit.gmdh.model import GMDHModel
 from fewfit.settings import check_number
+from fewfit.table.schema import is_dask
+from fewfit.table.targets import numeric_targets
 
 
 class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator):

@@ -9,11 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewfit._core import Execution
 from fewfit.arrays import Floats
-from fewfit.data.schema import Column
 from fewfit.gmdh.base import GMDHEstimator
 from fewfit.gmdh.model import GMDHModel, Network
 from fewfit.plot import style
 from fewfit.settings import check_choice, check_count
+from fewfit.table.schema import Column
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from fewfit.data.names import Names
 from fewfit.plot import style
+from fewfit.table.names import Names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

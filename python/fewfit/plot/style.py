@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fewfit.exporting.printer import printable
-from fewfit.storage.atomic import replacing
+from fewfit.files.atomic import replacing
+from fewfit.formula.printer import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,9 +11,9 @@ from fewfit._core import Execution
 from fewfit._core import pwa as core
 from fewfit.arrays import Floats, Ints
 from fewfit.decimals import round_to
-from fewfit.exporting.choices import at_largest, choose
-from fewfit.exporting.expression import Expr, Number, affine, let
-from fewfit.exporting.text import expression_text
+from fewfit.formula.choices import at_largest, choose
+from fewfit.formula.expression import Expr, Number, affine, let
+from fewfit.formula.text import expression_text
 from fewfit.text import cell, counted
 
 # A printed equation is within this share of its mode's error of the exact one, and a printed

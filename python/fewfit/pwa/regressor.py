@@ -11,16 +11,16 @@ from sklearn.utils.validation import check_is_fitted
 from fewfit._core import pwa as core
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.base import TableModel
-from fewfit.data.design import Design
-from fewfit.data.schema import Schema
-from fewfit.data.targets import numeric_targets
 from fewfit.execution import for_rows, running
-from fewfit.exporting.columns import regressors
-from fewfit.exporting.printer import printable
-from fewfit.exporting.program import Output, Program
-from fewfit.exporting.text import TextPrinter
+from fewfit.formula.columns import regressors
+from fewfit.formula.printer import printable
+from fewfit.formula.program import Output, Program
+from fewfit.formula.text import TextPrinter
 from fewfit.pwa.modes import Modes
 from fewfit.settings import check_count, count_or_auto, seed_from
+from fewfit.table.design import Design
+from fewfit.table.schema import Schema
+from fewfit.table.targets import numeric_targets
 from fewfit.text import counted
 
 

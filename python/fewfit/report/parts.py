@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from markupsafe import Markup
 
-from fewfit.exporting.printer import printable
+from fewfit.formula.printer import printable
 from fewfit.plot import style
 from fewfit.report.equations import Line
 from fewfit.text import cell

@@ -9,11 +9,11 @@ from sklearn.utils.validation import check_is_fitted
 from fewfit._core import mdl
 from fewfit.arrays import Flags
 from fewfit.base import TableModel
-from fewfit.data.schema import Schema, as_table
-from fewfit.data.targets import Classes
-from fewfit.data.weights import as_counts, weighted
 from fewfit.selection.discrete import declared_discrete, nominal_columns
 from fewfit.settings import check_count
+from fewfit.table.schema import Schema, as_table
+from fewfit.table.targets import Classes
+from fewfit.table.weights import as_counts, weighted
 
 
 class RuleModel(ClassifierMixin, TableModel):

@@ -13,17 +13,17 @@ from sklearn.utils.validation import check_is_fitted
 from fewfit._core import bayes as core
 from fewfit.arrays import Flags, Floats
 from fewfit.base import Compiled
-from fewfit.data.schema import Schema
-from fewfit.data.targets import Classes
 from fewfit.execution import for_rows, running
-from fewfit.exporting.choices import choose, softmax_outputs
-from fewfit.exporting.expression import cases, let, total
-from fewfit.exporting.printer import printable
-from fewfit.exporting.program import Program
+from fewfit.formula.choices import choose, softmax_outputs
+from fewfit.formula.expression import cases, let, total
+from fewfit.formula.printer import printable
+from fewfit.formula.program import Program
 from fewfit.rules.base import RuleModel
 from fewfit.rules.conditions import Branch, Translator
 from fewfit.rules.rule import Rule, numbered_rules, percentages, rule_frame
 from fewfit.settings import check_choice, check_count, seed_from
+from fewfit.table.schema import Schema
+from fewfit.table.targets import Classes
 from fewfit.text import aligned, counted, listed
 
 # In the order of the core's kinds.

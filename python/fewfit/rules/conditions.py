@@ -10,11 +10,11 @@ import pandas as pd
 
 from fewfit._core import rules as core
 from fewfit.arrays import Flags
-from fewfit.data.schema import Schema
-from fewfit.exporting import columns
-from fewfit.exporting.expression import Expr, all_of
-from fewfit.exporting.printer import printable
-from fewfit.exporting.text import CALENDAR_DAYS
+from fewfit.formula import columns
+from fewfit.formula.expression import Expr, all_of
+from fewfit.formula.printer import printable
+from fewfit.formula.text import CALENDAR_DAYS
+from fewfit.table.schema import Schema
 
 # In the order of the core's tests.
 Test = Literal["within", "one_of", "none_of"]

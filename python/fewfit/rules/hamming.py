@@ -12,17 +12,17 @@ from fewfit._core import rules as core
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.base import Compiled
 from fewfit.column_selector import ColumnSelector
-from fewfit.data.schema import Schema
-from fewfit.data.targets import Classes
 from fewfit.execution import for_rows, running
-from fewfit.exporting.choices import choose
-from fewfit.exporting.expression import Label, cases, let
-from fewfit.exporting.printer import printable
-from fewfit.exporting.program import Output, Program
+from fewfit.formula.choices import choose
+from fewfit.formula.expression import Label, cases, let
+from fewfit.formula.printer import printable
+from fewfit.formula.program import Output, Program
 from fewfit.rules.base import RuleModel
 from fewfit.rules.conditions import Branch, Translator
 from fewfit.rules.rule import numbered_rules, percentages, rule_frame
 from fewfit.settings import check_number, is_auto, seed_from
+from fewfit.table.schema import Schema
+from fewfit.table.targets import Classes
 from fewfit.text import aligned, counted
 
 

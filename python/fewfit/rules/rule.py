@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fewfit.arrays import Floats
-from fewfit.data.targets import Classes, Label
-from fewfit.exporting.printer import printable
+from fewfit.formula.printer import printable
 from fewfit.rules.conditions import Branch, Condition
+from fewfit.table.targets import Classes, Label
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ import pandas as pd
 
 from fewfit._core import Execution, mdl
 from fewfit.arrays import Flags, Floats
-from fewfit.data.blocks import Block, Blocks
-from fewfit.data.schema import as_table
-from fewfit.data.targets import numeric_targets
-from fewfit.data.weights import are_counts, weighted
+from fewfit.blocks.table import Block, Blocks
 from fewfit.selection.problem import Problem, Ranking, target_cuts
+from fewfit.table.schema import as_table
+from fewfit.table.targets import numeric_targets
+from fewfit.table.weights import are_counts, weighted
 
 SAMPLE_ROWS = 30_000
 

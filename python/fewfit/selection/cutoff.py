@@ -11,11 +11,11 @@ from sklearn.base import clone
 from sklearn.model_selection import check_cv
 
 from fewfit.arrays import Floats, Ints
-from fewfit.data.sampling import thinned
-from fewfit.data.schema import Table
 from fewfit.selection.additive import prefix_predictions
 from fewfit.selection.problem import Problem, Ranking
 from fewfit.settings import check_count
+from fewfit.table.sampling import thinned
+from fewfit.table.schema import Table
 
 # More rows than this in a fold would cost time and change no decision.
 _MOST_FOLD_ROWS = 20_000

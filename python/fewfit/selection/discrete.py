@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fewfit.arrays import Flags
-from fewfit.data.schema import Schema, Table
+from fewfit.table.schema import Schema, Table
 
 
 def declared_discrete(discrete_features: Any, table: Table) -> list[int]:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from fewfit._core import Execution, mdl
 from fewfit.arrays import Flags, Floats, Ints
-from fewfit.data.schema import Schema, Table
-from fewfit.data.targets import holds_classes, numeric_targets, target_frame
-from fewfit.data.weights import as_counts, check_weights
 from fewfit.selection.discrete import declared_discrete, nominal_columns
+from fewfit.table.schema import Schema, Table
+from fewfit.table.targets import holds_classes, numeric_targets, target_frame
+from fewfit.table.weights import as_counts, check_weights
 
 _MOST_TARGET_BINS = 16
 _ROWS_PER_TARGET_BIN = 16

@@ -3,12 +3,12 @@
 from typing import Any
 
 from fewfit.arrays import Floats
-from fewfit.data.blocks import Blocks
-from fewfit.data.schema import as_table, is_dask
+from fewfit.blocks.table import Blocks
 from fewfit.execution import on_threads
 from fewfit.selection.blockwise import rank_blocks
 from fewfit.selection.problem import Problem
 from fewfit.settings import check_flag
+from fewfit.table.schema import as_table, is_dask
 
 
 def mdl_scores(

@@ -10,14 +10,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Flags, Ints
 from fewfit.column_selector import ColumnSelector
-from fewfit.data.schema import Schema, as_table
-from fewfit.data.targets import target_frame
 from fewfit.execution import progress_bar, running
-from fewfit.exporting import columns
-from fewfit.exporting.program import Output, Program
+from fewfit.formula import columns
+from fewfit.formula.program import Output, Program
 from fewfit.selection.cutoff import Fold, Judge, Path, split_rows, validate_prefixes
 from fewfit.selection.problem import Problem, Ranking, pairs_are_quick
 from fewfit.settings import check_choice, check_count, is_auto, seed_from
+from fewfit.table.schema import Schema, as_table
+from fewfit.table.targets import target_frame
 from fewfit.text import aligned, counted
 
 _PATIENCE = 5

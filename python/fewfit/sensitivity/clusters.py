@@ -12,15 +12,15 @@ from fewfit.arrays import Floats, Ints
 from fewfit.base import Model
 from fewfit.cluster.base import MAX_CLUSTERS
 from fewfit.cluster.space import moments
-from fewfit.data.weights import check_weights
 from fewfit.execution import on_threads, progress_bar, running
-from fewfit.exporting.program import Program
+from fewfit.formula.program import Program
 from fewfit.rules import HammingClassifier
 from fewfit.sensitivity import members, summary, trust
 from fewfit.sensitivity.meaning import explain
 from fewfit.sensitivity.runs import Runs
 from fewfit.sensitivity.study import INDICES, Criterion, Grouping, Responses, Study, Trust
 from fewfit.settings import check_choice, check_count, check_flag, check_number, is_auto, seed_from
+from fewfit.table.weights import check_weights
 from fewfit.text import counted
 
 _AUTO_SIZES = range(1, 9)

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from fewfit.data.reader import read_table
-from fewfit.data.writer import write_csv
+from fewfit.files.reader import read_table
+from fewfit.files.writer import write_csv
 from fewfit.sensitivity.runs import names_of
 from fewfit.settings import check_choice, check_count, seed_from
 

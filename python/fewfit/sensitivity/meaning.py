@@ -7,11 +7,11 @@ from sklearn.base import clone
 from sklearn.model_selection import KFold
 
 from fewfit.arrays import Floats, Ints
-from fewfit.data.schema import as_table
 from fewfit.execution import on_threads
 from fewfit.rules import HammingClassifier
 from fewfit.selection import mdl_scores
 from fewfit.sensitivity.study import Meaning, Responses
+from fewfit.table.schema import as_table
 
 _MAX_CONDITIONS = 2
 _FOLDS = 10

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from fewfit.arrays import Floats, Ints
-from fewfit.data.names import Names
-from fewfit.data.reader import read_table
-from fewfit.data.schema import category_text
-from fewfit.data.targets import numeric_targets
+from fewfit.files.reader import read_table
 from fewfit.sensitivity.design import POINT, SAMPLE
 from fewfit.sensitivity.runs import Runs, names_of
+from fewfit.table.names import Names
+from fewfit.table.schema import category_text
+from fewfit.table.targets import numeric_targets
 from fewfit.text import listed
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from fewfit.arrays import Floats
-from fewfit.data.schema import category_text
 from fewfit.settings import check_choice
+from fewfit.table.schema import category_text
 from fewfit.text import counted, listed
 
 _RUNS_NAMED = 5

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import fewfit
 from fewfit.base import Model
-from fewfit.storage.atomic import replacing
+from fewfit.files.atomic import replacing
 from fewfit.storage.encoding import restore_float, restore_model, to_entry
 
 VERSION = 1

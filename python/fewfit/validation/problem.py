@@ -11,9 +11,8 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 from sklearn.utils.validation import has_fit_parameter
 
 from fewfit.arrays import Floats, Ints
-from fewfit.data.schema import Schema, category_text
-from fewfit.data.targets import holds_classes
-from fewfit.selection import mdl_scores
+from fewfit.table.schema import Schema, category_text
+from fewfit.table.targets import holds_classes
 from fewfit.text import counted, quoted
 
 FOLDS = 5
@@ -84,13 +83,6 @@ class Supervised:
         extras = {"sample_weight": self.weights, "groups": self.groups}
         given = {k: v for k, v in extras.items() if v is not None and has_fit_parameter(model, k)}
         return model.fit(self.inputs, self.target, **given)
-
-    def bits(self, pairs: bool = False, n_jobs: int | None = 1) -> Floats:
-        """What each input saves in describing the target, over all rows."""
-        task = "regression" if self.classes is None else "classification"
-        return len(self) * mdl_scores(
-            self.inputs, self.target, task=task, pairs=pairs, n_jobs=n_jobs
-        )
 
     def actual(self) -> Floats:
         """A column for each target, or an indicator for each class."""

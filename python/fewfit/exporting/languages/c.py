@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any, ClassVar
 
-from fewfit.exporting.expression import (
+from fewfit.formula.expression import (
     Cases,
     Expr,
     Input,
@@ -16,7 +16,7 @@ from fewfit.exporting.expression import (
     Within,
     leaves,
 )
-from fewfit.exporting.printer import (
+from fewfit.formula.printer import (
     Binds,
     Namer,
     Piece,
@@ -26,7 +26,7 @@ from fewfit.exporting.printer import (
     refuse_nul,
     variables,
 )
-from fewfit.exporting.program import Program
+from fewfit.formula.program import Program
 
 # The words of C and C++, common lower-case macros, and what the header itself uses.
 _RESERVED = """

@@ -2,10 +2,10 @@
 
 import textwrap
 
-from fewfit.exporting.expression import READERS, Cases, Expr, State, Step, leaves
-from fewfit.exporting.printer import printable
-from fewfit.exporting.program import Program
-from fewfit.exporting.text import TextPrinter
+from fewfit.formula.expression import READERS, Cases, Expr, State, Step, leaves
+from fewfit.formula.printer import printable
+from fewfit.formula.program import Program
+from fewfit.formula.text import TextPrinter
 
 # A picture is for looking at, so unlike the other exports it rounds and shortens.
 _DIGITS = 4

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from fewfit.exporting import program_of
-from fewfit.exporting.expression import (
+from fewfit.exporting.source import program_of
+from fewfit.files.atomic import replacing
+from fewfit.formula.expression import (
     Cases,
     Expr,
     Input,
@@ -18,9 +19,8 @@ from fewfit.exporting.expression import (
     any_of,
     soft_written_out,
 )
-from fewfit.exporting.printer import Binds, Piece, Printer, refuse_nul, variables
-from fewfit.exporting.program import Program
-from fewfit.storage.atomic import replacing
+from fewfit.formula.printer import Binds, Piece, Printer, refuse_nul, variables
+from fewfit.formula.program import Program
 
 if TYPE_CHECKING:
     from fewfit.base import Model

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, ClassVar
 
-from fewfit.exporting.expression import Cases, Expr
-from fewfit.exporting.printer import Binds, Piece, printable
-from fewfit.exporting.program import Program
-from fewfit.exporting.text import TextPrinter
+from fewfit.formula.expression import Cases, Expr
+from fewfit.formula.printer import Binds, Piece, printable
+from fewfit.formula.program import Program
+from fewfit.formula.text import TextPrinter
 
 # TeX's text fonts lack these.
 _SYMBOLS = (

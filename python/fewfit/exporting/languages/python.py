@@ -5,7 +5,7 @@ import keyword
 from collections.abc import Sequence
 from typing import Any, ClassVar, get_args
 
-from fewfit.exporting.expression import (
+from fewfit.formula.expression import (
     Cases,
     Expr,
     Function,
@@ -16,8 +16,8 @@ from fewfit.exporting.expression import (
     Value,
     Within,
 )
-from fewfit.exporting.printer import Binds, Namer, Piece, Printer, identifier, variables
-from fewfit.exporting.program import Program
+from fewfit.formula.printer import Binds, Namer, Piece, Printer, identifier, variables
+from fewfit.formula.program import Program
 
 _IS_MISSING = """\
 def _is_missing(value):

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, ClassVar
 
-from fewfit.exporting.expression import (
+from fewfit.formula.expression import (
     Cases,
     Expr,
     Input,
@@ -15,8 +15,8 @@ from fewfit.exporting.expression import (
     leaves,
     soft_written_out,
 )
-from fewfit.exporting.printer import Binds, Namer, Piece, Printer, identifier, refuse_nul
-from fewfit.exporting.program import Program
+from fewfit.formula.printer import Binds, Namer, Piece, Printer, identifier, refuse_nul
+from fewfit.formula.program import Program
 
 
 class SqlPrinter(Printer):

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, get_args
 
-from fewfit.exporting.expression import (
+from fewfit.exporting.languages import python
+from fewfit.formula.expression import (
     Cases,
     Expr,
     Function,
@@ -15,9 +16,8 @@ from fewfit.exporting.expression import (
     any_of,
     soft_written_out,
 )
-from fewfit.exporting.languages import python
-from fewfit.exporting.printer import Binds, Namer, Piece, identifier, variables
-from fewfit.exporting.program import Program
+from fewfit.formula.printer import Binds, Namer, Piece, identifier, variables
+from fewfit.formula.program import Program
 
 _HEADING = '''\
 """A model exported by fewfit, as SymPy expressions.

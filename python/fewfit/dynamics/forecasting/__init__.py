@@ -1,0 +1,1 @@
+"""Continuing a series."""

@@ -1,0 +1,308 @@
+"""The one form from which every formula and export is printed.
+
+A model builds expressions with ordinary operators and the functions here, starting from the leaves
+that `fewfit.formula.columns` makes. `let` names a step, and a `Program` lists the results.
+Arithmetic keeps the order in which it is written.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from fewfit.table.schema import Column
+
+Function = Literal["abs", "sqrt", "exp", "log", "sinh", "asinh", "tanh", "sin", "cos", "floor"]
+COMPARISONS = ("<", "<=", ">", ">=", "==")
+
+# Longer lists are grouped, as compilers and databases limit depth and arguments.
+_LONGEST_LIST = 60
+_serial = itertools.count()
+
+
+class Expr:
+    """A number, a class label or a condition. In arithmetic a condition is 1 or 0."""
+
+    # Makes NumPy's scalars leave `coefficient * expression` to us.
+    __array_ufunc__ = None
+
+    @property
+    def parts(self) -> "tuple[Expr, ...]":
+        return ()
+
+    def __add__(self, other: "Operand") -> "Expr":
+        return total([*_arguments(self, "+"), other])
+
+    def __radd__(self, other: float) -> "Expr":
+        return total([other, self])
+
+    def __sub__(self, other: "Operand") -> "Expr":
+        return self + -operand(other)
+
+    def __rsub__(self, other: float) -> "Expr":
+        return total([other, -self])
+
+    def __neg__(self) -> "Expr":
+        first, *rest = _arguments(self, "*")
+        return product([-first.value, *rest] if isinstance(first, Number) else [-1, first, *rest])
+
+    def __mul__(self, other: "Operand") -> "Expr":
+        return product([*_arguments(self, "*"), other])
+
+    def __rmul__(self, other: float) -> "Expr":
+        return product([other, *_arguments(self, "*")])
+
+    def __truediv__(self, other: "Operand") -> "Expr":
+        divisor = operand(other)
+        return self if divisor == Number(1) else Call("/", (operand(self), divisor))
+
+    def __rtruediv__(self, other: float) -> "Expr":
+        return operand(other) / self
+
+    def __pow__(self, exponent: int) -> "Expr":
+        return self if exponent == 1 else Call("^", (operand(self), operand(exponent)))
+
+    def __lt__(self, other: "Operand") -> "Expr":
+        return Call("<", (operand(self), operand(other)))
+
+    def __le__(self, other: "Operand") -> "Expr":
+        return Call("<=", (operand(self), operand(other)))
+
+    def __gt__(self, other: "Operand") -> "Expr":
+        return Call(">", (operand(self), operand(other)))
+
+    def __ge__(self, other: "Operand") -> "Expr":
+        return Call(">=", (operand(self), operand(other)))
+
+    def equals(self, other: "Operand") -> "Expr":
+        return Call("==", (operand(self), operand(other)))
+
+    def __and__(self, other: "Expr") -> "Expr":
+        return all_of([*_arguments(self, "and"), other])
+
+    def __or__(self, other: "Expr") -> "Expr":
+        return any_of([*_arguments(self, "or"), other])
+
+    def __invert__(self) -> "Expr":
+        return Truth(not self.value) if isinstance(self, Truth) else Call("not", (self,))
+
+    def __bool__(self) -> bool:
+        raise TypeError("An expression has no truth value yet; use &, |, ~ or cases().")
+
+
+Operand = Expr | float
+
+
+@dataclass(frozen=True)
+class Input:
+    """A column of the user's table. Without names, rows are read by `position`."""
+
+    column: Column
+    position: int
+    named: bool
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+
+@dataclass(frozen=True)
+class Number(Expr):
+    value: float
+
+
+@dataclass(frozen=True)
+class Truth(Expr):
+    value: bool
+
+
+@dataclass(frozen=True)
+class Label(Expr):
+    """A class label. It may only be a result, or a branch of one."""
+
+    value: bool | int | float | str
+
+
+@dataclass(frozen=True)
+class Value(Expr):
+    """A number, or a date in days since 1970. With no `fill`, a missing one gives NaN."""
+
+    input: Input
+    fill: float | None = None
+
+
+@dataclass(frozen=True)
+class Missing(Expr):
+    input: Input
+
+
+@dataclass(frozen=True)
+class OneOf(Expr):
+    """False for a missing value."""
+
+    input: Input
+    categories: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Within(Expr):
+    """low < value ≤ high, or low ≤ value < high if `closed` is "left". False if missing."""
+
+    input: Input
+    low: float
+    high: float
+    closed: Literal["left", "right"]
+
+    @property
+    def bounds(self) -> list[tuple[str, float]]:
+        """The comparisons that the value must pass."""
+        above, below = (">", "<=") if self.closed == "right" else (">=", "<")
+        return [(op, b) for op, b in [(above, self.low), (below, self.high)] if math.isfinite(b)]
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Expr):
+    """An operator, a `Function`, "min", "max", "clamp", "soft" or "indicator"."""
+
+    op: str
+    arguments: tuple[Expr, ...]
+
+    @property
+    def parts(self) -> tuple[Expr, ...]:
+        return self.arguments
+
+
+@dataclass(frozen=True, eq=False)
+class Cases(Expr):
+    """The result of the first branch whose condition holds."""
+
+    branches: tuple[tuple[Expr, Expr], ...]
+    default: Expr
+
+    @property
+    def parts(self) -> tuple[Expr, ...]:
+        return (*itertools.chain.from_iterable(self.branches), self.default)
+
+
+@dataclass(frozen=True, eq=False)
+class Step(Expr):
+    """A named number, computed once. Printers make names unique and safe, so any text will do."""
+
+    name: str
+    body: Expr = field(repr=False)
+    order: int = field(default_factory=lambda: next(_serial))
+
+
+@dataclass(frozen=True, eq=False)
+class State(Expr):
+    """A number carried from one call to the next. `Program.updates` gives its next value."""
+
+    name: str
+    initial: float = 0.0
+
+
+READERS = (Value, Missing, OneOf, Within)
+
+
+def leaves(expr: Expr) -> Iterator[Expr]:
+    """What an expression reads, without looking inside steps."""
+    if not expr.parts:
+        yield expr
+    for part in expr.parts:
+        yield from leaves(part)
+
+
+def is_condition(expr: Expr) -> bool:
+    if isinstance(expr, Call):
+        return expr.op in (*COMPARISONS, "and", "or", "not")
+    return isinstance(expr, Truth | Missing | OneOf | Within)
+
+
+def operand(value: Operand) -> Expr:
+    if isinstance(value, Expr):
+        return Call("indicator", (value,)) if is_condition(value) else value
+    if not math.isfinite(value):
+        raise ValueError(f"A formula cannot hold the number {value}.")
+    return Number(float(value) + 0.0)
+
+
+def let(name: str, body: Operand) -> Step:
+    """Name whatever is used more than once: anything else is printed again at each use."""
+    return Step(name, operand(body))
+
+
+def total(terms: Iterable[Operand]) -> Expr:
+    return _joined("+", [operand(term) for term in terms], neutral=Number(0.0))
+
+
+def product(factors: Iterable[Operand]) -> Expr:
+    parts = [operand(factor) for factor in factors]
+    constant = math.prod(part.value for part in parts if isinstance(part, Number))
+    if constant == 0:
+        return Number(0.0)
+    rest = [part for part in parts if not isinstance(part, Number)]
+    return _joined("*", [operand(constant), *rest], neutral=Number(1.0))
+
+
+def affine(intercept: float, weights: Iterable[float], terms: Iterable[Operand]) -> Expr:
+    """Terms of weight zero are left out."""
+    return total([intercept, *(w * operand(term) for w, term in zip(weights, terms, strict=True))])
+
+
+def apply(function: Function, argument: Operand) -> Expr:
+    return Call(function, (operand(argument),))
+
+
+def clamp(value: Operand, low: float, high: float) -> Expr:
+    """Either bound may be infinite."""
+    if math.isinf(high):
+        return operand(value) if math.isinf(low) else maximum([value, low])
+    if math.isinf(low):
+        return minimum([value, high])
+    return Call("clamp", (operand(value), operand(low), operand(high)))
+
+
+def soft(value: Operand) -> Expr:
+    """t / √(1 + t²/4): close to t near zero, and never beyond ±2."""
+    return Call("soft", (operand(value),))
+
+
+def soft_written_out(t: Expr) -> Expr:
+    return t / apply("sqrt", 1 + t**2 / 4)
+
+
+def minimum(values: Iterable[Operand]) -> Expr:
+    return _joined("min", [operand(value) for value in values])
+
+
+def maximum(values: Iterable[Operand]) -> Expr:
+    return _joined("max", [operand(value) for value in values])
+
+
+def all_of(conditions: Iterable[Expr]) -> Expr:
+    return _joined("and", list(conditions), neutral=Truth(True))
+
+
+def any_of(conditions: Iterable[Expr]) -> Expr:
+    return _joined("or", list(conditions), neutral=Truth(False))
+
+
+def cases(branches: Iterable[tuple[Expr, Operand]], default: Operand) -> Expr:
+    """Ordered (condition, result) pairs: the first match decides."""
+    kept = tuple((condition, operand(result)) for condition, result in branches)
+    return Cases(kept, operand(default)) if kept else operand(default)
+
+
+def _arguments(expr: Expr, op: str) -> tuple[Expr, ...]:
+    return expr.arguments if isinstance(expr, Call) and expr.op == op else (expr,)
+
+
+def _joined(op: str, parts: list[Expr], neutral: Expr | None = None) -> Expr:
+    parts = [part for part in parts if part != neutral]
+    if not parts and neutral is not None:
+        return neutral
+    if len(parts) > _LONGEST_LIST:
+        starts = range(0, len(parts), _LONGEST_LIST)
+        return _joined(op, [_joined(op, parts[i : i + _LONGEST_LIST]) for i in starts])
+    return Call(op, tuple(parts)) if len(parts) > 1 else parts[0]

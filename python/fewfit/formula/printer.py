@@ -1,0 +1,214 @@
+"""What printers share: infix arithmetic with the fewest brackets, and safe names."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
+from typing import Any, ClassVar
+
+from fewfit.formula.expression import (
+    COMPARISONS,
+    Call,
+    Cases,
+    Expr,
+    Label,
+    Missing,
+    Number,
+    OneOf,
+    State,
+    Step,
+    Truth,
+    Value,
+    Within,
+)
+from fewfit.formula.program import Program
+
+
+class Binds(IntEnum):
+    """How tightly a piece of text holds together."""
+
+    CASES = 0
+    OR = 1
+    AND = 2
+    NOT = 3
+    COMPARISON = 4
+    SUM = 5
+    PRODUCT = 6
+    POWER = 7
+    ATOM = 8
+
+
+Piece = tuple[str, Binds]
+
+
+class Printer:
+    """A language fills in `symbols`, `functions` and `names`, and writes the methods for leaves."""
+
+    # Spellings of operators that differ from the form's own, with their spaces.
+    symbols: ClassVar[dict[str, str]] = {}
+    # Names of functions that differ from the form's own.
+    functions: ClassVar[dict[str, str]] = {}
+    # What each value, state and step is called.
+    names: dict[Expr, str]
+
+    def show(self, expr: Expr, at_least: Binds = Binds.CASES) -> str:
+        text, binds = self.piece(expr)
+        return text if binds >= at_least else self.bracket(text)
+
+    def piece(self, expr: Expr) -> Piece:
+        match expr:
+            case Number(value) if value < 0:
+                return self.negative(-expr)
+            case Number(value):
+                return self.number(value), Binds.ATOM
+            case Label(label):
+                return self.label(label), Binds.ATOM
+            case Truth(truth):
+                return self.truth(truth), Binds.ATOM
+            case Value() | State() | Step():
+                return self.names[expr], Binds.ATOM
+            case Missing():
+                return self.missing(expr)
+            case OneOf():
+                return self.one_of(expr)
+            case Within():
+                return self.within(expr)
+            case Cases():
+                return self.cases(expr)
+            case Call("*") if _is_negative(expr):
+                return self.negative(-expr)
+            case Call(op, arguments):
+                return self.call(op, arguments)
+        raise TypeError(f"Cannot print a {type(expr).__name__}.")
+
+    def call(self, op: str, arguments: Sequence[Expr]) -> Piece:
+        first = arguments[0]
+        if op == "+":
+            terms = (
+                self.symbol("-") + self.show(-term, Binds.PRODUCT)
+                if _is_negative(term)
+                else self.symbol("+") + self.show(term, Binds.PRODUCT)
+                for term in arguments[1:]
+            )
+            return self.show(first, Binds.SUM) + "".join(terms), Binds.SUM
+        if op in ("*", "/"):
+            rest = [self.show(argument, Binds.POWER) for argument in arguments[1:]]
+            return self.symbol(op).join([self.show(first, Binds.PRODUCT), *rest]), Binds.PRODUCT
+        if op in COMPARISONS:
+            return self.infix(op, arguments, Binds.SUM), Binds.COMPARISON
+        if op in ("and", "or"):
+            return self.infix(op, arguments, Binds.NOT), Binds.AND if op == "and" else Binds.OR
+        if op == "not":
+            return self.negation(first)
+        if op == "indicator":
+            return self.indicator(first)
+        if op == "soft":
+            return self.soft(first)
+        if op == "clamp":
+            return self.clamp(*arguments)
+        return self.function(op, [self.show(argument) for argument in arguments]), Binds.ATOM
+
+    def symbol(self, op: str) -> str:
+        return self.symbols.get(op, f" {op} ")
+
+    def infix(self, op: str, arguments: Sequence[Expr], at_least: Binds) -> str:
+        return self.symbol(op).join(self.show(argument, at_least) for argument in arguments)
+
+    def function(self, name: str, arguments: Iterable[str]) -> str:
+        return f"{self.functions.get(name, name)}({', '.join(arguments)})"
+
+    def bracket(self, text: str) -> str:
+        return f"({text})"
+
+    def negative(self, magnitude: Expr) -> Piece:
+        return self.symbol("-").strip() + self.show(magnitude, Binds.PRODUCT), Binds.SUM
+
+    def number(self, value: float) -> str:
+        return repr(float(value))
+
+    def truth(self, value: bool) -> str:
+        return self.label(value)
+
+    def indicator(self, condition: Expr) -> Piece:
+        return self.cases(Cases(((condition, Number(1.0)),), Number(0.0)))
+
+    def clamp(self, value: Expr, low: Expr, high: Expr) -> Piece:
+        return self.call("min", [Call("max", (value, low)), high])
+
+    def soft(self, value: Expr) -> Piece:
+        return self.function("soft", [self.show(value)]), Binds.ATOM
+
+    def comparisons(self, variable: str, test: Within) -> list[str]:
+        return [variable + self.symbol(op) + self.show(Number(b)) for op, b in test.bounds]
+
+    def chain(
+        self, variable: str, test: Within, bound: Callable[[Number], str] | None = None
+    ) -> str:
+        """Such as `1 < x <= 2`."""
+        show = bound or self.show
+        *lower, (op, last) = test.bounds
+        left = [show(Number(b)) + self.symbol(above.replace(">", "<")) for above, b in lower]
+        return "".join(left) + variable + self.symbol(op) + show(Number(last))
+
+    def label(self, value: Any) -> str:
+        raise NotImplementedError
+
+    def missing(self, test: Missing) -> Piece:
+        raise NotImplementedError
+
+    def one_of(self, test: OneOf) -> Piece:
+        raise NotImplementedError
+
+    def within(self, test: Within) -> Piece:
+        raise NotImplementedError
+
+    def negation(self, condition: Expr) -> Piece:
+        raise NotImplementedError
+
+    def cases(self, cases: Cases) -> Piece:
+        raise NotImplementedError
+
+
+class Namer:
+    """Hands out names that differ from each other and from the reserved ones."""
+
+    def __init__(self, reserved: Iterable[str] = (), fold: Callable[[str], str] = str) -> None:
+        self._fold = fold
+        self._taken = {fold(name): 1 for name in reserved}
+
+    def __call__(self, wanted: str) -> str:
+        name, key = wanted, self._fold(wanted)
+        while self._fold(name) in self._taken:
+            self._taken[key] += 1
+            name = f"{wanted}_{self._taken[key]}"
+        self._taken[self._fold(name)] = 1
+        return name
+
+
+def variables(program: Program) -> dict[Expr, str]:
+    """Each value, state and step, with the name that it would like."""
+    values: dict[Expr, str] = {value: value.input.name for value in program.values}
+    return values | {s: s.name for s in program.states} | {s: s.name for s in program.steps}
+
+
+def identifier(text: str) -> str:
+    """Lower-case ASCII that starts with a letter, so that it is no macro and no private name."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    name = "_".join(re.findall("[a-z0-9]+", plain))[:48].rstrip("_")
+    return name if name[:1].isalpha() else f"v{name}"
+
+
+def printable(text: str) -> str:
+    """Line ends, terminal escapes and other invisible characters are spelt out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def refuse_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError(f"{text!r} holds a NUL character, which this language cannot; rename it.")
+    return text
+
+
+def _is_negative(expr: Expr) -> bool:
+    first = expr.arguments[0] if isinstance(expr, Call) and expr.op == "*" else expr
+    return isinstance(first, Number) and first.value < 0

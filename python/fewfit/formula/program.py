@@ -1,0 +1,82 @@
+"""A model's results as expressions, with the inputs, steps and state that they need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeVar
+
+from fewfit.formula.expression import READERS, Call, Expr, Input, State, Step, Value, leaves
+
+
+@dataclass(frozen=True, eq=False)
+class Output:
+    """`name` is the target's for a prediction, and the class's for a probability."""
+
+    name: str
+    body: Expr
+    role: Literal["prediction", "probability", "detail"] = "prediction"
+
+
+Leaf = TypeVar("Leaf", bound=Expr)
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    outputs: Sequence[Output]
+    # Each state with its value in the next call. All are assigned at once, after the outputs.
+    updates: Sequence[tuple[State, Expr]] = ()
+
+    @property
+    def predictions(self) -> list[Output]:
+        return [output for output in self.outputs if output.role == "prediction"]
+
+    @cached_property
+    def states(self) -> list[State]:
+        """One that has no update keeps its value."""
+        return list(dict.fromkeys([*(state for state, _ in self.updates), *self.leaves(State)]))
+
+    @cached_property
+    def steps(self) -> list[Step]:
+        """In the order in which they were made, so each comes after those it reads."""
+        return sorted(self.leaves(Step), key=lambda step: step.order)
+
+    @cached_property
+    def inputs(self) -> list[Input]:
+        used = {leaf.input for leaf in self._leaves if isinstance(leaf, READERS)}
+        return sorted(used, key=lambda input: input.position)
+
+    @cached_property
+    def values(self) -> list[Value]:
+        return sorted(self.leaves(Value), key=lambda value: value.input.position)
+
+    @cached_property
+    def keys(self) -> dict[Output, str]:
+        """What exported code calls each output. These match the columns of `fewfit predict`."""
+        keys = {o: o.name if o.role == "detail" else f"{o.role}_{o.name}" for o in self.outputs}
+        if len(self.predictions) == 1:
+            keys[self.predictions[0]] = "prediction"
+        return keys
+
+    def calls(self, op: str) -> bool:
+        def inside(expr: Expr) -> bool:
+            return (isinstance(expr, Call) and expr.op == op) or any(map(inside, expr.parts))
+
+        return any(map(inside, [*self._results, *(step.body for step in self.steps)]))
+
+    def leaves(self, kind: type[Leaf]) -> list[Leaf]:
+        return [leaf for leaf in self._leaves if isinstance(leaf, kind)]
+
+    @property
+    def _results(self) -> list[Expr]:
+        return [output.body for output in self.outputs] + [body for _, body in self.updates]
+
+    @cached_property
+    def _leaves(self) -> dict[Expr, None]:
+        found: dict[Expr, None] = {}
+        pending = self._results
+        for body in pending:
+            for leaf in leaves(body):
+                if isinstance(leaf, Step) and leaf not in found:
+                    pending.append(leaf.body)
+                found[leaf] = None
+        return found

@@ -1,0 +1,176 @@
+"""A program as plain text, for `formula()` and `describe()`."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, ClassVar
+
+from fewfit.formula.expression import (
+    Cases,
+    Expr,
+    Input,
+    Missing,
+    Number,
+    OneOf,
+    State,
+    Value,
+    Within,
+    soft,
+    soft_written_out,
+)
+from fewfit.formula.printer import Binds, Namer, Piece, Printer, printable
+from fewfit.formula.program import Output, Program
+
+# Further than this from 1970 there is no calendar date to show.
+CALENDAR_DAYS = 700_000
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+# A name such as flow, y[t-1] or score(open) needs no quotes to be read as one name.
+_PLAIN_NAME = re.compile(r"[^\W\d][\w.]*(\[[\w+−-]+\]|\([\w .-]+\))?")
+
+
+def to_text(program: Program, digits: int | None = None, details: bool = True) -> str:
+    """One line for each step and result, then what stands in for missing values.
+
+    With `digits` left at None the numbers are exact, so the text is the model. `details=False`
+    leaves out all results but the predictions.
+    """
+    if not details:
+        program = Program(program.predictions, program.updates)
+    printer = TextPrinter(program, digits)
+    lines = [printer.equation(name, body) for name, body in printer.equations()]
+    notes = [f"{title} {', '.join(items)}".rstrip() for title, items in printer.notes().items()]
+    return "\n".join([*lines, "", *notes] if notes else lines)
+
+
+def expression_text(expr: Expr, digits: int | None = None) -> str:
+    """One expression or condition on one line, such as `flow > 3.2 and valve = open`."""
+    return TextPrinter(Program([Output("", expr)]), digits).show(expr)
+
+
+class TextPrinter(Printer):
+    symbols: ClassVar = {"-": " − ", "*": "·", "<=": " ≤ ", ">=": " ≥ ", "==": " = "}
+    functions: ClassVar = {"log": "ln"}
+
+    def __init__(self, program: Program, digits: int | None = None) -> None:
+        self.program, self.digits = program, digits
+        unique = Namer(input.name for input in program.inputs)
+        self.outputs = {o: self.output_name(o, unique) for o in program.outputs}
+        self.names = {v: self.name(unique(v.name)) for v in program.states}
+        self.names |= {step: self.name(unique(step.name)) for step in program.steps}
+        fills: dict[Input, list[Value]] = {}
+        for value in program.values:
+            fills.setdefault(value.input, []).append(value)
+        # A column's one stand-in is told once, in the notes.
+        self.noted = [alike[0] for alike in fills.values() if len(alike) == 1]
+        for value in program.values:
+            name = self.name(value.input.name)
+            if value.input.column.kind == "date":
+                name = self.function("days", [name])
+            if value.fill is not None and len(fills[value.input]) > 1:
+                name = self.function("if_missing", [name, self.show(Number(value.fill))])
+            self.names[value] = name
+
+    def output_name(self, output: Output, unique: Namer) -> str:
+        if output.role == "probability":
+            return self.function("P", [self.label(output.name)])
+        return self.name(unique(output.name))
+
+    def equations(self) -> list[tuple[str, Expr]]:
+        return [
+            *((self.names[step], step.body) for step in self.program.steps),
+            *((name, output.body) for output, name in self.outputs.items()),
+            *((self.words("next ") + self.names[s], body) for s, body in self.program.updates),
+        ]
+
+    def equation(self, name: str, body: Expr) -> str:
+        if not isinstance(body, Cases):
+            return f"{name} = {self.show(body)}"
+        lines = [f"{self.show(result, Binds.OR)}  if {self.show(c)}" for c, result in body.branches]
+        lines.append(f"{self.show(body.default, Binds.OR)}  otherwise")
+        return f"{name} = " + ("\n" + " " * (len(name) + 3)).join(lines)
+
+    def notes(self) -> dict[str, list[str]]:
+        """Titles, each with its equations."""
+        notes = {
+            "Where missing:": [
+                self.show(v.equals(v.fill)) for v in self.noted if v.fill is not None
+            ],
+            "At the start:": [self.show(s.equals(s.initial)) for s in self.program.states],
+        }
+        if self.program.calls("soft"):
+            t = State("t")
+            self.names[t] = "t"
+            notes["With:"] = [self.show(soft(t).equals(soft_written_out(t)))]
+        dated = any(value.input.column.kind == "date" for value in self.program.values)
+        filled = {title: equations for title, equations in notes.items() if equations}
+        return filled | ({"Dates count days from 1970-01-01 (UTC).": []} if dated else {})
+
+    def words(self, text: str) -> str:
+        return text
+
+    def name(self, text: str) -> str:
+        return text if _PLAIN_NAME.fullmatch(text) else f"`{printable(text)}`"
+
+    def label(self, value: Any) -> str:
+        text = printable(str(value))
+        return text if re.fullmatch(r"[\w.+-]+", text) else '"' + text.replace('"', '\\"') + '"'
+
+    def number(self, value: float) -> str:
+        if self.digits is not None:
+            value = float(f"{value:.{self.digits}g}")
+        return repr(float(value)).removesuffix(".0")
+
+    def call(self, op: str, arguments: Sequence[Expr]) -> Piece:
+        if op != "^":
+            return super().call(op, arguments)
+        base, exponent = arguments
+        return self.show(base, Binds.ATOM) + self.superscript(exponent), Binds.POWER
+
+    def superscript(self, exponent: Any) -> str:
+        return str(int(exponent.value)).translate(_SUPERSCRIPTS)
+
+    def clamp(self, value: Expr, low: Expr, high: Expr) -> Piece:
+        return self.function("clamp", map(self.show, (value, low, high))), Binds.ATOM
+
+    def indicator(self, condition: Expr) -> Piece:
+        return f"[{self.show(condition)}]", Binds.ATOM
+
+    def missing(self, test: Missing, verb: str = " is missing") -> Piece:
+        return self.name(test.input.name) + self.words(verb), Binds.COMPARISON
+
+    def one_of(self, test: OneOf, negated: bool = False) -> Piece:
+        labels = [self.label(category) for category in test.categories]
+        if len(labels) == 1:
+            relation = self.symbol("≠" if negated else "==") + labels[0]
+        else:
+            relation = self.symbol("not in" if negated else "in") + self.set_of(labels)
+        return self.name(test.input.name) + relation, Binds.COMPARISON
+
+    def set_of(self, labels: list[str]) -> str:
+        return "{" + ", ".join(labels) + "}"
+
+    def within(self, test: Within) -> Piece:
+        dated = test.input.column.kind == "date"
+        text = self.chain(self.name(test.input.name), test, self._date if dated else None)
+        return text, Binds.COMPARISON
+
+    def _date(self, days: Number) -> str:
+        if abs(days.value) > CALENDAR_DAYS:
+            return self.show(days)
+        moment = datetime(1970, 1, 1) + timedelta(days=days.value)
+        return self.words(moment.isoformat(" ").removesuffix(" 00:00:00"))
+
+    def negation(self, condition: Expr) -> Piece:
+        if isinstance(condition, OneOf):
+            return self.one_of(condition, negated=True)
+        if isinstance(condition, Missing):
+            return self.missing(condition, " is not missing")
+        return self.words("not ") + self.show(condition, Binds.ATOM), Binds.NOT
+
+    def cases(self, cases: Cases) -> Piece:
+        branches = [
+            f"{self.show(result, Binds.OR)} if {self.show(condition)}, else "
+            for condition, result in cases.branches
+        ]
+        return "".join(branches) + self.show(cases.default), Binds.CASES

@@ -1,0 +1,15 @@
+"""The registry through which a model reaches the layer above it that writes its HTML."""
+
+from collections.abc import Callable
+from typing import Any
+
+_loaders: list[Callable[[], Any]] = []
+
+
+def register_renderer(load: Callable[[], Any]) -> None:
+    """`load` gives an object with `page(model)` and `fragment(model)`, when one is first needed."""
+    _loaders.append(load)
+
+
+def renderer() -> Any:
+    return _loaders[-1]()

@@ -1,0 +1,1 @@
+"""A table's columns as numbers, and its rows in time."""

@@ -1,0 +1,127 @@
+"""The regressors that equations are written in: every column as finite numbers."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from fewfit.arrays import Floats, Ints
+from fewfit.decimals import round_to
+from fewfit.table.schema import Schema, Table
+
+# Rarer categories share the baseline with those never seen.
+MAX_CATEGORIES = 100
+
+
+@dataclass(frozen=True)
+class Regressor:
+    column: int
+    # "value": the column, with `fill` where it is missing. "missing": 1 where it is missing.
+    # "equals": 1 where it holds the category at position `category`.
+    kind: Literal["value", "missing", "equals"] = "value"
+    fill: float = 0.0
+    category: int = 0
+
+
+@dataclass(frozen=True)
+class Design:
+    """Its methods take the matrix that `schema.encode` gives."""
+
+    schema: Schema
+    regressors: tuple[Regressor, ...]
+
+    def __post_init__(self) -> None:
+        for regressor in self.regressors:
+            if not 0 <= regressor.column < len(self.schema.columns):
+                raise ValueError(f"A regressor reads column {regressor.column}, which is absent.")
+            categories = self.schema.columns[regressor.column].categories
+            if regressor.kind == "equals" and not 0 <= regressor.category < len(categories):
+                raise ValueError(
+                    f"A regressor tests category {regressor.category}, which is absent."
+                )
+            if not np.isfinite(regressor.fill):
+                raise ValueError("A regressor's value for missing entries is not finite.")
+
+    @classmethod
+    def infer(cls, schema: Schema, codes: Floats) -> "Design":
+        # A complete column may have gaps later, and a typical value from a sample will fill those.
+        sample = np.sort(codes[:: 1 + len(codes) // 256], axis=0)
+        typical, low, high = sample[
+            [len(sample) // 2, len(sample) // 4, -1 - len(sample) // 4]
+        ].tolist()
+        gaps = set(np.flatnonzero(np.isnan(codes).any(axis=0))) if np.isnan(codes.min()) else ()
+        regressors = []
+        for j, column in enumerate(schema.columns):
+            if column.kind != "category" and j not in gaps:
+                regressors.append(Regressor(j, fill=_short(typical[j], high[j] - low[j])))
+                continue
+            present = codes[~np.isnan(codes[:, j]), j]
+            if column.kind == "category":
+                regressors += [Regressor(j, "equals", category=c) for c in _common(present)]
+            elif present.size:
+                first, median, third = np.percentile(present, [25, 50, 75]).tolist()
+                regressors.append(Regressor(j, fill=_short(median, third - first)))
+            if 0 < present.size < len(codes):
+                regressors.append(Regressor(j, "missing"))
+        return cls(schema, tuple(regressors))
+
+    @classmethod
+    def of_table(cls, table: Table) -> tuple["Design", Floats]:
+        """A table's design, and its `matrix`."""
+        schema = Schema.infer(table)
+        codes = schema.encode(table)
+        design = cls.infer(schema, codes)
+        return design, design.matrix(codes)
+
+    @property
+    def names(self) -> list[str]:
+        """Such as `flow`, `[flow is missing]` and `[valve = open]`."""
+        return [self._name(regressor) for regressor in self.regressors]
+
+    @cached_property
+    def sources(self) -> Ints:
+        """The column that each regressor reads."""
+        return np.array([regressor.column for regressor in self.regressors], dtype=np.int64)
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the regressors are just the columns, in order."""
+        plain = [(j, "value") for j in range(len(self.schema.columns))]
+        return [(r.column, r.kind) for r in self.regressors] == plain
+
+    def subset(self, kept: Iterable[int]) -> "Design":
+        return Design(self.schema, tuple(self.regressors[i] for i in kept))
+
+    def matrix(self, codes: Floats) -> Floats:
+        """One finite column a regressor. This is `codes` itself where nothing needs changing."""
+        if self.is_plain and not np.count_nonzero(np.isnan(codes)):
+            return codes
+        matrix = np.empty((len(codes), len(self.regressors)), dtype=codes.dtype, order="F")
+        for i, regressor in enumerate(self.regressors):
+            values = codes[:, regressor.column]
+            if regressor.kind == "equals":
+                matrix[:, i] = values == regressor.category
+            elif regressor.kind == "missing":
+                matrix[:, i] = np.isnan(values)
+            else:
+                matrix[:, i] = np.where(np.isnan(values), regressor.fill, values)
+        return matrix
+
+    def _name(self, regressor: Regressor) -> str:
+        column = self.schema.columns[regressor.column]
+        if regressor.kind == "equals":
+            return f"[{column.name} = {column.categories[regressor.category]}]"
+        return f"[{column.name} is missing]" if regressor.kind == "missing" else column.name
+
+
+def _short(value: float, spread: float) -> float:
+    """A fill is printed in formulas, so it keeps only the digits that matter."""
+    return round_to(value, spread, further_digits=3)
+
+
+def _common(codes: Floats) -> list[int]:
+    counts = np.bincount(codes[codes >= 0].astype(np.int64))
+    commonest = np.argsort(-counts, kind="stable")[:MAX_CATEGORIES]
+    return sorted(int(category) for category in commonest if counts[category] > 0)
