@@ -8,11 +8,12 @@ import warnings
 from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import fewfit
+from fewfit.cli import flags
 from fewfit.cli.options import prepared
 from fewfit.cli.output import note
 
@@ -46,11 +47,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
     atexit.register(gc.freeze)
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     wanted = [name for name in COMMANDS if [name] == arguments[:1]]
+    program: Any = typer.main.get_command(_application(wanted or COMMANDS))
+    options = [option for name in wanted for option in program.commands[name].params]
+    flags.offer(flag for option in options for flag in [*option.opts, *option.secondary_opts])
     note_once = cache(note)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: note_once(f"Note: {message}")
         try:
-            _application(wanted or COMMANDS)(arguments or ["--help"], prog_name="fewfit")
+            program(arguments or ["--help"], prog_name="fewfit")
         except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
             if os.environ.get("FEWFIT_TRACEBACK"):
                 raise

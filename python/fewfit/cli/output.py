@@ -10,6 +10,7 @@ from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO
 
+from fewfit.cli.flags import with_flags
 from fewfit.text import aligned
 
 if TYPE_CHECKING:
@@ -81,7 +82,7 @@ def _as_utf8(stream: TextIO) -> TextIO:
 
 
 def _print(text: str, stream: TextIO) -> None:
-    text = _CONTROL.sub(lambda found: repr(found.group())[1:-1], text)
+    text = _CONTROL.sub(lambda found: repr(found.group())[1:-1], with_flags(text))
     encoding = stream.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
