@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <numeric>
 
-#include "gmdh/pair_search.hpp"
-#include "gmdh/search.hpp"
+#include "gmdh/pairs/pair_search.hpp"
+#include "gmdh/path/path.hpp"
 #include "kernels/pairs.hpp"
 #include "support/random.hpp"
 
@@ -47,7 +47,7 @@ int main() {  // NOLINT(bugprone-exception-escape)
   PairQuery query;
   query.sources = problem.scaling.varying;
   query.leaders = kColumns;
-  query.cells = validation.splits.all();
+  query.parts = validation.splits.all();
   query.splits = validation.splits;
   query.first.weights[kRegularity] = 1;
   query.penalty = [](Source /*p*/, Source /*q*/) { return 0.0; };

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <vector>
 
-#include "kernels/rows.hpp"
+#include "kernels/distances.hpp"
 #include "support/isa.hpp"
 
 namespace fewfit::cluster {

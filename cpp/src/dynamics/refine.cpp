@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "dynamics/stepper.hpp"
-#include "gmdh/network.hpp"
+#include "gmdh/network/network.hpp"
 #include "kernels/gram.hpp"
 #include "support/aligned.hpp"
 #include "support/check.hpp"

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <utility>
 
-#include "gmdh/search.hpp"
+#include "gmdh/path/path.hpp"
 #include "support/check.hpp"
 #include "support/class_sample.hpp"
 #include "support/decimals.hpp"
@@ -60,9 +60,9 @@ void shuffle(std::vector<Index>& rows, Random& random) {
 Fit search(const Data& data, const std::vector<Index>& rows, const Options& options, Random& random,
            Team& team) {
   Validation validation = plan_validation(rows, data, options);
-  if (options.method == Method::additive || validation.splits.cells == 1) {
+  if (options.method == Method::additive || validation.splits.parts == 1) {
     // So that any few blocks are a fair sample of the rows.
-    for (std::vector<Index>& cell : validation.rows) shuffle(cell, random);
+    for (std::vector<Index>& part : validation.rows) shuffle(part, random);
     return fit_additive(data, validation, options, team);
   }
   Problem problem(data, validation, options, false, team);

@@ -28,7 +28,7 @@ class Scorer {
     Doubles measures[kMeasures] = {};
     Doubles tested = {};
     for (Index split = 0; split < scoring_.splits; ++split) {
-      const Role* roles = scoring_.roles + split * scoring_.cells;
+      const Role* roles = scoring_.roles + split * scoring_.parts;
       gather(sums, first, roles, kTrain, a);
       const Doubles unexplained = solve(a, on_a);
       if (wanted_[kPress]) measures[kPress] += unexplained / a[0] / double(scoring_.splits);
@@ -62,13 +62,13 @@ class Scorer {
   Doubles* system(int i) const { return scratch_ + i * length(); }
   Doubles* solution(int i) const { return system(4) + i * size(); }
 
-  // Adds the cells that have the role, or all cells if there are no roles.
+  // Adds the parts that have the role, or all parts if there are no roles.
   void gather(const SumSource* sums, Index first, const Role* roles, Role role, Doubles* to) const {
     bool started = false;
-    for (Index cell = 0; cell < scoring_.cells; ++cell) {
-      if (roles != nullptr && roles[cell] != role) continue;
+    for (Index part = 0; part < scoring_.parts; ++part) {
+      if (roles != nullptr && roles[part] != role) continue;
       for (Index e = 0; e < length(); ++e) {
-        const double* from = sums[e].data + cell * sums[e].cell_stride;
+        const double* from = sums[e].data + part * sums[e].part_stride;
         const Doubles value = sums[e].shared ? broadcast(*from) : load(from + first);
         to[e] = started ? to[e] + value : value;
       }

@@ -13,21 +13,21 @@ constexpr Index criteria_scratch_size(Index size) {
   return 8 * (4 * system_length(size) + 5 * size);
 }
 
-// One of those sums, for candidate i in cell c: data[c · cell_stride + i], or without the i where
+// One of those sums, for candidate i in part c: data[c · part_stride + i], or without the i where
 // all candidates share it. Data is readable up to a multiple of 8 candidates.
 struct SumSource {
   const double* data;
-  Index cell_stride;
+  Index part_stride;
   bool shared;
 };
 
 enum Role : unsigned char { kUnused, kTrain, kTest };
 
 struct Scoring {
-  Index cells;
+  Index parts;
   Index splits;
-  const Role* roles;  // splits × cells
-  // With one split the coefficients are fitted on its training cells, with several on all cells.
+  const Role* roles;  // splits × parts
+  // With one split the coefficients are fitted on its training parts, with several on all parts.
   // PRESS counts as the training error, which is its lower bound, and cost is left out.
   gmdh::Criterion first, second;
   // A term is left out if the share of it that earlier terms do not explain is below this.

@@ -1,6 +1,6 @@
 #include "kernels/network.hpp"
 
-#include "gmdh/node_math.hpp"
+#include "gmdh/network/node_math.hpp"
 #include "kernels/vector_math.hpp"
 
 namespace fewfit::kernels {
@@ -64,7 +64,7 @@ void forward(const Graph& graph, T* values, T* slopes, Index stride, Index rows,
 
 template <class T>
 double respond(const T* output, const double* y, const double* weights, Index rows, bool logistic,
-               T* curvature, T* pull) {
+               T* curvature, T* residual) {
   Doubles loss = {};
   for (Index row = 0; row < rows; row += kLanes<double>) {
     const Doubles weight = load(weights + row);
@@ -78,11 +78,11 @@ double respond(const T* output, const double* y, const double* weights, Index ro
       loss += 2 * weight * (max(f, Doubles{}) - target * f + logarithm(1 + odds));
       // The floor keeps a confidently wrong row from asking for an endless step.
       store_narrow(curvature + row, weight * max(odds * likelier * likelier, broadcast(1e-5)));
-      store_narrow(pull + row, weight * (target - probability));
+      store_narrow(residual + row, weight * (target - probability));
     } else {
       loss += weight * (target - f) * (target - f);
       store_narrow(curvature + row, weight);
-      store_narrow(pull + row, weight * (target - f));
+      store_narrow(residual + row, weight * (target - f));
     }
   }
   return total<double>(loss);
@@ -159,12 +159,13 @@ struct SumSink {
 
 template <class T>
 void jacobian(const Graph& graph, const Index* free, Index count, const T* values, const T* slopes,
-              const T* curvature, const T* pull, Index stride, Index rows, T* adjoints, T* out) {
+              const T* curvature, const T* residual, Index stride, Index rows, T* adjoints,
+              T* out) {
   // The bias comes first, and its column is the scale of every row.
   for (Index row = 0; row < rows; row += kLanes<T>) {
     const Vec<T> scale = root<T>(load(curvature + row));
     store(out + row, scale);
-    store(out + count * stride + row, scale > 0 ? load(pull + row) / scale : Vec<T>{});
+    store(out + count * stride + row, scale > 0 ? load(residual + row) / scale : Vec<T>{});
   }
   Index next = count - 1;
   backward<T>(graph, values, slopes, out, stride, rows, adjoints, [&](Index slot) {
@@ -177,12 +178,12 @@ void jacobian(const Graph& graph, const Index* free, Index count, const T* value
 }
 
 template <class T>
-void add_descent(const Graph& graph, const T* values, const T* slopes, const T* pull, Index stride,
-                 Index rows, T* adjoints, double* out) {
+void add_descent(const Graph& graph, const T* values, const T* slopes, const T* residual,
+                 Index stride, Index rows, T* adjoints, double* out) {
   Vec<T> by_bias = {};
-  for (Index row = 0; row < rows; row += kLanes<T>) by_bias += load(pull + row);
+  for (Index row = 0; row < rows; row += kLanes<T>) by_bias += load(residual + row);
   out[0] += total<T>(by_bias);
-  backward<T>(graph, values, slopes, pull, stride, rows, adjoints,
+  backward<T>(graph, values, slopes, residual, stride, rows, adjoints,
               [&](Index slot) { return SumSink<T>{out + 1 + slot * kPlaces}; });
 }
 

@@ -24,14 +24,15 @@ struct NetworkMath {
   // Returns the weighted squared error, or the deviance. Writes each row's weight and weighted
   // residual in the least-squares problem that approximates that loss.
   double (*respond)(const T* output, const double* y, const double* weights, Index rows,
-                    bool logistic, T* curvature, T* pull);
+                    bool logistic, T* curvature, T* residual);
   // Writes √curvature times the output's derivative by each of the `count` ascending coefficients
   // in `free`, and then the residual on the same scale. `adjoints` is room for a column a node.
   void (*jacobian)(const Graph& graph, const Index* free, Index count, const T* values,
-                   const T* slopes, const T* curvature, const T* pull, Index stride, Index rows,
+                   const T* slopes, const T* curvature, const T* residual, Index stride, Index rows,
                    T* adjoints, T* out);
-  // Adds Σ pull times the output's derivative to out[1 + number], for every coefficient's number.
-  void (*add_descent)(const Graph& graph, const T* values, const T* slopes, const T* pull,
+  // Adds Σ residual times the output's derivative to out[1 + number], for every coefficient's
+  // number.
+  void (*add_descent)(const Graph& graph, const T* values, const T* slopes, const T* residual,
                       Index stride, Index rows, T* adjoints, double* out);
 };
 

@@ -9,8 +9,8 @@ namespace {
 constexpr int kGroup = kRegisters == 32 ? 3 : 1;
 
 template <class T>
-void add_column_sums(Columns<T> columns, const T* weights, const T* pull, Index rows, double* out,
-                     Index out_stride) {
+void add_column_sums(Columns<T> columns, const T* weights, const T* residual, Index rows,
+                     double* out, Index out_stride) {
   for (Index j = 0; j < columns.count; ++j) {
     Vec<T> sums[kColumnSums] = {};
     for (Index row = 0; row < rows; row += kLanes<T>) {
@@ -21,8 +21,8 @@ void add_column_sums(Columns<T> columns, const T* weights, const T* pull, Index 
       sums[1] += weighted_square;
       sums[2] += weighted_square * p;
       sums[3] += weighted_square * square;
-      sums[4] += load(pull + row) * p;
-      sums[5] += load(pull + row) * square;
+      sums[4] += load(residual + row) * p;
+      sums[5] += load(residual + row) * square;
     }
     for (int sum = 0; sum < kColumnSums; ++sum) out[sum * out_stride + j] += total<T>(sums[sum]);
   }
@@ -30,7 +30,7 @@ void add_column_sums(Columns<T> columns, const T* weights, const T* pull, Index 
 
 // w·p, w·p², w·p³ and w·y·p for each column, each kPairRows long.
 template <class T>
-void prepare_factors(Columns<T> p, const T* weights, const T* pull, Index rows, T* factors) {
+void prepare_factors(Columns<T> p, const T* weights, const T* residual, Index rows, T* factors) {
   for (Index i = 0; i < p.count + kGroup - 1; ++i) {
     const T* column = p.data + min(i, p.count - 1) * p.stride;
     T* out = factors + 4 * i * kPairRows;
@@ -40,7 +40,7 @@ void prepare_factors(Columns<T> p, const T* weights, const T* pull, Index rows, 
       store(out + row, weighted);
       store(out + kPairRows + row, weighted * value);
       store(out + 2 * kPairRows + row, weighted * value * value);
-      store(out + 3 * kPairRows + row, load(pull + row) * value);
+      store(out + 3 * kPairRows + row, load(residual + row) * value);
     }
   }
 }
@@ -94,14 +94,14 @@ void add_group(const T* factors, Index members, const T* panel, Index rows, doub
 }
 
 template <class T>
-void add_pair_sums(Columns<T> p, Columns<T> q, Index lead, const T* weights, const T* pull,
+void add_pair_sums(Columns<T> p, Columns<T> q, Index lead, const T* weights, const T* residual,
                    Index rows, T* scratch, double* out, Index out_stride) {
   T* panel = scratch;
   T* factors = scratch + 3 * kLanes<T> * kPairRows;
   for (Index start = 0; start < rows; start += kPairRows) {
     const Index length = min(kPairRows, rows - start);
-    prepare_factors<T>({p.data + start, p.count, p.stride}, weights + start, pull + start, length,
-                       factors);
+    prepare_factors<T>({p.data + start, p.count, p.stride}, weights + start, residual + start,
+                       length, factors);
     for (Index j = 0; j < q.count; j += kLanes<T>) {
       prepare_panel<T>({q.data + start, q.count, q.stride}, j, length, panel);
       const Index partners = min(p.count, min(j + kLanes<T>, q.count) - 1 + lead);

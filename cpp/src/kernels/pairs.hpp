@@ -1,6 +1,6 @@
 // The sums over rows from which the normal equations of every pair of columns follow.
 //
-// Each sum carries the row's weight w; those with the target carry `pull`, which is w · y.
+// Each sum carries the row's weight w; those with the target carry `residual`, which is w · y.
 #pragma once
 
 #include "kernels/gram.hpp"
@@ -21,11 +21,11 @@ constexpr Index pair_scratch_size(Index p_count) {
 template <class T>
 struct PairMath {
   // out[sum · out_stride + j] += that sum for column j.
-  void (*add_column_sums)(Columns<T> columns, const T* weights, const T* pull, Index rows,
+  void (*add_column_sums)(Columns<T> columns, const T* weights, const T* residual, Index rows,
                           double* out, Index out_stride);
   // out[(i · kPairSums + sum) · out_stride + j] += that sum for p_i and q_j, at least wherever
   // j > i − lead. out_stride is a multiple of kMaxLanes.
-  void (*add_pair_sums)(Columns<T> p, Columns<T> q, Index lead, const T* weights, const T* pull,
+  void (*add_pair_sums)(Columns<T> p, Columns<T> q, Index lead, const T* weights, const T* residual,
                         Index rows, T* scratch, double* out, Index out_stride);
 };
 

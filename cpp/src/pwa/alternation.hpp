@@ -5,7 +5,7 @@
 // step toward them. A ridge on the scores keeps the borders soft at first, and fades.
 #pragma once
 
-#include "pwa/rows.hpp"
+#include "pwa/least_squares.hpp"
 #include "support/levenberg.hpp"
 #include "support/team.hpp"
 

@@ -1,7 +1,7 @@
 // A start from local fits: rows whose neighbourhoods have like equations and places share a mode.
 #pragma once
 
-#include "pwa/rows.hpp"
+#include "pwa/least_squares.hpp"
 #include "support/random.hpp"
 
 namespace fewfit::pwa {

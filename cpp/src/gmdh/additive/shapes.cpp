@@ -1,0 +1,129 @@
+#include "gmdh/additive/shapes.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "gmdh/additive/marginal.hpp"
+#include "kernels/gram.hpp"
+
+namespace fewfit::gmdh {
+namespace {
+
+constexpr Index kDraws = 512;
+constexpr Index kKept = 32;
+
+std::vector<ShapedNode> draw_shapes(const Fitting& fitting, const std::vector<Source>& sources,
+                                    NodeForm form, Random& random) {
+  const std::vector<Block> blocks = fitting.passes->rows.blocks(fitting.parts);
+  const Block& block = blocks[random.below(blocks.size())];
+  Network network = fitting.network;
+  const Evaluated<double> at = fitting.passes->evaluate<double>(network, block, 0);
+  std::vector<double> running(block.rows);
+  std::transform(at.residual, at.residual + block.rows, running.begin(),
+                 [](double residual) { return std::abs(residual); });
+  std::partial_sum(running.begin(), running.end(), running.begin());
+
+  const Index first_input =
+      std::find_if(sources.begin(), sources.end(), [](Source s) { return s >= 0; }) -
+      sources.begin();
+  const auto draw_source = [&] {
+    // Half are inputs, however many nodes there are.
+    const bool input = first_input < sources.size() && random.uniform() < 0.5;
+    return input ? sources[first_input + random.below(sources.size() - first_input)]
+                 : sources[random.below(sources.size())];
+  };
+  std::vector<ShapedNode> shapes(kDraws);
+  for (ShapedNode& shape : shapes) {
+    const Index row =
+        std::lower_bound(running.begin(), running.end() - 1, random.uniform() * running.back()) -
+        running.begin();
+    shape.p = draw_source();
+    shape.q = draw_source();
+    const double p = at.values[slot_of(network, shape.p) * at.stride + row];
+    const double q = at.values[slot_of(network, shape.q) * at.stride + row];
+    const double sharpness = 3 * std::pow(4, random.uniform());
+    const double angle = 6.283185307179586 * random.uniform();
+    // Half lie along one source alone.
+    const double tilt = random.uniform() < 0.5 ? 0.05 : 1;
+    const double u = sharpness * (tilt < 1 ? 1 : std::cos(angle));
+    const double v = sharpness * tilt * std::sin(angle);
+    double* a = shape.a;
+    // A fifth are bumps round the row, and the rest steps through it.
+    if (form == NodeForm::quadratic && random.uniform() < 0.2) {
+      a[4] = -u * u * 0.5;
+      a[5] = -v * v * 0.5;
+      a[1] = -2 * a[4] * p;
+      a[2] = -2 * a[5] * q;
+      a[0] = 1 + a[4] * p * p + a[5] * q * q;
+    } else {
+      a[1] = u;
+      a[2] = v;
+      a[0] = -u * p - v * q;
+    }
+    for (int term = 0; term < static_cast<int>(form); ++term) a[term] += kAlmostZero;
+  }
+  return shapes;
+}
+
+// Most of a shape's scatter is already held by the present inputs and nodes, and only the rest can
+// gain anything. That share is measured on one block, for the last `count` nodes.
+std::vector<double> novel_shares(Passes& passes, const Network& network, const Block& block,
+                                 Index count) {
+  const auto& gram = active<kernels::GramKernels>();
+  const Index size = 1 + network.inputs.size() + network.nodes.size();
+  const Index known = size - count;
+  const Evaluated<float> at = passes.evaluate<float>(network, block, 0, size);
+  const auto column = [&](Index j) { return at.spare + j * at.stride; };
+  std::transform(at.curvature, at.curvature + block.length, column(0),
+                 [](float c) { return std::sqrt(c); });
+  for (Index j = 1; j < size; ++j) {
+    std::transform(column(0), column(0) + block.length, at.values + (j - 1) * at.stride, column(j),
+                   std::multiplies<>());
+  }
+  std::vector<double> products(size * size);
+  gram.f32.add_products({column(0), size, at.stride}, {column(0), known, at.stride}, block.length,
+                        products.data(), size);
+  const double weight = products[0];
+  std::vector<double> shares(count);
+  std::vector<double> squares(count), scatters(count);
+  for (Index j = 0; j < count; ++j) {
+    squares[j] = std::transform_reduce(column(known + j), column(known + j) + block.length,
+                                       column(known + j), 0.0F);
+    scatters[j] = squares[j] - std::pow(products[known + j], 2) / weight;
+  }
+  for (Index j = 0; j < known; ++j) products[j * size + j] += 1e-4 * weight;
+  if (!gram.partial_cholesky(products.data(), size, known)) return std::vector<double>(count, 1.0);
+  // Two rows' worth guards against a shape that this block happens to miss.
+  const double floor = 2 * weight / block.rows;
+  for (Index j = 0; j < count; ++j) {
+    shares[j] = (squares[j] + products[(known + j) * (size + 1)] + floor) / (scatters[j] + floor);
+  }
+  return shares;
+}
+
+}  // namespace
+
+std::vector<ShapedNode> promising_shapes(const Fitting& fitting, const std::vector<Source>& sources,
+                                         NodeForm form, Random& random) {
+  if (sources.empty()) return {};
+  const std::vector<ShapedNode> shapes = draw_shapes(fitting, sources, form, random);
+  Network network = fitting.network;
+  std::vector<Source> drawn;
+  for (const ShapedNode& shape : shapes) {
+    drawn.push_back(~Index(network.nodes.size()));
+    Node& node = add_node(network, shape.p, shape.q);
+    std::copy_n(shape.a, kTerms, node.a);
+    node.smooth = true;
+  }
+  Passes& passes = *fitting.passes;
+  std::vector<MarginalTerm> found = marginal_terms(passes, network, fitting.parts, drawn);
+  const std::vector<double> shares =
+      novel_shares(passes, network, passes.rows.blocks(fitting.parts)[0], drawn.size());
+  for (std::size_t i = 0; i < found.size(); ++i) found[i].scatter *= shares[i];
+  std::vector<ShapedNode> best;
+  for (const Index i : best_terms(found, kKept)) best.push_back(shapes[i]);
+  return best;
+}
+
+}  // namespace fewfit::gmdh

@@ -1,0 +1,13 @@
+// Sharp smooth nodes: steps and bumps. A quadratic fitted to the residual sees only its broad
+// shape, so these are drawn at random where the residual is large, and the best are kept.
+#pragma once
+
+#include "gmdh/additive/extend.hpp"
+#include "support/random.hpp"
+
+namespace fewfit::gmdh {
+
+std::vector<ShapedNode> promising_shapes(const Fitting& fitting, const std::vector<Source>& sources,
+                                         NodeForm form, Random& random);
+
+}  // namespace fewfit::gmdh

@@ -1,0 +1,54 @@
+// Reading and editing a network's structure.
+#pragma once
+
+#include <cmath>
+#include <vector>
+
+#include "fewfit/gmdh.hpp"
+#include "gmdh/network/node_math.hpp"
+#include "kernels/network.hpp"
+
+namespace fewfit::gmdh {
+
+// An input's value at x, if there were no clamp.
+inline double scaled(const Input& input, double x) {
+  const double t = (x - input.centre) * (1 / input.spread);
+  return input.compressed ? std::asinh(t) : t;
+}
+
+// The output for some rows of x, on one thread.
+std::vector<double> predict_rows(Network network, MatrixView<double> x,
+                                 const std::vector<Index>& rows);
+
+// What a new node may read: column c of the rows is c, and node k is ~k. Unlike a slot, a source
+// keeps its number when the network gains an input.
+using Source = Index;
+
+Source source_of(const Network& network, Index slot);
+// Adds the column as an input if the network lacks it.
+Index slot_of(Network& network, Source source);
+// The bounds that a node has while it is being fitted. They only prevent overflow.
+constexpr double kLooseBound = 1e6;
+Node& add_node(Network& network, Source p, Source q);
+
+// The numbers of the coefficients that fitting adjusts, ascending.
+std::vector<Index> free_coefficients(const Network& network);
+// Of those, the bias and the weights.
+std::vector<Index> output_coefficients(const Network& network);
+double& coefficient(Network& network, Index number);
+std::vector<double> get_coefficients(const Network& network, const std::vector<Index>& numbers);
+void set_coefficients(Network& network, const std::vector<Index>& numbers, Span<double> values);
+
+// The same function, without the inputs and nodes that do not reach the output.
+Network compacted(Network network);
+// Moves each node behind those it reads, and returns each slot's new number.
+std::vector<Index> sort_nodes(Network& network);
+// The longest chain of nodes that ends in each node.
+std::vector<Index> depths(const Network& network);
+// For each slot, whether a node reads it.
+std::vector<bool> read_by_nodes(const Network& network);
+void set_node_bounds(Network& network, double limit);
+
+kernels::Graph graph_of(const Network& network);
+
+}  // namespace fewfit::gmdh

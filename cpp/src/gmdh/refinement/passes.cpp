@@ -1,0 +1,181 @@
+#include "gmdh/refinement/passes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "kernels/gram.hpp"
+#include "support/isa.hpp"
+
+namespace fewfit::gmdh {
+
+template <class T>
+Evaluated<T> Passes::evaluate(const Network& network, const Block& block, int worker,
+                              Index spare_columns, Index spare_values) {
+  const auto& math = in_precision<T>(active<kernels::NetworkKernels>());
+  const kernels::Graph graph = graph_of(network);
+  // An odd number of cache lines, as in the blocks.
+  constexpr Index kLine = 64 / sizeof(T);
+  const Index stride = (block.length / kLine | 1) * kLine;
+  auto& buffer = std::get<AlignedVector<T>>(buffers_[worker]);
+  const Index size =
+      (graph.input_count + 2 * graph.node_count + 3 + spare_columns) * stride + spare_values;
+  if (buffer.size() < size) buffer = AlignedVector<T>(size + size / 2);
+
+  T* values = buffer.data();
+  T* slopes = values + (graph.input_count + graph.node_count) * stride;
+  T* output = slopes + graph.node_count * stride;
+  for (Index slot = 0; slot < graph.input_count; ++slot) {
+    math.convert(block.column(network.inputs[slot].column), values + slot * stride, block.length);
+  }
+  math.forward(graph, values, spare_columns > 0 ? slopes : nullptr, stride, block.length, output);
+  const double loss =
+      math.respond(output, block.y, block.weights(), block.length, loss_kind == Loss::logistic,
+                   output + stride, output + 2 * stride);
+  return {stride,
+          values,
+          slopes,
+          output,
+          output + stride,
+          output + 2 * stride,
+          loss,
+          output + 3 * stride};
+}
+
+template Evaluated<float> Passes::evaluate(const Network&, const Block&, int, Index, Index);
+template Evaluated<double> Passes::evaluate(const Network&, const Block&, int, Index, Index);
+
+double Passes::loss(const Network& network, const Parts& parts) {
+  return sum_blocks(rows.blocks(parts), 1, team, [&](const Block& block, int worker, double* sum) {
+    *sum += precise ? evaluate<double>(network, block, worker).loss
+                    : evaluate<float>(network, block, worker).loss;
+  })[0];
+}
+
+// The Gram matrix of the Jacobian with the residual as a last column, and then the loss.
+template <class T>
+void Passes::add_normal_equations(const Network& network, const std::vector<Index>& free,
+                                  const Block& block, int worker, double* sums) {
+  const Index size = free.size() + 1;
+  const Evaluated<T> at = evaluate<T>(network, block, worker, size + network.nodes.size());
+  in_precision<T>(active<kernels::NetworkKernels>())
+      .jacobian(graph_of(network), free.data(), free.size(), at.values, at.slopes, at.curvature,
+                at.residual, at.stride, block.length, at.spare + size * at.stride, at.spare);
+  in_precision<T>(active<kernels::GramKernels>())
+      .add_lower({at.spare, size, at.stride}, block.length, sums, size);
+  sums[size * size] += at.loss;
+}
+
+NormalEquations Passes::linearise(const Network& network, const std::vector<Index>& free,
+                                  const std::vector<Block>& blocks) {
+  const Index count = free.size();
+  const Index size = count + 1;
+  const auto add =
+      precise ? &Passes::add_normal_equations<double> : &Passes::add_normal_equations<float>;
+  std::vector<double> sums =
+      sum_blocks(blocks, size * size + 1, team, [&](const Block& block, int worker, double* to) {
+        (this->*add)(network, free, block, worker, to);
+      });
+  NormalEquations equations{sums.back(), std::vector<double>(count), {}};
+  for (Index j = 0; j < count; ++j) {
+    equations.descent[j] = sums[j * size + count];
+    if (j > 0) std::copy(&sums[j * size + j], &sums[j * size + count], &sums[j * count + j]);
+  }
+  sums.resize(count * count);
+  equations.gram = std::move(sums);
+  return equations;
+}
+
+NormalEquations Passes::linearise(const Network& network, const std::vector<Index>& free,
+                                  const Parts& parts) {
+  return linearise(network, free, rows.blocks(parts));
+}
+
+std::vector<double> Passes::sampled_gram(const Network& network, const std::vector<Index>& free,
+                                         const Parts& parts, Index sample_rows) {
+  const std::vector<Block> blocks = rows.blocks(parts);
+  const Index all_rows = rows.count(parts);
+  const Index wanted =
+      std::min<Index>(blocks.size(), 2 * divide_up(sample_rows * blocks.size(), 2 * all_rows));
+  std::vector<Block> sample;
+  Index taken = 0;
+  for (Index i = 0; i < wanted; ++i)
+    taken += sample.emplace_back(blocks[(next_sampled_ + i) % blocks.size()]).rows;
+  next_sampled_ += wanted;
+  std::vector<double> gram = linearise(network, free, sample).gram;
+  for (double& entry : gram) entry *= static_cast<double>(all_rows) / static_cast<double>(taken);
+  return gram;
+}
+
+template <class T>
+void Passes::add_descent(const Network& network, const Block& block, int worker, double* sums) {
+  const Evaluated<T> at = evaluate<T>(network, block, worker, network.nodes.size() + 1);
+  sums[0] += at.loss;
+  in_precision<T>(active<kernels::NetworkKernels>())
+      .add_descent(graph_of(network), at.values, at.slopes, at.residual, at.stride, block.length,
+                   at.spare, sums + 1);
+}
+
+NormalEquations Passes::descend(const Network& network, const std::vector<Index>& free,
+                                const Parts& parts) {
+  const Index slots = network.inputs.size() + network.nodes.size();
+  const auto add = precise ? &Passes::add_descent<double> : &Passes::add_descent<float>;
+  const std::vector<double> sums = sum_blocks(rows.blocks(parts), 2 + slots * kPlaces, team,
+                                              [&](const Block& block, int worker, double* to) {
+                                                (this->*add)(network, block, worker, to);
+                                              });
+  NormalEquations equations{sums[0], {}, {}};
+  for (const Index number : free) equations.descent.push_back(sums[2 + number]);
+  return equations;
+}
+
+void Passes::clamp_nodes(Network& network, const Parts& parts, double margin) {
+  std::vector<Index> loose;
+  for (Index k = 0; k < network.nodes.size(); ++k) {
+    const Node& node = network.nodes[k];
+    if (!node.smooth && node.low == -kLooseBound && node.high == kLooseBound) loose.push_back(k);
+  }
+  if (loose.empty()) return;
+  const Index count = loose.size();
+  const std::vector<Block> blocks = rows.blocks(parts);
+  std::vector<std::array<double, 2>> ranges(team.size() * count, {kUnbounded, -kUnbounded});
+  team.for_each(blocks.size(), [&](Index b, int worker) {
+    const Evaluated<double> at = evaluate<double>(network, blocks[b], worker);
+    for (Index k = 0; k < count; ++k) {
+      active<kernels::NetworkKernels>().widen_range(
+          at.values + (network.inputs.size() + loose[k]) * at.stride, blocks[b].weights(),
+          blocks[b].length, ranges[worker * count + k].data());
+    }
+  });
+  for (Index k = 0; k < count; ++k) {
+    Node& node = network.nodes[loose[k]];
+    auto [low, high] = ranges[k];
+    for (int worker = 1; worker < team.size(); ++worker) {
+      low = std::min(low, ranges[worker * count + k][0]);
+      high = std::max(high, ranges[worker * count + k][1]);
+    }
+    if (low > high) continue;
+    node.low = low - margin * (high - low);
+    node.high = high + margin * (high - low);
+  }
+}
+
+std::pair<std::vector<double>, std::vector<double>> Passes::row_losses(const Network& network,
+                                                                       const Parts& parts) {
+  std::vector<double> losses, weights;
+  for (const Block& block : rows.blocks(parts)) {
+    const double* output = evaluate<double>(network, block, 0).output;
+    weights.insert(weights.end(), block.weights(), block.weights() + block.rows);
+    for (Index row = 0; row < block.rows; ++row) {
+      const double f = output[row];
+      const double y = block.y[row];
+      losses.push_back(loss_kind == Loss::squared
+                           ? (y - f) * (y - f)
+                           : 2 * (std::max(f, 0.0) - y * f + std::log1p(std::exp(-std::abs(f)))));
+    }
+    team.poll();
+  }
+  return {std::move(losses), std::move(weights)};
+}
+
+}  // namespace fewfit::gmdh
