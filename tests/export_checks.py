@@ -57,9 +57,10 @@ def check_program(program, X, expected, languages=RUNNABLE):
 def _compare(what, got, values, rows):
     if values.dtype.kind in "fiub":
         values = values.astype(float)
-        spread = 1.0 if "probability" in what else np.std(values) or abs(values[0]) or 1.0
+        known = np.append(values[np.isfinite(values)], [0.0] * (not np.isfinite(values).any()))
+        spread = 1.0 if "probability" in what else np.std(known) or abs(known[0]) or 1.0
         # No export can do better than the rounding of the values themselves.
-        tolerance = 1e-9 * spread + 4 * np.spacing(np.abs(values).max())
+        tolerance = 1e-9 * spread + 4 * np.spacing(np.abs(known).max())
         np.testing.assert_allclose(
             np.array(got, float), values[rows], rtol=0, atol=tolerance, err_msg=what
         )
@@ -176,8 +177,13 @@ def _run_excel(program, source, table):
     names = [input.name for input in program.inputs] + list(program.keys.values())
     assert [book.get_value("S", 1, j + 1) for j in range(len(names))] == names
     first = len(program.inputs) + 1
+
+    def result(i, j):
+        value = book.get_value("S", i, j)
+        return np.nan if isinstance(value, dict) and value["type"] == "Error" else value
+
     return [
-        {key: book.get_value("S", i, j) for j, key in enumerate(program.keys.values(), first)}
+        {key: result(i, j) for j, key in enumerate(program.keys.values(), first)}
         for i in range(2, len(table) + 2)
     ]
 

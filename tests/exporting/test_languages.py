@@ -226,12 +226,12 @@ def test_latex_and_text_use_the_users_names():
     x, cost = columns.value(schema, 0), columns.value(schema, 1, fill=0.1 + 0.2)
     program = Program([Output("y", 3 - x**2 / cost + 1e-9 * columns.one_of(schema, 2, [0]))])
     assert to_text(program).splitlines() == [
-        'y = 3 − x1² / `cost_$ %` + 1e-09·[valve = "a&b"]',
+        'y = 3 − x1² / `cost_$ %` + 1e-9·[valve = "a&b"]',
         "",
         "Where missing: `cost_$ %` = 0.30000000000000004",
     ]
     assert fewfit.export(program, "latex").splitlines()[1] == (
-        r"y &= 3 - \frac{x_{1}^{2}}{\text{cost\_\$ \%}} + 1 \times 10^{-9} \cdot "
+        r"y &= 3 - \frac{x_{1}^{2}}{\text{cost\_\$ \%}} + 10^{-9} \, "
         r"[\text{valve} = \text{a\&b}] \\"
     )
 
@@ -273,7 +273,7 @@ def test_refusals_name_the_cause():
 def test_latex_compiles_and_stays_on_the_page(tmp_path):
     if shutil.which("pdflatex") is None and not os.environ.get("CI"):
         pytest.skip("needs pdflatex")
-    names = ["Δp (µbar)", "σ ≤ 3", "a*/b", "[c", r"50% & $x_1^2 \ ~#{"]
+    names = ["Δp (µbar)", "σ ≤ 3", "CO₂ 温度", "[c", r"50% & $x_1^2 \ ~#{"]
     table = pd.DataFrame(np.random.default_rng(0).normal(size=(400, 5)), columns=names)
     models = [fewfit.load(path) for path in sorted(FIXTURES.glob("*.json"))]
     models.append(fewfit.HammingClassifier(max_rules=3).fit(table, table.sum(axis=1) > 0))

@@ -19,11 +19,11 @@ from fewfit.table.design import Design
 from fewfit.table.schema import Schema
 
 
-def value(schema: Schema, column: int, fill: float | None = None) -> Expr:
+def value(schema: Schema, column: int, fill: float | None = None, complete: bool = False) -> Expr:
     """The column's code: a number, days since 1970, or a category's position (−1 if unseen)."""
     source = _input(schema, column)
     if source.column.kind != "category":
-        return Value(source, None if fill is None else float(fill))
+        return Value(source, None if fill is None else float(fill), complete)
     branches = [(one_of(schema, column, [c]), c) for c in range(len(source.column.categories))]
     return cases([*branches, (Missing(source), -1 if fill is None else fill)], -1)
 
@@ -61,7 +61,7 @@ def regressors(design: Design) -> list[Expr]:
     """One expression for each column of `design.matrix`."""
     schema = design.schema
     return [
-        value(schema, r.column, r.fill)
+        value(schema, r.column, r.fill, r.complete)
         if r.kind == "value"
         else operand(
             missing(schema, r.column)

@@ -3,17 +3,27 @@
 A model builds expressions with ordinary operators and the functions here, starting from the leaves
 that `fewfit.formula.columns` makes. `let` names a step, and a `Program` lists the results.
 Arithmetic keeps the order in which it is written.
+
+An `int` or a `Fraction` is an exact number, and a `float` a fitted one. An undefined value is NaN
+and makes NaN of all arithmetic on it, `min`, `max` and `clamp` included: x / 0, the logarithm of
+x ≤ 0, a negative power of 0, a fractional power of x < 0, and asin or acos beyond ±1. A comparison
+with NaN is false. Overflow gives infinity.
 """
 
 import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from fractions import Fraction
+from numbers import Rational
 from typing import Literal
 
 from fewfit.table.schema import Column
 
-Function = Literal["abs", "sqrt", "exp", "log", "sinh", "asinh", "tanh", "sin", "cos", "floor"]
+Function = Literal[
+    "abs", "sqrt", "exp", "log", "log10", "sin", "cos", "tan", "asin", "acos", "atan",
+    "sinh", "cosh", "tanh", "asinh", "erf", "floor",
+]  # fmt: skip
 COMPARISONS = ("<", "<=", ">", ">=", "==")
 
 # Longer lists are grouped, as compilers and databases limit depth and arguments.
@@ -34,34 +44,46 @@ class Expr:
     def __add__(self, other: "Operand") -> "Expr":
         return total([*_arguments(self, "+"), other])
 
-    def __radd__(self, other: float) -> "Expr":
+    def __radd__(self, other: "Operand") -> "Expr":
         return total([other, self])
 
     def __sub__(self, other: "Operand") -> "Expr":
         return self + -operand(other)
 
-    def __rsub__(self, other: float) -> "Expr":
+    def __rsub__(self, other: "Operand") -> "Expr":
         return total([other, -self])
 
     def __neg__(self) -> "Expr":
+        if isinstance(self, Call) and self.op == "/":
+            return -self.arguments[0] / self.arguments[1]
         first, *rest = _arguments(self, "*")
-        return product([-first.value, *rest] if isinstance(first, Number) else [-1, first, *rest])
+        if rest and not isinstance(first, Number):
+            return product([*_arguments(-first, "*"), *rest])
+        return -1 * self
 
     def __mul__(self, other: "Operand") -> "Expr":
         return product([*_arguments(self, "*"), other])
 
-    def __rmul__(self, other: float) -> "Expr":
+    def __rmul__(self, other: "Operand") -> "Expr":
         return product([other, *_arguments(self, "*")])
 
     def __truediv__(self, other: "Operand") -> "Expr":
         divisor = operand(other)
+        if isinstance(self, Number) and isinstance(divisor, Number) and divisor.value:
+            return operand(self.amount / divisor.amount)
         return self if divisor == Number(1) else Call("/", (operand(self), divisor))
 
-    def __rtruediv__(self, other: float) -> "Expr":
+    def __rtruediv__(self, other: "Operand") -> "Expr":
         return operand(other) / self
 
-    def __pow__(self, exponent: int) -> "Expr":
-        return self if exponent == 1 else Call("^", (operand(self), operand(exponent)))
+    def __pow__(self, exponent: "Operand") -> "Expr":
+        power = operand(exponent)
+        if power == Number(0):
+            return operand(1)
+        return self if power == Number(1) else Call("^", (operand(self), power))
+
+    def __rpow__(self, base: "Operand") -> "Expr":
+        return operand(base) ** self
 
     def __lt__(self, other: "Operand") -> "Expr":
         return Call("<", (operand(self), operand(other)))
@@ -91,7 +113,7 @@ class Expr:
         raise TypeError("An expression has no truth value yet; use &, |, ~ or cases().")
 
 
-Operand = Expr | float
+Operand = Expr | float | Fraction
 
 
 @dataclass(frozen=True)
@@ -109,7 +131,29 @@ class Input:
 
 @dataclass(frozen=True)
 class Number(Expr):
+    """An exact number belongs to the formula's shape, as the 3/2 of a^(3/2), and is not rounded."""
+
     value: float
+    exact: bool = field(default=False, compare=False)
+
+    @property
+    def amount(self) -> float | Fraction:
+        return Fraction(self.value).limit_denominator(10**6) if self.exact else self.value
+
+
+@dataclass(frozen=True)
+class Pi(Expr):
+    pass
+
+
+PI = Pi()
+
+
+@dataclass(frozen=True)
+class Parameter(Expr):
+    """A constant that is yet to be fitted. `substitute` gives it a value."""
+
+    name: str
 
 
 @dataclass(frozen=True)
@@ -130,6 +174,8 @@ class Value(Expr):
 
     input: Input
     fill: float | None = None
+    # A column without gaps in training has a fill too, but printouts leave that unsaid.
+    complete: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -224,7 +270,8 @@ def operand(value: Operand) -> Expr:
         return Call("indicator", (value,)) if is_condition(value) else value
     if not math.isfinite(value):
         raise ValueError(f"A formula cannot hold the number {value}.")
-    return Number(float(value) + 0.0)
+    exact = isinstance(value, Rational) and Number(float(value), True).amount == value
+    return Number(float(value) + 0.0, exact)
 
 
 def let(name: str, body: Operand) -> Step:
@@ -233,16 +280,16 @@ def let(name: str, body: Operand) -> Step:
 
 
 def total(terms: Iterable[Operand]) -> Expr:
-    return _joined("+", [operand(term) for term in terms], neutral=Number(0.0))
+    return _joined("+", [operand(term) for term in terms], neutral=operand(0))
 
 
 def product(factors: Iterable[Operand]) -> Expr:
     parts = [operand(factor) for factor in factors]
-    constant = math.prod(part.value for part in parts if isinstance(part, Number))
+    constant = math.prod(part.amount for part in parts if isinstance(part, Number))
     if constant == 0:
-        return Number(0.0)
+        return operand(0)
     rest = [part for part in parts if not isinstance(part, Number)]
-    return _joined("*", [operand(constant), *rest], neutral=Number(1.0))
+    return _joined("*", [operand(constant), *rest], neutral=operand(1))
 
 
 def affine(intercept: float, weights: Iterable[float], terms: Iterable[Operand]) -> Expr:

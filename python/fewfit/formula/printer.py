@@ -1,5 +1,6 @@
 """What printers share: infix arithmetic with the fewest brackets, and safe names."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
@@ -15,11 +16,14 @@ from fewfit.formula.expression import (
     Missing,
     Number,
     OneOf,
+    Parameter,
+    Pi,
     State,
     Step,
     Truth,
     Value,
     Within,
+    operand,
 )
 from fewfit.formula.program import Program
 
@@ -52,15 +56,22 @@ class Printer:
     names: dict[Expr, str]
 
     def show(self, expr: Expr, at_least: Binds = Binds.CASES) -> str:
-        text, binds = self.piece(expr)
+        return self.held(self.piece(expr), at_least)
+
+    def held(self, piece: Piece, at_least: Binds) -> str:
+        text, binds = piece
         return text if binds >= at_least else self.bracket(text)
 
     def piece(self, expr: Expr) -> Piece:
         match expr:
             case Number(value) if value < 0:
                 return self.negative(-expr)
-            case Number(value):
-                return self.number(value), Binds.ATOM
+            case Number():
+                return self.constant(expr)
+            case Pi():
+                return self.pi(), Binds.ATOM
+            case Parameter(name):
+                return self.parameter(name), Binds.ATOM
             case Label(label):
                 return self.label(label), Binds.ATOM
             case Truth(truth):
@@ -75,7 +86,7 @@ class Printer:
                 return self.within(expr)
             case Cases():
                 return self.cases(expr)
-            case Call("*") if _is_negative(expr):
+            case Call() if _is_negative(expr):
                 return self.negative(-expr)
             case Call(op, arguments):
                 return self.call(op, arguments)
@@ -123,6 +134,15 @@ class Printer:
     def negative(self, magnitude: Expr) -> Piece:
         return self.symbol("-").strip() + self.show(magnitude, Binds.PRODUCT), Binds.SUM
 
+    def constant(self, number: Number) -> Piece:
+        return self.number(number.value), Binds.ATOM
+
+    def pi(self) -> str:
+        return self.number(math.pi)
+
+    def parameter(self, name: str) -> str:
+        raise ValueError(f"The constant {name!r} has no value yet; fit the formula first.")
+
     def number(self, value: float) -> str:
         return repr(float(value))
 
@@ -130,7 +150,7 @@ class Printer:
         return self.label(value)
 
     def indicator(self, condition: Expr) -> Piece:
-        return self.cases(Cases(((condition, Number(1.0)),), Number(0.0)))
+        return self.cases(Cases(((condition, operand(1)),), operand(0)))
 
     def clamp(self, value: Expr, low: Expr, high: Expr) -> Piece:
         return self.call("min", [Call("max", (value, low)), high])
@@ -210,5 +230,6 @@ def refuse_nul(text: str) -> str:
 
 
 def _is_negative(expr: Expr) -> bool:
-    first = expr.arguments[0] if isinstance(expr, Call) and expr.op == "*" else expr
-    return isinstance(first, Number) and first.value < 0
+    if isinstance(expr, Call) and expr.op in ("*", "/"):
+        return _is_negative(expr.arguments[0])
+    return isinstance(expr, Number) and expr.value < 0

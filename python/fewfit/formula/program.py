@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, TypeVar
 
+from fewfit.formula.domain import is_partial
 from fewfit.formula.expression import READERS, Call, Expr, Input, State, Step, Value, leaves
 
 
@@ -63,6 +64,17 @@ class Program:
 
         return any(map(inside, [*self._results, *(step.body for step in self.steps)]))
 
+    def may_be_undefined(self, expr: Expr) -> bool:
+        return _may_be_undefined(expr, self._undefined_steps)
+
+    @cached_property
+    def _undefined_steps(self) -> set[Step]:
+        found: set[Step] = set()
+        for step in self.steps:
+            if _may_be_undefined(step.body, found):
+                found.add(step)
+        return found
+
     def leaves(self, kind: type[Leaf]) -> list[Leaf]:
         return [leaf for leaf in self._leaves if isinstance(leaf, kind)]
 
@@ -80,3 +92,14 @@ class Program:
                     pending.append(leaf.body)
                 found[leaf] = None
         return found
+
+
+def _may_be_undefined(expr: Expr, steps: set[Step]) -> bool:
+    match expr:
+        case Step():
+            return expr in steps
+        case State() | Value(fill=None):
+            return True
+        case Call(op, arguments) if is_partial(op, arguments):
+            return True
+    return any(_may_be_undefined(part, steps) for part in expr.parts)

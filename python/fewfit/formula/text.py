@@ -5,16 +5,21 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import Any, ClassVar
 
+import numpy as np
+
 from fewfit.formula.expression import (
+    Call,
     Cases,
     Expr,
     Input,
     Missing,
     Number,
     OneOf,
+    Parameter,
     State,
     Value,
     Within,
+    operand,
     soft,
     soft_written_out,
 )
@@ -54,7 +59,8 @@ class TextPrinter(Printer):
 
     def __init__(self, program: Program, digits: int | None = None) -> None:
         self.program, self.digits = program, digits
-        unique = Namer(input.name for input in program.inputs)
+        constants = [parameter.name for parameter in program.leaves(Parameter)]
+        unique = Namer([*(input.name for input in program.inputs), *constants])
         self.outputs = {o: self.output_name(o, unique) for o in program.outputs}
         self.names = {v: self.name(unique(v.name)) for v in program.states}
         self.names |= {step: self.name(unique(step.name)) for step in program.steps}
@@ -94,7 +100,9 @@ class TextPrinter(Printer):
         """Titles, each with its equations."""
         notes = {
             "Where missing:": [
-                self.show(v.equals(v.fill)) for v in self.noted if v.fill is not None
+                self.show(v.equals(v.fill))
+                for v in self.noted
+                if v.fill is not None and not v.complete
             ],
             "At the start:": [self.show(s.equals(s.initial)) for s in self.program.states],
         }
@@ -119,16 +127,52 @@ class TextPrinter(Printer):
     def number(self, value: float) -> str:
         if self.digits is not None:
             value = float(f"{value:.{self.digits}g}")
-        return repr(float(value)).removesuffix(".0")
+        plain = np.format_float_positional(value, trim="-")
+        short = np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "")
+        return short if 0 < value < 1e-4 or plain.endswith("00000") or value >= 1e16 else plain
+
+    def constant(self, number: Number) -> Piece:
+        if number.exact and not number.value.is_integer():
+            return str(number.amount), Binds.PRODUCT
+        return str(number.amount) if number.exact else self.number(number.value), Binds.ATOM
+
+    def pi(self) -> str:
+        return "π"
+
+    def parameter(self, name: str) -> str:
+        return self.name(name)
 
     def call(self, op: str, arguments: Sequence[Expr]) -> Piece:
-        if op != "^":
-            return super().call(op, arguments)
-        base, exponent = arguments
-        return self.show(base, Binds.ATOM) + self.superscript(exponent), Binds.POWER
+        if op in ("*", "/"):
+            above, below = _sides(Call(op, tuple(arguments)))
+            return self.quotient(above or [operand(1)], below) if below else self.factors(above)
+        if _is_root(Call(op, tuple(arguments))):
+            return self.root(arguments[0]), Binds.POWER
+        if op == "^":
+            return self.power(*arguments), Binds.POWER
+        return super().call(op, arguments)
 
-    def superscript(self, exponent: Any) -> str:
-        return str(int(exponent.value)).translate(_SUPERSCRIPTS)
+    def factors(self, factors: list[Expr]) -> Piece:
+        if len(factors) == 1:
+            return self.piece(factors[0])
+        # Roots go last, since √x·y could be read as √(x·y).
+        ordered = sorted(factors, key=_is_root)
+        return self.times([self.show(factor, Binds.PRODUCT) for factor in ordered]), Binds.PRODUCT
+
+    def times(self, factors: list[str]) -> str:
+        return self.symbol("*").join(factors)
+
+    def quotient(self, above: list[Expr], below: list[Expr]) -> Piece:
+        top = self.held(self.factors(above), Binds.PRODUCT)
+        return f"{top} / {self.held(self.factors(below), Binds.POWER)}", Binds.PRODUCT
+
+    def root(self, radicand: Expr) -> str:
+        return "√" + self.show(radicand, Binds.ATOM)
+
+    def power(self, base: Expr, exponent: Expr) -> str:
+        if isinstance(exponent, Number) and exponent.value.is_integer():
+            return self.show(base, Binds.ATOM) + str(int(exponent.value)).translate(_SUPERSCRIPTS)
+        return f"{self.show(base, Binds.ATOM)}^{self.show(exponent, Binds.ATOM)}"
 
     def clamp(self, value: Expr, low: Expr, high: Expr) -> Piece:
         return self.function("clamp", map(self.show, (value, low, high))), Binds.ATOM
@@ -174,3 +218,28 @@ class TextPrinter(Printer):
             for condition, result in cases.branches
         ]
         return "".join(branches) + self.show(cases.default), Binds.CASES
+
+
+def _is_root(expr: Expr) -> bool:
+    match expr:
+        case Call("sqrt") | Call("^", [_, Number(0.5, True)]):
+            return True
+    return False
+
+
+def _sides(expr: Expr) -> tuple[list[Expr], list[Expr]]:
+    """The factors above and below the line of one fraction."""
+    match expr:
+        case Call("*", factors):
+            sides = [_sides(factor) for factor in factors]
+            return [f for above, _ in sides for f in above], [f for _, b in sides for f in b]
+        case Call("/", [top, bottom]):
+            above, below = _sides(top)
+            inner, outer = _sides(bottom)
+            return above, [*below, *([bottom] if outer else inner)]
+        case Call("^", [base, Number(value) as exponent]) if value < 0:
+            return [], [base**-exponent]
+        case Number(exact=True):
+            p, q = expr.amount.as_integer_ratio()
+            return [operand(p)] * (p != 1), [operand(q)] * (q != 1)
+    return [expr], []

@@ -13,7 +13,7 @@ _POWER = "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"
 _TOKEN = re.compile(
     rf"""`(?P<quoted>[^`]*)`
     | "(?:\\.|[^"])*"
-    | (?P<mantissa>\d[\d.]*)e(?P<exponent>[-+]\d{{1,3}}) | \d[\d.]*
+    | (?P<mantissa>\d[\d.]*)e(?P<exponent>[-+]?\d{{1,3}}) | \d[\d.]*
     | (?P<power>[{_POWER}]+)
     | (?P<name>[^\W\d{_POWER}][^\W{_POWER}]*)(?P<call>\()?
     | (?P<sign>\ [+−])\  | .""",

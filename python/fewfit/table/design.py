@@ -23,6 +23,8 @@ class Regressor:
     kind: Literal["value", "missing", "equals"] = "value"
     fill: float = 0.0
     category: int = 0
+    # Whether the column had no gaps in training, so that `fill` is only a precaution.
+    complete: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,8 @@ class Design:
         regressors = []
         for j, column in enumerate(schema.columns):
             if column.kind != "category" and j not in gaps:
-                regressors.append(Regressor(j, fill=_short(typical[j], high[j] - low[j])))
+                fill = _short(typical[j], high[j] - low[j])
+                regressors.append(Regressor(j, fill=fill, complete=True))
                 continue
             present = codes[~np.isnan(codes[:, j]), j]
             if column.kind == "category":

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import Any, ClassVar
+from typing import Any, ClassVar, get_args
 
+from fewfit.formula.domain import is_partial
 from fewfit.formula.expression import (
     Cases,
     Expr,
+    Function,
     Input,
     Label,
     Missing,
+    Number,
     OneOf,
     State,
     Value,
@@ -39,7 +42,7 @@ or_eq private protected public register reinterpret_cast requires restrict retur
 sizeof small static static_assert static_cast stderr stdin stdout struct switch template this
 thread_local throw true try typedef typeid typename typeof typeof_unqual union unix unsigned using
 virtual void volatile wchar_t while xor xor_eq
-asinh cos exp fabs floor fmax fmin in isnan log out pow sin sinh sqrt state tanh
+fabs in isnan out pow state
 """
 
 _NOTES = {
@@ -53,6 +56,12 @@ _HELPERS = {
     "  return x < low ? low : x > high ? high : x;\n}}",
     "soft": "double {}(double t) {{ return t / sqrt(1 + t * t / 4); }}",
     "square": "double {}(double x) {{ return x * x; }}",
+    "divide": "double {}(double a, double b) {{ return b != 0 ? a / b : NAN; }}",
+    "log": "double {}(double x) {{ return x > 0 ? log(x) : NAN; }}",
+    "log10": "double {}(double x) {{ return x > 0 ? log10(x) : NAN; }}",
+    "power": "double {}(double x, double p) {{ return x == 0 && p < 0 ? NAN : pow(x, p); }}",
+    "min": "double {}(double a, double b) {{ return a < b || isnan(a) ? a : b; }}",
+    "max": "double {}(double a, double b) {{ return a > b || isnan(a) ? a : b; }}",
     "is": "int {}(const char *value, const char *category) {{\n"
     "  return value && strcmp(value, category) == 0;\n}}",
 }
@@ -66,7 +75,7 @@ class CPrinter(Printer):
         self.prefix = prefix
         self.helpers: set[str] = set()
         own = [f"{prefix}_{name}" for name in [*_HELPERS, "inputs", "outputs", "state"]]
-        self.reserved = [*_RESERVED.split(), *own]
+        self.reserved = [*_RESERVED.split(), *get_args(Function), *own]
         local, field = Namer(self.reserved), Namer(self.reserved)
         self.names = {v: local(identifier(name)) for v, name in variables(program).items()}
         self.fields = {input: field(identifier(input.name)) for input in program.inputs}
@@ -76,10 +85,17 @@ class CPrinter(Printer):
         return self.function(f"{self.prefix}_{name}", arguments), Binds.ATOM
 
     def call(self, op: str, arguments: Sequence[Expr]) -> Piece:
-        if op in ("min", "max"):
-            return reduce(lambda a, b: f"f{op}({a}, {b})", map(self.show, arguments)), Binds.ATOM
-        if op == "^" and self.show(arguments[1]) == "2.0":
-            return self.helper("square", [self.show(arguments[0])])
+        shown = map(self.show, arguments)
+        match op, arguments:
+            case "min" | "max", _:
+                return reduce(lambda a, b: self.helper(op, [a, b])[0], shown), Binds.ATOM
+            case "^", [base, Number(2)]:
+                return self.helper("square", [self.show(base)])
+            case "^", [_, Number(exponent)] if exponent > 0:
+                pass
+            case "/" | "^" | "log" | "log10", _ if is_partial(op, arguments):
+                # C's own answer at zero is infinity.
+                return self.helper({"/": "divide", "^": "power"}.get(op, op), shown)
         return super().call(op, arguments)
 
     def clamp(self, value: Expr, low: Expr, high: Expr) -> Piece:

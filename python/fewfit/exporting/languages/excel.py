@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from fewfit.exporting.source import program_of
 from fewfit.files.atomic import replacing
+from fewfit.formula.domain import is_whole, never_negative
 from fewfit.formula.expression import (
     Cases,
     Expr,
@@ -79,7 +80,19 @@ class ExcelPrinter(Printer):
     def call(self, op: str, arguments: Sequence[Expr]) -> Piece:
         if op in ("and", "or"):
             return self.function(op, map(self.show, arguments)), Binds.ATOM
+        if op == "^" and not never_negative(arguments[0]):
+            return self._power(*arguments), Binds.ATOM
         return super().call(op, arguments)
+
+    def _power(self, base: Expr, exponent: Expr) -> str:
+        power = self.function("^", [self.show(base), self.show(exponent)])
+        if is_whole(exponent) or not isinstance(exponent, Number):
+            return power
+        # Spreadsheets take odd roots of negative numbers.
+        return f"IF({self.show(base < 0)},NA(),{power})"
+
+    def pi(self) -> str:
+        return "PI()"
 
     def function(self, name: str, arguments: Iterable[str]) -> str:
         return f"{self.functions.get(name, name).upper()}({','.join(arguments)})"

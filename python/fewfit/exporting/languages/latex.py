@@ -5,43 +5,32 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any, ClassVar
 
-from fewfit.formula.expression import Cases, Expr
-from fewfit.formula.printer import Binds, Piece, printable
+from fewfit.exporting.languages.latex_names import as_symbol, as_words
+from fewfit.formula.expression import Call, Cases, Expr, Number
+from fewfit.formula.printer import Binds, Piece
 from fewfit.formula.program import Program
 from fewfit.formula.text import TextPrinter
 
-# TeX's text fonts lack these.
-_SYMBOLS = (
-    "αalpha βbeta γgamma δdelta εvarepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu νnu ξxi πpi "
-    "ρrho σsigma τtau υupsilon φvarphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi "
-    "ΣSigma ΦPhi ΨPsi ΩOmega ≤le ≥ge ≠ne ≈approx ∞infty ∂partial"
+_DELIMITERS = {"abs": (r"\lvert ", r"\rvert"), "floor": (r"\lfloor ", r"\rfloor")}
+_CIRCULAR = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+_OPERATORS = (
+    {name: f"\\{name}" for name in (*_CIRCULAR, "exp", "min", "max")}
+    | {f"a{name}": rf"\arc{name}" for name in ("sin", "cos", "tan")}
+    | {"log": r"\ln", "log10": r"\log_{10}"}
 )
-_ESCAPES = str.maketrans(
-    {c: f"\\{c}" for c in "#$%&_{}"}
-    | {entry[0]: rf"\ensuremath{{\{entry[1:]}}}" for entry in _SYMBOLS.split()}
-    | {
-        "\\": r"\textbackslash{}",
-        "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "−": "-",
-    }
-)
-_DELIMITERS = {"sqrt": r"\sqrt{%s}", "abs": r"\lvert %s\rvert", "floor": r"\lfloor %s\rfloor"}
+# A longer exponent of e is written exp(…).
+_LONGEST_EXPONENT = 12
 # About what fits the page of LaTeX's article class.
 _CHARACTERS_PER_LINE = 62
 _NEXT_LINE = " \\\\\n  "
 _TOKEN = re.compile(
     r"(?P<gap> [-+] | \\text\{ (?:and|or) \} |(?<=,) )"
-    r"|(?P<opens>\\begin\{cases\}|\\left\(|\{)|(?P<closes>\\end\{cases\}|\\right\)|\})|\\."
+    r"|(?P<opens>\\begin\{cases\}|\\left|\{)|(?P<closes>\\end\{cases\}|\\right|\})|\\."
 )
 
 
 class LatexPrinter(TextPrinter):
     symbols: ClassVar = {
-        "*": r" \cdot ",
         "<=": r" \le ",
         ">=": r" \ge ",
         "==": " = ",
@@ -52,43 +41,79 @@ class LatexPrinter(TextPrinter):
         "or": r" \text{ or } ",
     }
 
+    def __init__(self, program: Program, digits: int | None = None) -> None:
+        self._meanings: dict[str, str] = {}
+        super().__init__(program, digits)
+
     def words(self, text: str) -> str:
-        return r"\text{" + printable(text).translate(_ESCAPES) + "}"
+        return as_words(text)
 
     def name(self, text: str) -> str:
-        if symbol := re.fullmatch("([A-Za-z])([0-9]*)", text):
-            return f"{symbol[1]}_{{{symbol[2]}}}" if symbol[2] else text
-        return self.words(text)
+        symbol = as_symbol(text)
+        # m1 and m_1 cannot both be m₁.
+        is_free = symbol is not None and self._meanings.setdefault(symbol, text) == text
+        return symbol if symbol and is_free else self.words(text)
 
     def label(self, value: Any) -> str:
         return self.words(str(value))
 
-    def number(self, value: float) -> str:
-        mantissa, _, exponent = super().number(value).partition("e")
-        return rf"{mantissa} \times 10^{{{int(exponent)}}}" if exponent else mantissa
+    def constant(self, number: Number) -> Piece:
+        text, binds = super().constant(number)
+        mantissa, _, exponent = text.partition("e")
+        if not exponent:
+            return text, binds
+        return rf"{mantissa} \times 10^{{{exponent}}}".removeprefix(r"1 \times "), Binds.PRODUCT
 
-    def bracket(self, text: str) -> str:
+    def pi(self) -> str:
+        return r"\pi"
+
+    def bracket(self, text: str, left: str = "(", right: str = ")") -> str:
         # \left and \right cannot span lines, so they are kept for what is tall.
         is_tall = r"\frac" in text or r"\begin" in text
-        return rf"\left({text}\right)" if is_tall else rf"\bigl({text}\bigr)"
-
-    def superscript(self, exponent: Any) -> str:
-        return f"^{{{int(exponent.value)}}}"
+        return rf"\left{left}{text}\right{right}" if is_tall else left + text + right
 
     def set_of(self, labels: list[str]) -> str:
         return r"\{" + ", ".join(labels) + r"\}"
 
     def call(self, op: str, arguments: Sequence[Expr]) -> Piece:
-        if op == "/":
-            return rf"\frac{{{self.show(arguments[0])}}}{{{self.show(arguments[1])}}}", Binds.POWER
-        return super().call(op, arguments)
+        if op != "exp":
+            return super().call(op, arguments)
+        exponent = self.show(arguments[0])
+        if _width(exponent) > _LONGEST_EXPONENT or re.search(r"\\frac|\^", exponent):
+            return self.function(op, [exponent]), Binds.ATOM
+        return rf"\mathrm{{e}}^{{{exponent}}}", Binds.POWER
+
+    def times(self, factors: list[str]) -> str:
+        # Symbols stand side by side, but words and numbers would run together.
+        gaps = (
+            r" \cdot " if re.match(r"\d|\\text", right) or left.startswith(r"\text") else r" \, "
+            for left, right in pairwise(factors)
+        )
+        return factors[0] + "".join(gap + f for gap, f in zip(gaps, factors[1:], strict=True))
+
+    def quotient(self, above: list[Expr], below: list[Expr]) -> Piece:
+        first, *rest = above
+        if rest and isinstance(first, Number) and not first.exact:
+            fraction, _ = self.quotient(rest, below)
+            return self.times([self.show(first, Binds.PRODUCT), fraction]), Binds.PRODUCT
+        return rf"\frac{{{self.factors(above)[0]}}}{{{self.factors(below)[0]}}}", Binds.POWER
+
+    def root(self, radicand: Expr) -> str:
+        return rf"\sqrt{{{self.show(radicand)}}}"
+
+    def power(self, base: Expr, exponent: Expr) -> str:
+        raised = f"^{{{self.show(exponent)}}}"
+        match base, exponent:
+            case Call(op, [angle]), Number(2) if op in _CIRCULAR:
+                return _OPERATORS[op] + raised + self.bracket(self.show(angle))
+        return self.show(base, Binds.ATOM) + raised
 
     def function(self, name: str, arguments: Iterable[str]) -> str:
         listed = ", ".join(arguments)
         if name in _DELIMITERS:
-            return _DELIMITERS[name] % listed
-        name = self.functions.get(name, name).translate(_ESCAPES)
-        return rf"\operatorname{{{name}}}{self.bracket(listed)}"
+            return self.bracket(listed, *_DELIMITERS[name])
+        operator = _OPERATORS.get(name, r"\operatorname{" + name.replace("_", r"\_") + "}")
+        return operator + self.bracket(listed)
 
     def cases(self, cases: Cases) -> Piece:
         branches = [(self.show(r), rf"\text{{if }} {self.show(c)}") for c, r in cases.branches]
@@ -106,8 +131,8 @@ class LatexPrinter(TextPrinter):
         return "\\begin{cases}\n  " + _NEXT_LINE.join(rows) + "\n\\end{cases}", Binds.POWER
 
 
-def write(program: Program) -> str:
-    printer = LatexPrinter(program)
+def write(program: Program, digits: int | None = None) -> str:
+    printer = LatexPrinter(program, digits)
     equations = printer.equations()
     room = max(30, _CHARACTERS_PER_LINE - max(_width(name) for name, _ in equations))
     rows = [
@@ -122,7 +147,7 @@ def write(program: Program) -> str:
 def _width(text: str) -> int:
     """Roughly, in characters. A plus sign with its spaces takes two."""
     lines = re.sub(r"\\(begin|end)\{cases\}", "", text).split("\\\\")
-    return max(len(re.sub(r"\\[a-z]+|[{}^_\n]| (?![-+])", "", line)) for line in lines)
+    return max(len(re.sub(r"\\[a-z,]+|[{}^_\n]| (?![-+])", "", line)) for line in lines)
 
 
 def _wrapped(text: str, room: int, indent: str) -> str:

@@ -2,17 +2,20 @@
 
 import builtins
 import keyword
-from collections.abc import Sequence
-from typing import Any, ClassVar, get_args
+from collections.abc import Iterable, Sequence
+from typing import Any, get_args
 
+from fewfit.formula.domain import is_partial
 from fewfit.formula.expression import (
     Cases,
     Expr,
     Function,
     Input,
     Missing,
+    Number,
     OneOf,
     State,
+    Step,
     Value,
     Within,
 )
@@ -44,27 +47,67 @@ def _category(value):
         return None
     return str(value) if isinstance(value, str) else str(value).removesuffix(".0")
 """
-_SOFT = """\
+_HELPERS = {
+    "soft": """\
 def _soft(t):
     return t / math.sqrt(1 + t * t / 4)
-"""
+""",
+    "divide": """\
+def _divide(a, b):
+    return a / b if b else math.nan
+""",
+    "extreme": """\
+def _extreme(choose, *values):
+    return math.nan if any(map(math.isnan, values)) else choose(values)
+""",
+    "real": """\
+def _real(function, x, *more):
+    # NaN where the function is undefined, and infinity where it overflows.
+    try:
+        return function(x, *more)
+    except ValueError:
+        return math.nan
+    except OverflowError:
+        return math.copysign(math.inf, function(math.copysign(1, x), *more))
+""",
+}
+_NEVER_RAISE = ("abs", "atan", "tanh", "asinh", "erf")
 _READERS = {"number": _NUMBER, "date": _DAYS, "category": _CATEGORY}
 RESERVED = (*keyword.kwlist, *dir(builtins), "math", "datetime", "row", "state", "results")
 
 
 class PythonPrinter(Printer):
-    symbols: ClassVar = {"^": " ** "}
-    functions: ClassVar = {f: f"math.{f}" for f in get_args(Function) if f != "abs"}
-    functions["soft"] = "_soft"
-
     def __init__(self, program: Program) -> None:
+        self.program = program
+        self.helpers: set[str] = set()
         self.unique = Namer(RESERVED)
         self.names = {v: self.unique(identifier(name)) for v, name in variables(program).items()}
 
+    def helper(self, name: str, arguments: Iterable[str]) -> Piece:
+        self.helpers.add(name)
+        return self.function(f"_{name}", arguments), Binds.ATOM
+
     def call(self, op: str, arguments: Sequence[Expr]) -> Piece:
-        if op == "^":
-            return self.infix(op, arguments, Binds.ATOM), Binds.POWER
+        shown = map(self.show, arguments)
+        match op, arguments:
+            case "^", [Value() | State() | Step() as base, Number(2)]:
+                return super().call("*", [base, base])
+            case "/", _ if is_partial(op, arguments):
+                return self.helper("divide", shown)
+            case "min" | "max", _ if any(map(self.program.may_be_undefined, arguments[1:])):
+                # Python's own keep a NaN only if it comes first.
+                return self.helper("extreme", [op, *shown])
+        if op in _NEVER_RAISE:
+            return self.function(op if op == "abs" else f"math.{op}", shown), Binds.ATOM
+        if op in ("^", *get_args(Function)):
+            return self.helper("real", [f"math.{op}".replace("^", "pow"), *shown])
         return super().call(op, arguments)
+
+    def soft(self, value: Expr) -> Piece:
+        return self.helper("soft", [self.show(value)])
+
+    def pi(self) -> str:
+        return "math.pi"
 
     def assignment(self, name: str, body: Expr) -> list[str]:
         if not isinstance(body, Cases):
@@ -116,7 +159,7 @@ def write(program: Program) -> str:
     blocks = [
         heading(program, f"{main}({arguments})") + "\n\n" + imports(program),
         *readers(program),
-        *[_SOFT] * program.calls("soft"),
+        *(_HELPERS[helper] for helper in sorted(printer.helpers)),
         function(
             f"evaluate({arguments})", ['"""All results, by name."""', *body, "return results"]
         ),

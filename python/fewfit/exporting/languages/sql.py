@@ -1,8 +1,9 @@
 """One SELECT, in SQLite's dialect, that adds the model's results to a table's columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
+from fewfit.formula.domain import domain, is_partial
 from fewfit.formula.expression import (
     Cases,
     Expr,
@@ -32,6 +33,17 @@ class SqlPrinter(Printer):
     def _read(self, value: Value) -> str:
         number = _number(value.input)
         return number if value.fill is None else f"COALESCE({number}, {value.fill!r})"
+
+    def call(self, op: str, arguments: Sequence[Expr]) -> Piece:
+        if op == "erf":
+            raise ValueError("SQLite has no erf; export this model to another language.")
+        if not is_partial(op, arguments):
+            return super().call(op, arguments)
+        if op == "/":
+            top, bottom = self.show(arguments[0], Binds.PRODUCT), self.show(arguments[1])
+            return f"{top} / NULLIF({bottom}, 0)", Binds.PRODUCT
+        value, _ = super().call(op, arguments)
+        return f"CASE WHEN {self.show(domain(op, arguments))} THEN {value} END", Binds.ATOM
 
     def function(self, name: str, arguments: Iterable[str]) -> str:
         return super().function(self.functions.get(name, name).upper(), arguments)

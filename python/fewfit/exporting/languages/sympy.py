@@ -10,14 +10,16 @@ from fewfit.formula.expression import (
     Function,
     Label,
     Missing,
+    Number,
     OneOf,
     Value,
     Within,
     any_of,
     soft_written_out,
 )
-from fewfit.formula.printer import Binds, Namer, Piece, identifier, variables
+from fewfit.formula.printer import Binds, Namer, Piece, Printer, identifier, variables
 from fewfit.formula.program import Program
+from fewfit.formula.symbolic import flag_name
 
 _HEADING = '''\
 """A model exported by fewfit, as SymPy expressions.
@@ -37,7 +39,18 @@ def written_out(expression):
 
 
 def _value(expression, known):
-    value = sp.sympify(expression).xreplace(known).doit()
+    """Part by part, so that an undefined part gives NaN and never a complex number."""
+    expression = sp.sympify(expression)
+    if isinstance(expression, sp.Piecewise):
+        return next(_value(arm, known) for arm, test in expression.args if _value(test, known))
+    parts = [_value(part, known) for part in expression.args]
+    if sp.nan in parts:
+        return sp.false if expression.is_Relational else sp.nan
+    value = expression.func(*parts) if parts else known.get(expression, expression)
+    return sp.nan if value.is_number and not value.is_extended_real else value
+
+
+def _result(value):
     return CLASSES[value] if value in CLASSES else sp.Float(float(value))
 
 
@@ -45,19 +58,20 @@ def evaluate(row, state=None):
     """`state`, for a dynamic model, starts as a copy of INITIAL_STATE and is updated."""
     known = {s: sp.Float(value) for s, value in {**encode(row), **(state or {})}.items()}
     for symbol, step in STEPS.items():
-        known[symbol] = _value(step, known)
+        known[symbol] = _result(_value(step, known))
     for symbol, update in NEXT_STATE.items():
-        state[symbol] = _value(update, known)
-    return {name: _value(output, known) for name, output in OUTPUTS.items()}
+        state[symbol] = _result(_value(update, known))
+    return {name: _result(_value(output, known)) for name, output in OUTPUTS.items()}
 '''
 
 
-class SympyPrinter(python.PythonPrinter):
+class SympyPrinter(Printer):
     """Numbers are symbols, and so are the 0/1 answers to "is it missing?" and "is it open?"."""
 
     functions: ClassVar = {f: f"sp.{f}" for f in get_args(Function)} | {
         op: f"sp.{op.title()}" for op in ("abs", "min", "max", "and", "or", "not")
     }
+    symbols: ClassVar = {"^": " ** "}
 
     def __init__(self, program: Program) -> None:
         self.unique = Namer([*python.RESERVED, "sp", "encode", "evaluate", "written_out"])
@@ -86,14 +100,25 @@ class SympyPrinter(python.PythonPrinter):
         return self.names[leaf]
 
     def _flag(self, test: Missing | OneOf) -> str:
-        asks = "is missing" if isinstance(test, Missing) else f"= {test.categories[0]}"
-        name = f"[{test.input.name} {asks}]"
-        return self._declare(test, name, f"float({self._reader.show(test)})")
+        return self._declare(test, flag_name(test), f"float({self._reader.show(test)})")
 
     def call(self, op: str, arguments: Sequence[Expr]) -> Piece:
         if op in ("and", "or", "=="):
             return self.function(op.replace("==", "sp.Eq"), map(self.show, arguments)), Binds.ATOM
+        if op == "^":
+            return self.infix(op, arguments, Binds.ATOM), Binds.POWER
+        if op == "log10":
+            return self.function("log", [self.show(arguments[0]), "10"]), Binds.ATOM
         return super().call(op, arguments)
+
+    def constant(self, number: Number) -> Piece:
+        p, q = number.amount.as_integer_ratio()
+        if number.exact:
+            return str(p) if q == 1 else f"sp.Rational({p}, {q})", Binds.ATOM
+        return super().constant(number)
+
+    def pi(self) -> str:
+        return "sp.pi"
 
     def indicator(self, condition: Expr) -> Piece:
         match condition:
