@@ -1,6 +1,7 @@
 """What fewfit's estimators share."""
 
 import os
+import warnings
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -15,8 +16,12 @@ from fewfit.arrays import Flags, Floats, Ints
 from fewfit.files.atomic import write_text
 from fewfit.formula.program import Program
 from fewfit.pages import renderer
-from fewfit.table.schema import Schema, as_table, refuse_infinity
+from fewfit.prediction.profile import Profile, extremes
+from fewfit.prediction.unfamiliar import Unfamiliar, UnfamiliarInputWarning, familiar_bounds
+from fewfit.table.schema import Schema, as_table
 from fewfit.table.targets import Classes, class_target, target_frame, weighted_rows
+
+_FEW_ROWS = 1000
 
 
 class Compiled:
@@ -90,7 +95,10 @@ class Training:
 
 
 class TableModel(Model):
-    """A model whose input is a table. Its `model_` has a `schema`."""
+    """A model whose input is a table. Its `model_` has a `schema`.
+
+    If that has a field `profile` too, the model warns of rows unlike those of training.
+    """
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -108,6 +116,13 @@ class TableModel(Model):
         if model.schema.named:
             self.feature_names_in_ = np.array(model.schema.names, dtype=object)
         self._all_numbers = all(column.kind == "number" for column in model.schema.columns)
+        profile = self._profile()
+        if hasattr(model, "profile"):
+            self.profile_ = profile = profile.of_columns(self.used_columns())
+        self._familiar = familiar_bounds(model.schema, profile)
+
+    def _profile(self) -> Profile:
+        return getattr(self.model_, "profile", None) or Profile(())
 
     def _training(
         self,
@@ -126,15 +141,26 @@ class TableModel(Model):
         y_is_matrix = supervised and np.asarray(y).ndim == 2
         return Training(schema, codes, targets, weights, rows, y_is_matrix)
 
-    def _encode(self, X: Any, keep_float32: bool = False) -> Floats:
+    def _encode(self, X: Any, keep_float32: bool = False, notes: bool = True) -> Floats:
         """New rows as `Schema.encode` gives them, checked against the training columns."""
-        if self._is_ready_matrix(X):
-            refuse_infinity(X, self.model_.schema.columns)
+        if self._is_ready_matrix(X) and self._is_familiar(X):
             return X
         check_is_fitted(self)
         table = as_table(X, self)
         validate_data(self, table, reset=False, skip_check_array=True)
-        return self.model_.schema.encode(table, keep_float32)
+        schema = self.model_.schema
+        codes = schema.encode(table, keep_float32)
+        if notes and hasattr(self, "profile_") and not self._is_familiar(codes):
+            for note in Unfamiliar(schema, self.profile_).add(codes).notes():
+                warnings.warn(note, UnfamiliarInputWarning, stacklevel=4)
+        return codes
+
+    def _is_familiar(self, codes: Floats) -> bool:
+        """Whether every code is finite, and none needs a note."""
+        low, high = self._familiar
+        if len(codes) > _FEW_ROWS:
+            codes = np.array(extremes(codes))
+        return np.count_nonzero((codes >= low) & (codes <= high)) == codes.size
 
     def _is_ready_matrix(self, X: Any) -> bool:
         # scikit-learn's checks cost many times the prediction of one row.

@@ -21,5 +21,5 @@ class ColumnSelector(SelectorMixin, TableModel):
 
     def transform(self, X: Any) -> Any:
         """The columns that the model uses, in their original order."""
-        self._encode(X)
+        self._encode(X, notes=False)
         return super().transform(X)

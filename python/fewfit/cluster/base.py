@@ -17,6 +17,7 @@ from fewfit.cluster.clusters import Clusters
 from fewfit.cluster.space import Points, Space, checked_sparse
 from fewfit.execution import for_rows, on_threads
 from fewfit.formula.program import Program
+from fewfit.prediction.profile import Profile, ranges_of
 from fewfit.settings import check_choice, check_count, check_flag, count_or_auto, seed_from
 from fewfit.table.schema import as_table, is_dask
 from fewfit.table.weights import check_weights
@@ -58,7 +59,7 @@ class ClusterModel(TableModel):
 
     def _adopt(self, model: Any) -> None:
         if model.space.table is None:
-            for stale in "feature_names_in_", "_all_numbers":
+            for stale in "feature_names_in_", "_all_numbers", "profile_":
                 self.__dict__.pop(stale, None)
             self.model_, self.n_features_in_ = model, len(model.space.scales)
         else:
@@ -78,7 +79,8 @@ class ClusterModel(TableModel):
             return Points(space, space.points(matrix), weights, is_every_row=True)
         data = self._training(X, sample_weight=sample_weight, keep_float32=True)
         space = Space.of_table(data.schema, data.codes, data.weights, scale)
-        return Points(space, space.points(data.codes), data.weights, data.rows is None)
+        profile = Profile(ranges_of(data.schema, data.codes, np.flatnonzero(space.used_columns())))
+        return Points(space, space.points(data.codes), data.weights, data.rows is None, profile)
 
     def _points_of(self, X: Any) -> Any:
         if self._takes_as_sparse(X):

@@ -1,6 +1,6 @@
 """Fitted clusters: their centres and tree, and how a row finds its own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from fewfit.formula import expression
 from fewfit.formula.choices import at_smallest
 from fewfit.formula.expression import Expr, Label, let
 from fewfit.formula.program import Output, Program
+from fewfit.prediction.profile import Profile
 from fewfit.table.schema import Schema
 from fewfit.text import counted, listed
 
@@ -46,6 +47,7 @@ class Centroids(Compiled):
     # In the space's coordinates, one row a cluster.
     centers: Floats
     weights: Floats
+    profile: Profile | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         shape = (self.weights.size, len(self.space.scales))
@@ -53,6 +55,8 @@ class Centroids(Compiled):
             raise ValueError("The centres do not match the clusters and the variables.")
         if not (np.isfinite(self.centers).all() and 0 < self.weights.sum() < np.inf):
             raise ValueError("A cluster's centre or weight is not finite.")
+        if self.profile is not None:
+            self.profile.check(self.schema, 0)
 
     @property
     def schema(self) -> Schema:
@@ -90,7 +94,7 @@ class Centroids(Compiled):
         cluster = at_smallest(squares, labels) if len(labels) > 1 else labels[0]
         return Program([Output("cluster", cluster)])
 
-    def profile(self, most: int) -> pd.DataFrame:
+    def centre_table(self, most: int) -> pd.DataFrame:
         """Each cluster's size, and its centre in the `most` variables that part the centres."""
         offsets = self.centers - np.average(self.centers, axis=0, weights=self.weights)
         shown = np.argsort(-self.weights @ offsets**2, kind="stable")[:most]

@@ -1,5 +1,6 @@
 """`PDDP`: k-means' answer by way of principal directions."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,8 @@ class PDDP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Clus
         options = self._options(points.values.shape, self.refine, self.leaf)
         with running(self.n_jobs, self.verbose, "Clustering") as execution:
             found = points.cluster(options, execution)
-        self._adopt(Clusters.from_core(points.space, found, descends=not self.refine))
+        clusters = Clusters.from_core(points.space, found, descends=not self.refine)
+        self._adopt(replace(clusters, profile=points.profile))
         self.labels_ = (
             self._labels(X, points, found, self.model_) if blocks is None else self.predict(X)
         )
@@ -149,7 +151,7 @@ class PDDP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Clus
                 *model.remarks(),
                 "",
                 f"Centres{shown if width > _VARIABLES_SHOWN else ''}:",
-                aligned(model.profile(_VARIABLES_SHOWN)),
+                aligned(model.centre_table(_VARIABLES_SHOWN)),
             ]
         )
 

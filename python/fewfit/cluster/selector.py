@@ -118,14 +118,16 @@ class PDDPSelector(ColumnSelector, ClusterModel):
             found = points.cluster(options, execution)
             order, agreement, size = self._prune(points, found["centers"], execution)
         kept, names = order[:size], points.space.design.names
+        space = points.space.subset(kept)
         self._adopt(
             Pruned(
-                points.space.subset(kept),
+                space,
                 found["centers"][:, kept],
                 found["weights"],
                 tuple(names[i] for i in order),
                 agreement,
                 self._frequency(points, found["labels"], len(found["weights"]), resamples),
+                profile=points.profile and points.profile.of_columns(space.used_columns()),
             )
         )
         clusters = Clusters.from_core(points.space, found, descends=False)
@@ -210,7 +212,7 @@ class PDDPSelector(ColumnSelector, ClusterModel):
         lines += [
             "",
             "A row belongs to the nearest centre:",
-            aligned(model.profile(_CENTRE_VARIABLES_SHOWN)),
+            aligned(model.centre_table(_CENTRE_VARIABLES_SHOWN)),
         ]
         if self.n_clusters_ == 2 and size <= _VARIABLES_SHOWN:
             lines += ["", "That is cluster 1 if", f"  {self.hyperplane()}"]

@@ -15,6 +15,7 @@ from fewfit._core import cluster as core
 from fewfit.arrays import Flags, Floats
 from fewfit.formula import columns
 from fewfit.formula.expression import Expr, let
+from fewfit.prediction.profile import Profile
 from fewfit.table.design import Design, Regressor
 from fewfit.table.schema import Column, Schema
 
@@ -101,6 +102,7 @@ class Points:
     values: Any
     weights: Floats | None
     is_every_row: bool
+    profile: Profile | None = None
 
     def cluster(self, options: core.Options, execution: Execution) -> dict[str, Any]:
         return core.pddp(core_matrix(self.values), self.weights, options, execution)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from fewfit.arrays import Floats
+from fewfit.arrays import Flags, Floats
 from fewfit.base import Model
 from fewfit.discovery import dynamic, wording
 from fewfit.discovery.findings import RULES, Findings
@@ -109,6 +109,18 @@ class Discovery(Model):
             raise ValueError("Only a discovery about classes has probabilities.")
         return self.model.predict_proba(self._inputs(table))
 
+    def predict_interval(self, table: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:
+        """For a quantity, lower and upper bounds that hold about this share of new values."""
+        return self._method("predict_interval")(self._inputs(table), coverage)
+
+    def outside_range(self, table: Any) -> Flags:
+        """Whether each row has, in one of `variables`, a value unlike any in training."""
+        return self._method("outside_range")(self._inputs(table))
+
+    def contributions(self, table: Any, output: Any = None) -> pd.DataFrame:
+        """What each variable adds to each row's prediction, or to the log-odds of its class."""
+        return self._method("contributions")(self._inputs(table), output)
+
     def predictor(self) -> Model:
         return self.model.predictor()
 
@@ -162,6 +174,12 @@ class Discovery(Model):
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
         fitted = hasattr(self, "model_")
         return f"<Discovery: {wording.headline(self.model_)}>" if fitted else "Discovery()"
+
+    def _method(self, name: str) -> Any:
+        task = self.model_.outcome.task
+        if task in ("dynamics", "series") or not hasattr(self.model, name):
+            raise ValueError(f"A discovery of this kind ({task}) has no {name}.")
+        return getattr(self.model, name)
 
     def _inputs(self, table: Any) -> pd.DataFrame:
         return match_columns(

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewfit._core import gmdh as core
 from fewfit.arrays import Flags, Floats, Ints
-from fewfit.base import TableModel, Training
+from fewfit.base import Training
 from fewfit.execution import for_rows, running
 from fewfit.formula import columns
 from fewfit.formula.expression import Expr
@@ -18,8 +18,11 @@ from fewfit.gmdh import options
 from fewfit.gmdh.formula import output_expressions
 from fewfit.gmdh.importance import column_importances
 from fewfit.gmdh.model import GMDHModel, Network, Path, Step, regressors_on
+from fewfit.prediction.profile import Profile
+from fewfit.predictors import Predictor
 from fewfit.settings import check_count
 from fewfit.table.design import Design
+from fewfit.validation.folds import copy_groups
 
 Self = TypeVar("Self", bound="GMDHEstimator")
 
@@ -27,7 +30,7 @@ _QUANTILES = 65
 _ROWS_FOR_QUANTILES = 1024
 
 
-class GMDHEstimator(TableModel):
+class GMDHEstimator(Predictor):
     _model_type = GMDHModel
     model_: GMDHModel
 
@@ -103,19 +106,6 @@ class GMDHEstimator(TableModel):
         """The columns that the model uses, as a mask or as positions."""
         return np.flatnonzero(self.used_columns()) if indices else self.used_columns()
 
-    def outside_range(self, X: Any) -> Flags:
-        """Whether each row has, in a column that the model uses, a value unlike any in training."""
-        codes = self._encode(X)
-        model = self.model_
-        used = model.used_regressors
-        values = model.design.subset(used).matrix(codes)
-        quantiles = model.quantiles_of(used)
-        outside = np.asarray(((values < quantiles[:, 0]) | (values > quantiles[:, -1])).any(axis=1))
-        for j in self.get_support(indices=True):
-            if model.schema.columns[j].kind == "category":
-                outside |= codes[:, j] < 0
-        return outside
-
     def formula(self) -> str:
         """The model's equations in the user's names and units, with exact coefficients."""
         from fewfit.formula.text import to_text
@@ -143,8 +133,13 @@ class GMDHEstimator(TableModel):
         sizes = [sum(p.steps[i].size for p, i in zip(paths, c, strict=True)) for c in choices]
         return dict(sorted(dict(zip(sizes, choices, strict=True)).items()))
 
+    def _profile(self) -> Profile:
+        return self.model_.profile or self.model_.profile_of_version_1()
+
     def _outputs(self, X: Any) -> list[Floats]:
-        codes = self._encode(X)
+        return self._outputs_of(self._encode(X))
+
+    def _outputs_of(self, codes: Floats) -> list[Floats]:
         return self.model_.evaluate(
             self.model_.design.matrix(codes), for_rows(self.n_jobs, len(codes))
         )
@@ -160,8 +155,9 @@ class GMDHEstimator(TableModel):
         """Fits `n_networks` networks to each of `ys`: by log loss if `about_target` has classes."""
         settings = options.core_options(self)
         seed = settings.pop("seed")
+        copies = copy_groups(training.schema, training.codes, np.column_stack(ys))
         settings |= options.validation(
-            self.cv, *splitter_arguments, training.rows, seed, self.method == "additive"
+            self.cv, *splitter_arguments, training, copies, ys[0], seed, self.method == "additive"
         )
         members = check_count("n_networks", self.n_networks, 1, 1000)
         budgets = iter(options.node_budgets(self.max_nodes, members * len(ys)))

@@ -15,6 +15,7 @@ from fewfit.formula.program import Output, Program
 from fewfit.gmdh import blockwise
 from fewfit.gmdh.base import GMDHEstimator
 from fewfit.gmdh.model import GMDHModel
+from fewfit.prediction.contributions import log_odds
 from fewfit.table.schema import is_dask
 from fewfit.table.targets import Classes
 from fewfit.table.weights import weighted
@@ -92,7 +93,8 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
         of_block = [
             partial(blockwise.class_target, classes, factors, c) for c in _modelled(classes)
         ]
-        self._adopt(blockwise.polished(model, rows.blocks, of_block))
+        model = blockwise.polished(model, rows.blocks, of_block)
+        self._adopt_profiled(model, training, model.path_columns)
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -103,10 +105,7 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
     def predict_proba(self, X: Any) -> Floats:
         if is_dask(X):
             return map_rows(self.predict_proba, X, np.empty((0, len(self.classes_))))
-        outputs = self._outputs(X)
-        scores = np.column_stack([-outputs[0], outputs[0]] if len(self.classes_) == 2 else outputs)
-        shares = expit(scores.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS))
-        return shares / shares.sum(axis=1, keepdims=True)
+        return _probabilities(self._scores(self._encode(X)))
 
     def predict(self, X: Any) -> np.ndarray:
         if is_dask(X):
@@ -138,11 +137,24 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
         probabilities = probability_outputs(classes.labels, shares)
         return Program([Output(classes.name, prediction), *probabilities])
 
+    def _scores(self, codes: Floats) -> Floats:
+        outputs = self._outputs_of(codes)
+        return np.column_stack([-outputs[0], outputs[0]] if len(self.classes_) == 2 else outputs)
+
+    def _evaluate(self, codes: Floats) -> Floats:
+        scores = self._scores(codes)
+        return scores if scores.shape[1] <= 2 else log_odds(_probabilities(scores))
+
     def _adopt(self, model: GMDHModel) -> None:
         if model.classes is None or model.targets:
             raise ValueError("A classifier needs classes, and no numeric targets.")
         super()._adopt(model)
         self.classes_ = model.classes.array()
+
+
+def _probabilities(scores: Floats) -> Floats:
+    shares = expit(scores.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS))
+    return shares / shares.sum(axis=1, keepdims=True)
 
 
 def _modelled(classes: Classes) -> range:

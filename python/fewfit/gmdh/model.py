@@ -9,6 +9,8 @@ import numpy as np
 from fewfit import _core
 from fewfit._core import gmdh as core
 from fewfit.arrays import Floats, Ints
+from fewfit.prediction.intervals import size_ratio
+from fewfit.prediction.profile import Profile, Range
 from fewfit.table.design import Design
 from fewfit.table.schema import Schema
 from fewfit.table.targets import Classes
@@ -99,6 +101,8 @@ class GMDHModel:
     targets: tuple[str, ...] = ()
     y_is_matrix: bool = False
     classes: Classes | None = None
+    # Its errors are those of the chosen steps. Format version 1 has none.
+    profile: Profile | None = None
 
     def __post_init__(self) -> None:
         labels = len(self.classes.labels) if self.classes else 0
@@ -112,6 +116,8 @@ class GMDHModel:
             self.quantiles.shape[:-1] == self.profiled.shape and self.quantiles.shape[-1] > 1
         ):
             raise ValueError("The training quantiles do not match the networks' inputs.")
+        if self.profile is not None:
+            self.profile.check(self.schema, len(self.targets))
 
     @property
     def schema(self) -> Schema:
@@ -129,6 +135,30 @@ class GMDHModel:
     def used_regressors(self) -> list[int]:
         return sorted({input.regressor for network in self.networks for input in network.inputs})
 
+    @property
+    def path_columns(self) -> Ints:
+        """The columns that any step uses."""
+        return np.unique(self.design.sources[self.profiled])
+
+    @property
+    def held_out_errors(self) -> list[Floats]:
+        """For each output, the ascending absolute errors of its networks."""
+        return [np.sort(np.hstack([p.step.error_quantiles for p in ps])) for ps in self.outputs]
+
+    def profile_of_version_1(self) -> Profile:
+        """From what such a model kept: quantiles of its regressors, and of its errors."""
+        regressors, ranges = self.design.regressors, {}
+        gaps = {regressor.column for regressor in regressors if regressor.kind == "missing"}
+        for i in self.used_regressors:
+            regressor, (values,) = regressors[i], self.quantiles_of([i]).tolist()
+            j, is_value = regressor.column, regressor.kind == "value"
+            if is_value or j not in ranges or (regressor.kind == "equals" and np.median(values)):
+                ends = (values[0], values[-1]) if is_value else (-np.inf, np.inf)
+                typical = regressor.fill if is_value else float(regressor.category)
+                ranges[j] = Range(j, *ends, typical, j in gaps)
+        errors = tuple(tuple(p.step.error_quantiles for p in ps) for ps in self.outputs)
+        return Profile(tuple(ranges.values()), absolute_errors=errors if self.targets else ())
+
     def quantiles_of(self, regressors: list[int]) -> Floats:
         return self.quantiles[np.searchsorted(self.profiled, regressors)]
 
@@ -136,7 +166,12 @@ class GMDHModel:
         """The model with another step chosen on each of `paths`."""
         chosen = iter(steps)
         outputs = tuple(tuple(Path(p.steps, next(chosen)) for p in ps) for ps in self.outputs)
-        return replace(self, outputs=outputs)
+        other = replace(self, outputs=outputs)
+        if self.profile is None or not self.profile.errors:
+            return other
+        changes = zip(self.profile.errors, other.held_out_errors, self.held_out_errors, strict=True)
+        errors = tuple(errors.scaled(size_ratio(new, old)) for errors, new, old in changes)
+        return replace(other, profile=replace(self.profile, errors=errors))
 
     def evaluate(self, regressors: Floats, execution: _core.Execution) -> list[Floats]:
         """Each output, on the rows of `design.matrix`."""

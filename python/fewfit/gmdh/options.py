@@ -1,15 +1,18 @@
 """From an estimator's settings to the core's options."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
+from functools import partial
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, GroupShuffleSplit
 
 from fewfit._core import gmdh as core
-from fewfit.arrays import Ints
+from fewfit.arrays import Floats, Ints
+from fewfit.base import Training
 from fewfit.settings import check_choice, check_count, check_flag, check_number, seed_from
+from fewfit.validation.folds import check_share, split_rows
 
 # In the order of the core's enumerations.
 METHODS = ("additive", "selectional", "mia", "ria", "combi", "multi")
@@ -29,6 +32,8 @@ MEASURES = (
 )
 TERMS = {"linear": 3, "product": 4, "quadratic": 6}
 DEFAULT_MAX_NODES = 60
+_MOST_SPLITS = 256
+_MOST_ROWS_FOR_FOLDS = 500
 
 
 def core_options(settings: Any) -> dict[str, Any]:
@@ -57,44 +62,45 @@ def node_budgets(max_nodes: Any, networks: int) -> list[int]:
 
 
 def validation(
-    cv: Any, X: Any, y: Any, groups: Any, kept: Ints | None, seed: int, additive: bool
+    cv: Any,
+    X: Any,
+    y: Any,
+    groups: Any,
+    training: Training,
+    copies: Ints | None,
+    strata: Floats,
+    seed: int,
+    additive: bool,
 ) -> dict[str, Any]:
-    """A splitter sees the caller's rows; the splits returned count only the `kept` ones."""
+    """The core splits rows that are all independent. Others get splits of the training rows."""
     plan: dict[str, Any] = {"splits": [], "folds": 0, "holdout": 0.0}
-    if cv is None and groups is not None:
-        cv = 0.2 if additive else min(5, max(2, len(np.unique(groups))))
-    if cv is None:
-        splitter = None
+    kept, rows = training.rows, len(strata)
+    if cv is not None and not isinstance(cv, Real):
+        # A splitter sees the caller's rows, those of zero weight too.
+        splits = split_rows(cv, rows, seed, groups=groups, X=X, y=y)
+        if kept is not None:
+            among = partial(np.isin, kept)
+            splits = ((np.flatnonzero(among(a)), np.flatnonzero(among(b))) for a, b in splits)
+    elif groups is not None or copies is not None:
+        if groups is None:
+            groups, independent = copies, len(np.unique(copies))
+        else:
+            groups, independent = np.asarray(groups)[slice(None) if kept is None else kept], rows
+        if cv is None:
+            cv = 0.2 if additive and independent > _MOST_ROWS_FOR_FOLDS else 5
+        splits = split_rows(cv, rows, seed, strata=strata, groups=groups)
     elif isinstance(cv, Integral):
-        plan["folds"] = check_count("cv", cv, minimum=2)
-        splitter = None if groups is None else GroupKFold(plan["folds"])
-    elif isinstance(cv, Real):
-        if not 0 < float(cv) < 1:
-            raise ValueError(f"cv as a held-out fraction must be between 0 and 1; got {cv!r}.")
-        plan["holdout"] = float(cv)
-        splitter = None if groups is None else GroupShuffleSplit(1, test_size=cv, random_state=seed)
-    elif not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable)):
-        splitter = cv
+        return plan | {"folds": check_count("cv", cv, minimum=2)}
     else:
-        raise ValueError(f"cv must be a number of folds, a fraction or a splitter; got {cv!r}.")
-    if splitter is None:
-        return plan
-    splits = splitter.split(X, y, groups) if hasattr(splitter, "split") else splitter
-    for split in splits:
-        plan["splits"].append(tuple(_positions(rows, kept) for rows in split))
-        if len(plan["splits"]) > 256:
-            raise ValueError(
-                'cv may make at most 256 splits; criterion="press" leaves out one row.'
-            )
+        return plan if cv is None else plan | {"holdout": check_share(cv)}
+    plan["splits"] = list(islice(splits, _MOST_SPLITS + 1))
+    if len(plan["splits"]) > _MOST_SPLITS:
+        raise ValueError(
+            f'cv may make at most {_MOST_SPLITS} splits; criterion="press" leaves out one row.'
+        )
     if not plan["splits"]:
         raise ValueError("cv made no splits.")
     return plan
-
-
-def _positions(rows: Any, kept: Ints | None) -> Ints:
-    rows = np.asarray(rows)
-    rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
-    return rows if kept is None else np.flatnonzero(np.isin(kept, rows))
 
 
 def _criteria(criterion: Any) -> list[list[float]]:

@@ -1,6 +1,5 @@
 """GMDH for numeric targets."""
 
-import math
 from collections import Counter
 from functools import partial
 from typing import Any
@@ -17,12 +16,12 @@ from fewfit.gmdh import blockwise
 from fewfit.gmdh.base import GMDHEstimator
 from fewfit.gmdh.formula import expanded
 from fewfit.gmdh.model import GMDHModel
-from fewfit.settings import check_number
+from fewfit.predictors import Regressor
 from fewfit.table.schema import is_dask
 from fewfit.table.targets import numeric_targets
 
 
-class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator):
+class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator, Regressor):
     """A small network of two-input polynomials that predicts one or several numeric targets.
 
     Parameters
@@ -76,7 +75,8 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator):
             y_is_matrix=training.y_is_matrix,
         )
         targets = [partial(blockwise.numeric_target, j) for j in range(len(model.targets))]
-        self._adopt(blockwise.polished(model, rows.blocks, targets))
+        model = blockwise.polished(model, rows.blocks, targets)
+        self._adopt_profiled(model, training, model.path_columns, held_out=model.held_out_errors)
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -84,19 +84,6 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator):
             check_is_fitted(self)
             return map_rows(self.predict, X, self._shaped([np.empty(0)] * len(self.model_.targets)))
         return self._shaped(self._outputs(X))
-
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> tuple[Floats, Floats]:
-        """Lower and upper bounds that hold about this share of new targets.
-
-        They come from the errors on held-out rows (split conformal calibration).
-        """
-        predictions = self.predict(X)
-        coverage = check_number("coverage", coverage, 0, 1)
-        widths = [
-            np.mean([_quantile(path.step.error_quantiles, coverage) for path in members])
-            for members in self.model_.outputs
-        ]
-        return predictions - widths, predictions + widths
 
     def polynomial(self) -> pd.Series | pd.DataFrame:
         """Each monomial's coefficient in the user's units, with a column a target if several.
@@ -124,19 +111,14 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator):
             raise ValueError("A regressor has no classes.")
         super()._adopt(model)
 
+    def _evaluate(self, codes: Floats) -> Floats:
+        return np.column_stack(self._outputs_of(codes))
+
+    def _output_names(self) -> tuple[str, ...]:
+        return self.model_.targets
+
     def _shaped(self, outputs: list[Floats]) -> Floats:
         return np.column_stack(outputs) if self.model_.y_is_matrix else outputs[0]
-
-
-def _quantile(quantiles: Floats, coverage: float) -> float:
-    count = len(quantiles)
-    rank = max(1, math.ceil(coverage * (count + 1) - 1e-9))
-    if rank > count:
-        raise ValueError(
-            f"The {count} held-out errors kept with this model support a coverage of at most "
-            f"{math.floor(1000 * count / (count + 1)) / 1000}. With few rows, fit with cv=5."
-        )
-    return float(quantiles[rank - 1])
 
 
 def _monomial_name(monomial: tuple[int, ...], names: list[str]) -> str:

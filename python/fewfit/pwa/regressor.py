@@ -10,12 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewfit._core import pwa as core
 from fewfit.arrays import Flags, Floats, Ints
-from fewfit.base import TableModel
 from fewfit.execution import for_rows, running
 from fewfit.formula.columns import regressors
 from fewfit.formula.printer import printable
 from fewfit.formula.program import Output, Program
 from fewfit.formula.text import TextPrinter
+from fewfit.prediction.profile import Profile
+from fewfit.predictors import Regressor
 from fewfit.pwa.modes import Modes
 from fewfit.settings import check_count, count_or_auto, seed_from
 from fewfit.table.design import Design
@@ -29,17 +30,20 @@ class PWAModel:
     design: Design
     target: str
     modes: Modes
+    profile: Profile | None = None
 
     def __post_init__(self) -> None:
         if len(self.design.regressors) != self.modes.means.size:
             raise ValueError("The modes do not have one coefficient for each regressor.")
+        if self.profile is not None:
+            self.profile.check(self.schema, 1)
 
     @property
     def schema(self) -> Schema:
         return self.design.schema
 
 
-class PWARegressor(RegressorMixin, TableModel):
+class PWARegressor(RegressorMixin, Regressor):
     """One linear equation on each of a few regions, which fill the space with no gap or overlap.
 
     Parameters
@@ -103,15 +107,17 @@ class PWARegressor(RegressorMixin, TableModel):
             equations, scores = core.fit(x, target, training.weights, modes, most, seed, execution)
             found = Modes.measured(equations, scores, x, target, execution)
         assert training.targets is not None
-        self._adopt(PWAModel(design, training.targets.columns[0], found))
+        model = PWAModel(design, training.targets.columns[0], found)
+        constants = np.count_nonzero(equations) + np.count_nonzero(scores)
+        self._adopt_profiled(model, training, constants=constants)
         return self
 
     def predict(self, X: Any) -> Floats:
-        return self._apply(core.predict, X)
+        return self._apply(core.predict, self._encode(X))
 
     def predict_mode(self, X: Any) -> Ints:
         """The region that holds each row, counted from 0."""
-        return self._apply(core.predict_mode, X)
+        return self._apply(core.predict_mode, self._encode(X))
 
     @property
     def regions_(self) -> list[tuple[Floats, Floats]]:
@@ -145,8 +151,13 @@ class PWARegressor(RegressorMixin, TableModel):
         self.intercept_ = model.modes.equations[:, -1].copy()
         self.regressor_names_ = model.design.names
 
-    def _apply(self, function: Any, X: Any) -> Any:
-        codes = self._encode(X)
+    def _evaluate(self, codes: Floats) -> Floats:
+        return self._apply(core.predict, codes)[:, None]
+
+    def _output_names(self) -> list[str]:
+        return [self.model_.target]
+
+    def _apply(self, function: Any, codes: Floats) -> Any:
         modes = self.model_.modes
         rows = self.model_.design.matrix(codes)
         return function(modes.equations, modes.scores, rows, for_rows(self.n_jobs, len(rows)))

@@ -67,7 +67,7 @@ def _factors(model: Any) -> Table:
 
 
 def _centres(model: Any) -> Table:
-    profile = model.model_.profile(_CENTRE_VARIABLES_SHOWN)
+    profile = model.model_.centre_table(_CENTRE_VARIABLES_SHOWN)
     names = profile.columns[2:]
     rows = [(c, size, _named_values(names, at)) for c, size, *at in profile.itertuples(index=False)]
     return Table.of(pd.DataFrame(rows, columns=["cluster", "rows", "centre"]))

@@ -7,22 +7,26 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fewfit._core import mdl
-from fewfit.arrays import Flags
-from fewfit.base import TableModel
+from fewfit.arrays import Flags, Floats
+from fewfit.base import Training
+from fewfit.prediction.contributions import log_odds
+from fewfit.predictors import Predictor
 from fewfit.selection.discrete import declared_discrete, nominal_columns
 from fewfit.settings import check_count
-from fewfit.table.schema import Schema, as_table
+from fewfit.table.schema import as_table
 from fewfit.table.targets import Classes
 from fewfit.table.weights import as_counts, weighted
 
 
-class RuleModel(ClassifierMixin, TableModel):
+class RuleModel(ClassifierMixin, Predictor):
     """Its `model_` has `classes` and `used_columns()`."""
 
     discrete_features: Any
     class_weight: Any
 
-    def _labelled(self, X: Any, y: Any, sample_weight: Any) -> tuple[Schema, Classes, mdl.Labelled]:
+    def _labelled(
+        self, X: Any, y: Any, sample_weight: Any
+    ) -> tuple[Training, Classes, mdl.Labelled]:
         table = as_table(X, self)
         discrete = declared_discrete(self.discrete_features, table)
         training = self._training(table, y, sample_weight, discrete)
@@ -35,7 +39,13 @@ class RuleModel(ClassifierMixin, TableModel):
             )
         nominal = nominal_columns(training.schema)
         data = mdl.Labelled(training.codes, nominal, codes, len(classes.labels), weights)
-        return training.schema, classes, data
+        return training, classes, data
+
+    def _probabilities(self, codes: Floats) -> Floats:
+        raise NotImplementedError
+
+    def _evaluate(self, codes: Floats) -> Floats:
+        return log_odds(self._probabilities(codes))
 
     def _limit(self, name: str) -> int:
         """A setting as the core takes it: 0 for no limit."""

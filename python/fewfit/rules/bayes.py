@@ -18,6 +18,7 @@ from fewfit.formula.choices import choose, softmax_outputs
 from fewfit.formula.expression import cases, let, total
 from fewfit.formula.printer import printable
 from fewfit.formula.program import Program
+from fewfit.prediction.profile import Profile
 from fewfit.rules.base import RuleModel
 from fewfit.rules.conditions import Branch, Translator
 from fewfit.rules.rule import Rule, numbered_rules, percentages, rule_frame
@@ -57,6 +58,7 @@ class Network(Compiled):
     classes: Classes
     class_counts: tuple[float, ...]
     trees: tuple[Tree, ...]
+    profile: Profile | None = None
 
     def __post_init__(self) -> None:
         translator = Translator(self.schema)
@@ -65,6 +67,8 @@ class Network(Compiled):
             translator.check(tree.branches, len(self.classes.labels))
             if not 0 < tree.weight < math.inf or any(tree.branches[-1].counts):
                 raise ValueError("A feature needs a weight above zero, and a default of no rows.")
+        if self.profile is not None:
+            self.profile.check(self.schema, 0)
 
     @cached_property
     def compiled(self) -> core.Model:
@@ -151,12 +155,13 @@ class AdaptiveBayesClassifier(RuleModel):
             self._limit("max_features"),
             seed_from(self.random_state),
         )
-        schema, classes, data = self._labelled(X, y, sample_weight)
+        training, classes, data = self._labelled(X, y, sample_weight)
+        schema = training.schema
         with running(self.n_jobs, self.verbose) as execution:
             fitted = core.fit(data, *settings, execution)
         translator = Translator(schema)
         trees = tuple(Tree(translator.from_core(f.branches), f.weight) for f in fitted.features)
-        self._adopt(Network(schema, classes, tuple(fitted.class_counts), trees))
+        self._adopt_profiled(Network(schema, classes, tuple(fitted.class_counts), trees), training)
         return self
 
     def _adopt(self, model: Network) -> None:
@@ -166,7 +171,9 @@ class AdaptiveBayesClassifier(RuleModel):
         self.class_prior_ = np.array(model.class_counts) / sum(model.class_counts)
 
     def predict_proba(self, X: Any) -> Floats:
-        codes = self._encode(X)
+        return self._probabilities(self._encode(X))
+
+    def _probabilities(self, codes: Floats) -> Floats:
         return self.model_.compiled.probabilities(codes, for_rows(self.n_jobs, len(codes)))
 
     def predict(self, X: Any) -> np.ndarray:

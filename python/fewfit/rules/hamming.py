@@ -17,6 +17,7 @@ from fewfit.formula.choices import choose
 from fewfit.formula.expression import Label, cases, let
 from fewfit.formula.printer import printable
 from fewfit.formula.program import Output, Program
+from fewfit.prediction.profile import Profile
 from fewfit.rules.base import RuleModel
 from fewfit.rules.conditions import Branch, Translator
 from fewfit.rules.rule import numbered_rules, percentages, rule_frame
@@ -45,11 +46,14 @@ class RuleList(Compiled):
     relevance: Floats
     tolerance: float
     path: tuple[Trial, ...]
+    profile: Profile | None = None
 
     def __post_init__(self) -> None:
         Translator(self.schema).check(self.branches, len(self.classes.labels))
         if self.relevance.shape != (len(self.schema.columns),):
             raise ValueError("The relevance does not have one entry for each column.")
+        if self.profile is not None:
+            self.profile.check(self.schema, 0)
 
     @cached_property
     def compiled(self) -> core.Matcher:
@@ -135,12 +139,14 @@ class HammingClassifier(RuleModel, ColumnSelector):
             None if automatic else check_number("tolerance", self.tolerance),
             seed_from(self.random_state),
         )
-        schema, classes, data = self._labelled(X, y, sample_weight)
+        training, classes, data = self._labelled(X, y, sample_weight)
+        schema = training.schema
         with running(self.n_jobs, self.verbose) as execution:
             rules, relevance, tolerance, trials = core.fit(data, *settings, execution)
         branches = Translator(schema).from_core(rules)
         path = tuple(Trial(*trial) for trial in trials)
-        self._adopt(RuleList(schema, classes, branches, relevance, tolerance, path))
+        model = RuleList(schema, classes, branches, relevance, tolerance, path)
+        self._adopt_profiled(model, training)
         return self
 
     def _adopt(self, model: RuleList) -> None:
@@ -164,8 +170,13 @@ class HammingClassifier(RuleModel, ColumnSelector):
         )
 
     def _first_match(self, X: Any) -> Ints:
-        codes = self._encode(X)
+        return self._matches(self._encode(X))
+
+    def _matches(self, codes: Floats) -> Ints:
         return self.model_.compiled.first_match(codes, for_rows(self.n_jobs, len(codes)))
+
+    def _probabilities(self, codes: Floats) -> Floats:
+        return self.model_.probabilities[self._matches(codes)]
 
     def predict(self, X: Any) -> np.ndarray:
         matches = self._first_match(X)
@@ -173,8 +184,7 @@ class HammingClassifier(RuleModel, ColumnSelector):
 
     def predict_proba(self, X: Any) -> Floats:
         """The smoothed class shares among the training rows that the same rule decided."""
-        matches = self._first_match(X)
-        return self.model_.probabilities[matches]
+        return self._probabilities(self._encode(X))
 
     def explain(self, X: Any) -> np.ndarray:
         """For each row, the `Rule` behind its prediction: one of `rules_`, or `default_rule_`."""

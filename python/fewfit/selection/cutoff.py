@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.model_selection import check_cv
 
 from fewfit.arrays import Floats, Ints
 from fewfit.selection.additive import prefix_predictions
 from fewfit.selection.problem import Problem, Ranking
-from fewfit.settings import check_count
 from fewfit.table.sampling import thinned
 from fewfit.table.schema import Table
+from fewfit.validation import folds as planning
 
 # More rows than this in a fold would cost time and change no decision.
 _MOST_FOLD_ROWS = 20_000
@@ -59,23 +58,12 @@ def split_rows(
     """The first fields of each `Fold`. Folds or a held-out share are stratified by the target."""
     rows = len(problem.target)
     random = np.random.default_rng(seed)
-    if not isinstance(cv, Real):
-        if isinstance(cv, str):
-            raise ValueError(f"cv must be a number of folds, a fraction or a splitter; got {cv!r}.")
-        splitter = check_cv(cv, problem.target, classifier=problem.class_count is not None)
-        splits = list(splitter.split(problem.codes, problem.target, groups))
-    else:
-        if groups is not None:
-            raise ValueError("groups needs a splitter as cv, such as GroupKFold().")
-        place = np.empty(rows, dtype=np.int64)
-        place[np.lexsort((random.random(rows), problem.target))] = np.arange(rows)
-        if not isinstance(cv, Integral) and 0 < float(cv) < 1:
-            share = float(np.clip(float(cv), 1 / rows, 1 - 1 / rows))
-            tests = [np.floor((place + 1) * share + 0.5) > np.floor(place * share + 0.5)]
-        else:
-            folds = min(check_count("cv", cv, minimum=2), rows)
-            tests = [place % folds == fold for fold in range(folds)]
-        splits = [(np.flatnonzero(~test), np.flatnonzero(test)) for test in tests]
+    codes, target = problem.codes, problem.target
+    if groups is None and isinstance(cv, Real):
+        groups = planning.copy_groups(problem.schema, codes, target)
+    splits = list(
+        planning.split_rows(cv, rows, random, strata=target, groups=groups, X=codes, y=target)
+    )
     if not splits or not all(len(train) and len(test) for train, test in splits):
         raise ValueError("cv must give at least one split, each with training and test rows.")
     classes = np.zeros(rows, int) if problem.class_count is None else problem.target

@@ -124,7 +124,7 @@ class MDLSelector(ColumnSelector):
         return tags
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> "MDLSelector":
-        """`groups` goes to the splitter in `cv`."""
+        """Rows with the same value in `groups` stay together in validation."""
         table = as_table(X, self)
         problem = Problem.of(table, y, self.discrete_features, self._task())
         if len(table) < 2:

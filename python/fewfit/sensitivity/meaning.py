@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
-from sklearn.model_selection import KFold
 
 from fewfit.arrays import Floats, Ints
 from fewfit.execution import on_threads
+from fewfit.prediction.unfamiliar import without_notes
 from fewfit.rules import HammingClassifier
 from fewfit.selection import mdl_scores
 from fewfit.sensitivity.study import Meaning, Responses
 from fewfit.table.schema import as_table
+from fewfit.validation.folds import split_rows
 
 _MAX_CONDITIONS = 2
 _FOLDS = 10
@@ -44,12 +45,13 @@ def _validated_accuracy(
     if len(rows) < 2:
         return np.nan
     right = np.zeros(len(labels))
-    for train, test in KFold(min(_FOLDS, len(rows)), shuffle=True, random_state=seed).split(rows):
+    for train, test in split_rows(_FOLDS, len(rows), seed):
         train, test = rows[train], rows[test]
         fitted = clone(rules).fit(
             table.take(train, axis=0),
             labels[train],
             sample_weight=None if weights is None else weights[train],
         )
-        right[test] = fitted.predict(table.take(test, axis=0)) == labels[test]
+        with without_notes():
+            right[test] = fitted.predict(table.take(test, axis=0)) == labels[test]
     return float(np.average(right, weights=weights))

@@ -3,17 +3,19 @@
 import re
 import warnings
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 from sklearn.utils.validation import has_fit_parameter
 
 from fewfit.arrays import Floats, Ints
+from fewfit.prediction.unfamiliar import without_notes
 from fewfit.table.schema import Schema, category_text
 from fewfit.table.targets import holds_classes
 from fewfit.text import counted, quoted
+from fewfit.validation.folds import Split, copy_groups, split_rows
 
 FOLDS = 5
 LEAST_ROWS = 10
@@ -21,8 +23,6 @@ MOST_CLASSES = 100
 # Folds are scored until so many rows have been, which gives RMSE to a few percent.
 _ENOUGH_SCORED = 2000
 _CLASS_NAME = re.compile(r"class|label|category|type|species|cluster|digit", re.IGNORECASE)
-
-Split = tuple[Ints, Ints]
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,13 @@ class Supervised:
             )
         return cls(inputs, target, classes, **rest)
 
+    @cached_property
+    def copies(self) -> Ints | None:
+        """Groups of rows that are copies of each other, if there are more than chance explains."""
+        schema = Schema.infer(self.inputs)
+        target = self.actual() if self.classes is None else self.classes.get_indexer(self.target)
+        return copy_groups(schema, schema.encode(self.inputs), target)
+
     def __len__(self) -> int:
         return len(self.inputs)
 
@@ -90,6 +97,7 @@ class Supervised:
             return self.target.to_numpy(float).reshape(len(self), -1)
         return np.eye(len(self.classes))[self.classes.get_indexer(self.target)]
 
+    @without_notes()
     def predicted(self, model: Any) -> Floats:
         """What `model` makes of these rows, in the shape of `actual`."""
         inputs = self.inputs[list(getattr(model, "feature_names_in_", self.inputs.columns))]
@@ -113,13 +121,8 @@ class Supervised:
             if count < 3:
                 raise ValueError(f"Keeping groups whole needs at least 3 of them; got {count}.")
             # Groups differ more than rows do, so every one is scored.
-            folds = GroupKFold(min(FOLDS, count), shuffle=True, random_state=seed)
-            return list(folds.split(rows, groups=self.groups))
-        stratify = labels is not None and np.bincount(labels).max() >= FOLDS
-        folds = (StratifiedKFold if stratify else KFold)(FOLDS, shuffle=True, random_state=seed)
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The least populated class")
-            splits = list(folds.split(rows, labels))
+            return list(split_rows(FOLDS, len(rows), seed, groups=self.groups))
+        splits = list(split_rows(FOLDS, len(rows), seed, strata=labels, groups=self.copies))
         return splits[: -(-_ENOUGH_SCORED * FOLDS // len(rows))]
 
     def scheme(self, splits: list[Split]) -> str:
@@ -128,6 +131,8 @@ class Supervised:
         if self.in_time_order:
             return f"the last {scored}, held out"
         whole = "" if self.groups is None else ", with groups kept whole"
+        if self.groups is None and self.copies is not None:
+            whole = ", with copies of a row kept together"
         how = "held out" if len(splits) == 1 else f"held out in {len(splits)} folds"
         return f"{scored} {how}{whole}"
 

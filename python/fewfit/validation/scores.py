@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from fewfit.arrays import Floats, Ints
-from fewfit.validation.problem import Split, Supervised
+from fewfit.validation.folds import Split
+from fewfit.validation.problem import Supervised
 
 # Keeps one sure and wrong prediction from making the log loss infinite.
 _LEAST_PROBABILITY = 1e-6
