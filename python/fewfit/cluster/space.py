@@ -1,7 +1,7 @@
 """The coordinates in which distances are measured."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -102,7 +102,7 @@ class Points:
     values: Any
     weights: Floats | None
     is_every_row: bool
-    profile: Profile | None = None
+    profile: Profile | None = field(default=None, kw_only=True)
 
     def cluster(self, options: core.Options, execution: Execution) -> dict[str, Any]:
         return core.pddp(core_matrix(self.values), self.weights, options, execution)
