@@ -1,8 +1,9 @@
 // Formulas as flat lists of nodes: their values, derivatives and bounds.
 //
-// Arithmetic is IEEE double precision, so a result that is undefined is NaN, and 1/0 is infinite.
-// A condition is 1 or 0, and a comparison with NaN is 0. Derivatives come from reverse-mode
-// automatic differentiation.
+// An undefined value is NaN, and makes NaN of all arithmetic on it: x / 0, the logarithm of x ≤ 0,
+// a negative power of 0, a fractional power of x < 0, and asin or acos beyond ±1. Overflow gives
+// infinity. A condition is 1 or 0, and a comparison with NaN is 0. Derivatives come from
+// reverse-mode automatic differentiation.
 #pragma once
 
 #include <memory>
@@ -19,7 +20,7 @@ enum class Op {
   number,
   input,
   parameter,
-  // One argument or more, taken from left to right. min and max pass NaN on.
+  // One argument or more, taken from left to right.
   add,
   multiply,
   min,
@@ -74,6 +75,8 @@ struct Node {
   double value = 0;               // of a number
   Index index = 0;                // which input or parameter
   std::vector<Index> categories;  // of one_of
+  // Whether a number is part of the formula's shape, as the 3/2 of a^(3/2), rather than fitted.
+  bool exact = false;
 };
 
 struct Formula {
@@ -89,6 +92,7 @@ struct Formula {
     return static_cast<Index>(nodes.size()) - 1;
   }
   Index number(double value) { return append({Op::number, {}, value, 0, {}}); }
+  Index exact(double value) { return append({Op::number, {}, value, 0, {}, true}); }
   Index input(Index index) { return append({Op::input, {}, 0, index, {}}); }
   Index parameter(Index index) { return append({Op::parameter, {}, 0, index, {}}); }
   Index call(Op op, std::vector<Index> arguments) {
@@ -126,12 +130,45 @@ class Evaluator {
                     const Execution& execution = {}) const;
 
  private:
+  friend class BlockEvaluator;
   friend class RowEvaluator;
   std::shared_ptr<const Tape> tape_;
 };
 
-// The same for one row at a time, to within rounding. Only the constructor allocates. It holds its
-// own working memory, so each thread needs its own.
+// The same on the calling thread, for a few rows at a time. Only the constructor allocates. It
+// holds its own working memory, so each thread needs its own.
+class BlockEvaluator {
+ public:
+  // The parameters are NaN until they are set.
+  BlockEvaluator(const Evaluator& evaluator, Index max_rows);
+
+  void set_parameters(const double* parameters) noexcept;
+  // Unchecked: x has a column for each input, and 1 to max_rows rows.
+  void evaluate(MatrixView<double> x) noexcept;
+  // Finds the derivatives of one output, on the rows last evaluated.
+  void differentiate(Index output) noexcept;
+
+  // These point to a value for each row, which the next call may replace. Where an output is NaN,
+  // its derivatives mean nothing.
+  const double* output(Index output) const noexcept;
+  const double* by_input(Index input) const noexcept;
+  const double* by_parameter(Index parameter) const noexcept;
+
+ private:
+  double* column(Index position) const noexcept { return memory_.get() + position * stride_; }
+
+  struct Release {
+    void operator()(double* memory) const noexcept;
+  };
+
+  std::shared_ptr<const Tape> tape_;
+  Index stride_;
+  Index rows_ = 0;
+  // A column for each slot's values, one for each slot's adjoints, and one of zeros.
+  std::unique_ptr<double, Release> memory_;
+};
+
+// Likewise for one row, and quicker at that. Results agree with the others to within rounding.
 class RowEvaluator {
  public:
   // The parameters are NaN until they are set.

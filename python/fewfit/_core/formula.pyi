@@ -1,0 +1,29 @@
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from fewfit._core import Execution
+from fewfit.arrays import Floats
+
+# Operation, arguments, value, index, categories, exact.
+_Node: TypeAlias = tuple[str, Sequence[int], float, int, Sequence[int], bool]
+
+class Formula:
+    def __init__(
+        self, inputs: int, parameters: int, nodes: Sequence[_Node], outputs: Sequence[int], /
+    ) -> None: ...
+    @property
+    def inputs(self) -> int: ...
+    @property
+    def parameters(self) -> int: ...
+    @property
+    def outputs(self) -> list[int]: ...
+    @property
+    def nodes(self) -> list[_Node]: ...
+    def bounds(self, box: Floats, parameters: Floats, /) -> Floats: ...
+
+class Evaluator:
+    def __init__(self, formula: Formula, /) -> None: ...
+    def values(self, x: Floats, parameters: Floats, execution: Execution, /) -> Floats: ...
+    def jacobian(
+        self, x: Floats, parameters: Floats, by_inputs: bool, execution: Execution, /
+    ) -> tuple[Floats, Floats]: ...
