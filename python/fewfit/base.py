@@ -13,6 +13,7 @@ from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fewfit.arrays import Flags, Floats, Ints
+from fewfit.description import Description, as_text
 from fewfit.files.atomic import write_text
 from fewfit.formula.program import Program
 from fewfit.pages import renderer
@@ -49,9 +50,19 @@ class Model(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
+    def description(self) -> Description:
+        """What `describe`, `to_html` and `to_latex` print: equations, tables and notes, as data."""
+        raise NotImplementedError
+
     def describe(self) -> str:
         """The fitted model as text, in the user's names and units."""
-        raise NotImplementedError
+        check_is_fitted(self)
+        return as_text(self.description())
+
+    def to_latex(self) -> str:
+        """What `describe` says, for a document that loads amsmath."""
+        check_is_fitted(self)
+        return renderer().latex(self)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The fitted model as one self-contained page, which is also written to `path` if given."""

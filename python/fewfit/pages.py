@@ -1,4 +1,4 @@
-"""The registry through which a model reaches the layer above it that writes its HTML."""
+"""The registry through which a model reaches the layer above it that writes HTML and LaTeX."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +7,7 @@ _loaders: list[Callable[[], Any]] = []
 
 
 def register_renderer(load: Callable[[], Any]) -> None:
-    """`load` gives an object with `page(model)` and `fragment(model)`, when one is first needed."""
+    """`load` gives an object with `page`, `fragment` and `latex`, when one is first needed."""
     _loaders.append(load)
 
 

@@ -37,11 +37,16 @@ def aligned(frame: "pd.DataFrame") -> str:
     """The frame's columns, with numbers to the right and text to the left."""
     columns = []
     for name, values in frame.items():
-        cells = [str(name), *map(cell, values)]
+        cells = [printable(text) for text in [str(name), *map(cell, values)]]
         pad = str.rjust if values.dtype.kind in "fiu" else str.ljust
         width = max(map(len, cells))
         columns.append([pad(text, width) for text in cells])
     return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def printable(text: str) -> str:
+    """Line ends, terminal escapes and other invisible characters are spelt out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def quoted(text: str, longest: int = 60) -> str:

@@ -15,7 +15,7 @@ def command(
     output: FileOutput = None,
     json: Json = False,
 ) -> None:
-    """Print a saved model, as text or as a page."""
+    """Print a saved model, as text or as a page, or to a .tex file as LaTeX."""
     from fewfit.storage import load
 
     if json and (html or output):
@@ -31,6 +31,8 @@ def command(
         )
     elif html or (output or Path()).suffix.lower() in (".html", ".htm"):
         write_text(fitted.to_html(), output)
+    elif output is not None and output.suffix.lower() == ".tex":
+        write_text(fitted.to_latex(), output)
     elif output is None:
         say(fitted.describe())
     else:

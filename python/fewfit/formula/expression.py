@@ -157,6 +157,15 @@ class Parameter(Expr):
 
 
 @dataclass(frozen=True)
+class Derivative(Expr):
+    """Such as dx/dt, for printouts alone."""
+
+    name: str
+    order: int = 1
+    time: str = "t"
+
+
+@dataclass(frozen=True)
 class Truth(Expr):
     value: bool
 

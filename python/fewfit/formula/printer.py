@@ -26,6 +26,7 @@ from fewfit.formula.expression import (
     operand,
 )
 from fewfit.formula.program import Program
+from fewfit.text import printable as printable
 
 
 class Binds(IntEnum):
@@ -216,11 +217,6 @@ def identifier(text: str) -> str:
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
     name = "_".join(re.findall("[a-z0-9]+", plain))[:48].rstrip("_")
     return name if name[:1].isalpha() else f"v{name}"
-
-
-def printable(text: str) -> str:
-    """Line ends, terminal escapes and other invisible characters are spelt out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def refuse_nul(text: str) -> str:

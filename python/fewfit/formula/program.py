@@ -1,7 +1,7 @@
 """A model's results as expressions, with the inputs, steps and state that they need."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, TypeVar
 
@@ -16,6 +16,8 @@ class Output:
     name: str
     body: Expr
     role: Literal["prediction", "probability", "detail"] = "prediction"
+    # What printouts show to the left of the equals sign in place of the name, such as ln(y).
+    left: Expr | None = None
 
 
 Leaf = TypeVar("Leaf", bound=Expr)
@@ -26,6 +28,15 @@ class Program:
     outputs: Sequence[Output]
     # Each state with its value in the next call. All are assigned at once, after the outputs.
     updates: Sequence[tuple[State, Expr]] = ()
+    # Expressions that are printed beside the outputs, so that what they read needs a name too.
+    beside: Sequence[Expr] = ()
+
+    def reading(self, beside: Sequence[Expr]) -> "Program":
+        return replace(self, beside=beside)
+
+    def without_details(self) -> "Program":
+        """Only the predictions."""
+        return replace(self, outputs=self.predictions)
 
     @property
     def predictions(self) -> list[Output]:
@@ -80,7 +91,8 @@ class Program:
 
     @property
     def _results(self) -> list[Expr]:
-        return [output.body for output in self.outputs] + [body for _, body in self.updates]
+        sides = [side for o in self.outputs for side in (o.body, o.left) if side is not None]
+        return [*sides, *(body for _, body in self.updates), *self.beside]
 
     @cached_property
     def _leaves(self) -> dict[Expr, None]:

@@ -10,6 +10,7 @@ import numpy as np
 from fewfit.formula.expression import (
     Call,
     Cases,
+    Derivative,
     Expr,
     Input,
     Missing,
@@ -40,12 +41,9 @@ def to_text(program: Program, digits: int | None = None, details: bool = True) -
     With `digits` left at None the numbers are exact, so the text is the model. `details=False`
     leaves out all results but the predictions.
     """
-    if not details:
-        program = Program(program.predictions, program.updates)
-    printer = TextPrinter(program, digits)
+    printer = TextPrinter(program if details else program.without_details(), digits)
     lines = [printer.equation(name, body) for name, body in printer.equations()]
-    notes = [f"{title} {', '.join(items)}".rstrip() for title, items in printer.notes().items()]
-    return "\n".join([*lines, "", *notes] if notes else lines)
+    return "\n\n".join(filter(None, ["\n".join(lines), printer.notes_text()]))
 
 
 def expression_text(expr: Expr, digits: int | None = None) -> str:
@@ -61,7 +59,7 @@ class TextPrinter(Printer):
         self.program, self.digits = program, digits
         constants = [parameter.name for parameter in program.leaves(Parameter)]
         unique = Namer([*(input.name for input in program.inputs), *constants])
-        self.outputs = {o: self.output_name(o, unique) for o in program.outputs}
+        named = {o: self.output_name(o, unique) for o in program.outputs if o.left is None}
         self.names = {v: self.name(unique(v.name)) for v in program.states}
         self.names |= {step: self.name(unique(step.name)) for step in program.steps}
         fills: dict[Input, list[Value]] = {}
@@ -76,6 +74,9 @@ class TextPrinter(Printer):
             if value.fill is not None and len(fills[value.input]) > 1:
                 name = self.function("if_missing", [name, self.show(Number(value.fill))])
             self.names[value] = name
+        self.outputs = {
+            o: named[o] if o.left is None else self.show(o.left) for o in program.outputs
+        }
 
     def output_name(self, output: Output, unique: Namer) -> str:
         if output.role == "probability":
@@ -90,11 +91,18 @@ class TextPrinter(Printer):
         ]
 
     def equation(self, name: str, body: Expr) -> str:
+        return f"{name} = " + ("\n" + " " * (len(name) + 3)).join(self.right_side(body))
+
+    def right_side(self, body: Expr) -> list[str]:
+        """One line, or one for each case."""
         if not isinstance(body, Cases):
-            return f"{name} = {self.show(body)}"
+            return [self.show(body)]
         lines = [f"{self.show(result, Binds.OR)}  if {self.show(c)}" for c, result in body.branches]
-        lines.append(f"{self.show(body.default, Binds.OR)}  otherwise")
-        return f"{name} = " + ("\n" + " " * (len(name) + 3)).join(lines)
+        return [*lines, f"{self.show(body.default, Binds.OR)}  otherwise"]
+
+    def notes_text(self) -> str:
+        notes = self.notes().items()
+        return "\n".join(f"{title} {', '.join(items)}".rstrip() for title, items in notes)
 
     def notes(self) -> dict[str, list[str]]:
         """Titles, each with its equations."""
@@ -136,6 +144,19 @@ class TextPrinter(Printer):
             return str(number.amount), Binds.PRODUCT
         return str(number.amount) if number.exact else self.number(number.value), Binds.ATOM
 
+    def piece(self, expr: Expr) -> Piece:
+        if not isinstance(expr, Derivative):
+            return super().piece(expr)
+        order = "" if expr.order == 1 else self.raised(expr.order)
+        top, bottom = f"d{order}{self.name(expr.name)}", f"d{self.name(expr.time)}{order}"
+        return self.derivative(top, bottom), Binds.PRODUCT
+
+    def derivative(self, top: str, bottom: str) -> str:
+        return f"{top}/{bottom}"
+
+    def raised(self, exponent: int) -> str:
+        return str(exponent).translate(_SUPERSCRIPTS)
+
     def pi(self) -> str:
         return "π"
 
@@ -171,7 +192,7 @@ class TextPrinter(Printer):
 
     def power(self, base: Expr, exponent: Expr) -> str:
         if isinstance(exponent, Number) and exponent.value.is_integer():
-            return self.show(base, Binds.ATOM) + str(int(exponent.value)).translate(_SUPERSCRIPTS)
+            return self.show(base, Binds.ATOM) + self.raised(int(exponent.value))
         return f"{self.show(base, Binds.ATOM)}^{self.show(exponent, Binds.ATOM)}"
 
     def clamp(self, value: Expr, low: Expr, high: Expr) -> Piece:

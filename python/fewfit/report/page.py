@@ -1,42 +1,65 @@
 """Renders a model's document."""
 
 from functools import cache
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from sklearn.utils.validation import check_is_fitted
 
 import fewfit
 from fewfit.base import Model
+from fewfit.description import Equations, Paragraph, Pictures, Table
 from fewfit.discovery import Discovery
 from fewfit.report import discoveries, models
-from fewfit.report.parts import Document
+from fewfit.report.formulas import typeset
+from fewfit.report.pictures import drawn
 
 
 def page(model: Model) -> str:
     """One HTML file that fetches nothing and runs no script."""
     template = _templates().get_template("page.html")
-    return template.render(document=_document(model, pictures=True), version=fewfit.__version__)
+    return template.render(_contents(model), with_pictures=True, version=fewfit.__version__)
 
 
 def fragment(model: Model) -> str:
     """For a notebook cell: without the pictures, which take a second to draw."""
-    template = _templates().get_template("article.html")
-    return template.render(document=_document(model, pictures=False))
+    contents = _contents(model, False)
+    template = _templates().get_template(
+        "document.html" if contents["document"] else "article.html"
+    )
+    return template.render(contents, with_pictures=False)
 
 
-def _document(model: Model, pictures: bool) -> Document:
+def _contents(model: Model, pictures: bool = True) -> dict[str, Any]:
     check_is_fitted(model)
-    if isinstance(model, Discovery):
-        return discoveries.document(model.model_, pictures)
-    return models.document(model, pictures)
+    if type(model).description is Model.description:
+        document = (
+            discoveries.document(model.model_, pictures)
+            if isinstance(model, Discovery)
+            else models.document(model, pictures)
+        )
+        return {"document": document, "title": document.headline}
+    described = model.description()
+    return {
+        "document": None,
+        "kicker": described.kind if described.headline else f"fewfit {type(model).__name__}",
+        "title": described.headline or described.kind,
+        "blocks": described.blocks,
+    }
 
 
 @cache
 def _templates() -> Environment:
-    return Environment(
+    environment = Environment(
         loader=PackageLoader("fewfit.report"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.tests["instance"] = isinstance
+    environment.globals.update(typeset=typeset, drawn=drawn)
+    environment.globals.update(
+        Equations=Equations, Paragraph=Paragraph, Pictures=Pictures, Table=Table
+    )
+    return environment

@@ -64,6 +64,12 @@ class LatexPrinter(TextPrinter):
             return text, binds
         return rf"{mantissa} \times 10^{{{exponent}}}".removeprefix(r"1 \times "), Binds.PRODUCT
 
+    def derivative(self, top: str, bottom: str) -> str:
+        return rf"\frac{{{top}}}{{{bottom}}}"
+
+    def raised(self, exponent: int) -> str:
+        return f"^{{{exponent}}}"
+
     def pi(self) -> str:
         return r"\pi"
 
@@ -131,15 +137,26 @@ class LatexPrinter(TextPrinter):
         return "\\begin{cases}\n  " + _NEXT_LINE.join(rows) + "\n\\end{cases}", Binds.POWER
 
 
-def write(program: Program, digits: int | None = None) -> str:
+def write(program: Program) -> str:
+    return aligned_equations(program)
+
+
+def aligned_equations(
+    program: Program, digits: int | None = None, where: Sequence[Expr] = (), with_notes: bool = True
+) -> str:
     printer = LatexPrinter(program, digits)
     equations = printer.equations()
-    room = max(30, _CHARACTERS_PER_LINE - max(_width(name) for name, _ in equations))
+    room = max(30, _CHARACTERS_PER_LINE - max((_width(name) for name, _ in equations), default=0))
     rows = [
         f"{name} &= " + _wrapped(printer.show(body), room, r"&\quad") for name, body in equations
     ]
-    for title, items in printer.notes().items():
+    for i, condition in enumerate(where):
+        clause = printer.words("and " if i else "where ") + printer.show(condition, Binds.AND)
+        rows.append(r"&\quad " + _wrapped(clause, room, r"&\qquad"))
+    for title, items in printer.notes().items() if with_notes else ():
         rows += [f"&{printer.words(title)}", *(rf"&\quad {item}" for item in items)]
+    if not rows:
+        return ""
     body = " \\\\\n".join(rows)
     return "{\\allowdisplaybreaks\\begin{align*}\n" + body + "\n\\end{align*}}\n"
 
