@@ -12,13 +12,16 @@ from fewfit._core import cluster as core
 from fewfit.arrays import Floats, Ints
 from fewfit.base import Compiled
 from fewfit.cluster.space import Space, core_matrix
+from fewfit.description import (
+    Table,
+)
 from fewfit.formula import expression
 from fewfit.formula.choices import at_smallest
 from fewfit.formula.expression import Expr, Label, let
 from fewfit.formula.program import Output, Program
 from fewfit.prediction.profile import Profile
 from fewfit.table.schema import Schema
-from fewfit.text import counted, listed
+from fewfit.text import cell, counted, listed
 
 # Of the average cluster's weight.
 _TINY = 0.05
@@ -102,6 +105,18 @@ class Centroids(Compiled):
         sizes = pd.DataFrame({"cluster": np.arange(len(self.weights)), "size": self.weights})
         centers = pd.DataFrame(self.centers[:, shown] * space.scales, columns=space.design.names)
         return pd.concat([sizes, centers], axis=1)
+
+    def described_centres(self, most: int, caption: str) -> Table:
+        plain = self.centre_table(most)
+        names = plain.columns[2:]
+        # A column for each variable would not fit a narrow page.
+        rows = [
+            (c, size, ", ".join(f"{name} {cell(x)}" for name, x in zip(names, at, strict=True)))
+            for c, size, *at in plain.itertuples(index=False)
+        ]
+        return Table(
+            plain, caption, typeset=pd.DataFrame(rows, columns=["cluster", "size", "centre"])
+        )
 
     def remarks(self) -> list[str]:
         if not self.tiny.size:

@@ -16,11 +16,17 @@ from fewfit.cluster import blockwise
 from fewfit.cluster.base import ClusterModel
 from fewfit.cluster.clusters import Clusters
 from fewfit.cluster.space import Points
+from fewfit.description import (
+    Description,
+    Paragraph,
+    Picture,
+    Pictures,
+)
 from fewfit.execution import running
 from fewfit.settings import seed_from
 from fewfit.table.schema import is_dask
 from fewfit.table.weights import check_weights
-from fewfit.text import aligned, counted
+from fewfit.text import counted
 
 _VARIABLES_SHOWN = 6
 
@@ -138,21 +144,22 @@ class PDDP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Clus
     def variables_(self) -> list[str]:
         return self.model_.space.design.names
 
-    def describe(self) -> str:
+    def description(self) -> Description:
         check_is_fitted(self)
         model = self.model_
         explained = sum(split.explained_variance for split in model.tree)
         width = len(model.space.scales)
         shown = f" in the {_VARIABLES_SHOWN} of {width:,} variables that part them most"
-        return "\n".join(
+        finding = f"{counted(self.n_clusters_, 'cluster')}: {explained:.1%} of variance explained."
+        caption = f"Centres{shown if width > _VARIABLES_SHOWN else ''}:"
+        tree = Picture("cluster.tree", self, "The tree of splits.", wide=True)
+        return Description(
+            "Clusters",
             [
-                f"{counted(self.n_clusters_, 'cluster')}: {explained:.1%} of variance explained.",
-                self._scaling(),
-                *model.remarks(),
-                "",
-                f"Centres{shown if width > _VARIABLES_SHOWN else ''}:",
-                aligned(model.centre_table(_VARIABLES_SHOWN)),
-            ]
+                Paragraph([finding, self._scaling(), *model.remarks()]),
+                model.described_centres(_VARIABLES_SHOWN, caption),
+                Pictures([tree] * bool(model.tree)),
+            ],
         )
 
     def _adopt(self, model: Clusters) -> None:

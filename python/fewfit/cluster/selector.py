@@ -16,12 +16,20 @@ from fewfit.cluster.base import ClusterModel
 from fewfit.cluster.clusters import Centroids, Clusters
 from fewfit.cluster.space import Points
 from fewfit.column_selector import ColumnSelector
+from fewfit.description import (
+    Block,
+    Description,
+    Paragraph,
+    Picture,
+    Pictures,
+    Table,
+)
 from fewfit.execution import on_threads, progress_bar, running
 from fewfit.settings import check_count, check_number, seed_from
 from fewfit.table.sampling import thinned
 from fewfit.table.schema import is_dask
 from fewfit.table.weights import weighted
-from fewfit.text import aligned, counted
+from fewfit.text import counted
 
 _VARIABLES_SHOWN = 20
 _CENTRE_VARIABLES_SHOWN = 8
@@ -190,11 +198,12 @@ class PDDPSelector(ColumnSelector, ClusterModel):
                 terms.append(f"{'-' if weight < 0 else '+'} {size} * ({name} {offset})")
         return f"{' '.join(terms).removeprefix('+ ') or 0} > 0"
 
-    def describe(self) -> str:
+    def description(self) -> Description:
         check_is_fitted(self)
         model, size = self.model_, len(self.variables_)
+        kind = "The variables that define the clusters"
         if not size:
-            return "There is one cluster, so no variable is needed."
+            return Description(kind, [Paragraph("There is one cluster, so no variable is needed.")])
         kept = self.path_[:size].rename(columns={"score": "agreement"}).drop(columns="size")
         if not np.isnan(model.frequency).any():
             kept["kept in resamples"] = model.frequency[model.space.design.sources]
@@ -204,19 +213,20 @@ class PDDPSelector(ColumnSelector, ClusterModel):
             f"{self.n_clusters_} clusters as all do.",
             self._scaling(),
             *model.remarks(),
-            "",
-            aligned(kept[:_VARIABLES_SHOWN]),
         ]
-        if size > _VARIABLES_SHOWN:
-            lines.append(f"and {size - _VARIABLES_SHOWN:,} more; a tolerance would keep fewer.")
-        lines += [
-            "",
-            "A row belongs to the nearest centre:",
-            aligned(model.centre_table(_CENTRE_VARIABLES_SHOWN)),
+        hidden = size - _VARIABLES_SHOWN
+        more = f"and {hidden:,} more; a tolerance would keep fewer." if hidden > 0 else ""
+        blocks: list[Block] = [
+            Paragraph(lines),
+            Table(kept[:_VARIABLES_SHOWN], footnote=more),
+            model.described_centres(
+                _CENTRE_VARIABLES_SHOWN, "A row belongs to the nearest centre:"
+            ),
         ]
-        if self.n_clusters_ == 2 and size <= _VARIABLES_SHOWN:
-            lines += ["", "That is cluster 1 if", f"  {self.hyperplane()}"]
-        return "\n".join(lines)
+        if self.n_clusters_ == 2 and not more:
+            blocks.append(Paragraph(["That is cluster 1 if", f"  {self.hyperplane()}"]))
+        caption = "Rows that stay in their cluster as variables are added."
+        return Description(kind, [*blocks, Pictures([Picture("cluster.agreement", self, caption)])])
 
     def _adopt(self, model: Pruned) -> None:
         super()._adopt(model)

@@ -37,6 +37,11 @@ class Equations:
     # Whether to add what stands in for missing values, the first state and the like.
     with_notes: bool = True
 
+    @classmethod
+    def notes_on(cls, *expressions: Expr) -> "Equations":
+        """The notes alone, to follow several blocks that go without."""
+        return cls(Program([], beside=expressions))
+
     @property
     def scope(self) -> Program:
         """All that has to be named."""

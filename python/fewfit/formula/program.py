@@ -32,7 +32,7 @@ class Program:
     beside: Sequence[Expr] = ()
 
     def reading(self, beside: Sequence[Expr]) -> "Program":
-        return replace(self, beside=beside)
+        return replace(self, beside=[*self.beside, *beside])
 
     def without_details(self) -> "Program":
         """Only the predictions."""
@@ -51,6 +51,11 @@ class Program:
     def steps(self) -> list[Step]:
         """In the order in which they were made, so each comes after those it reads."""
         return sorted(self.leaves(Step), key=lambda step: step.order)
+
+    @property
+    def printed_steps(self) -> list[Step]:
+        """Those that the outputs and updates need."""
+        return replace(self, beside=()).steps if self.beside else self.steps
 
     @cached_property
     def inputs(self) -> list[Input]:

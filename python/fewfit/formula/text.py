@@ -85,7 +85,7 @@ class TextPrinter(Printer):
 
     def equations(self) -> list[tuple[str, Expr]]:
         return [
-            *((self.names[step], step.body) for step in self.program.steps),
+            *((self.names[step], step.body) for step in self.program.printed_steps),
             *((name, output.body) for output, name in self.outputs.items()),
             *((self.words("next ") + self.names[s], body) for s, body in self.program.updates),
         ]

@@ -11,10 +11,14 @@ from sklearn.utils.validation import check_is_fitted
 from fewfit._core import gmdh as core
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.base import Training
+from fewfit.description import (
+    Description,
+)
 from fewfit.execution import for_rows, running
 from fewfit.formula import columns
 from fewfit.formula.expression import Expr
 from fewfit.gmdh import options
+from fewfit.gmdh.description import described
 from fewfit.gmdh.formula import output_expressions
 from fewfit.gmdh.importance import column_importances
 from fewfit.gmdh.model import GMDHModel, Network, Path, Step, regressors_on
@@ -112,8 +116,9 @@ class GMDHEstimator(Predictor):
 
         return to_text(self.to_program(), details=False)
 
-    def describe(self) -> str:
-        return self.formula()
+    def description(self) -> Description:
+        check_is_fitted(self)
+        return described(self)
 
     def expressions(self, regressors: Sequence[Expr] | None = None) -> list[Expr]:
         """Each output as an expression of the user's columns, or of the given regressors."""

@@ -11,9 +11,13 @@ from fewfit._core import Execution
 from fewfit._core import pwa as core
 from fewfit.arrays import Floats, Ints
 from fewfit.decimals import round_to
+from fewfit.description import (
+    Equations,
+    as_text,
+)
 from fewfit.formula.choices import at_largest, choose
-from fewfit.formula.expression import Expr, Number, affine, let
-from fewfit.formula.text import expression_text
+from fewfit.formula.expression import Expr, affine, let, operand
+from fewfit.formula.program import Output, Program
 from fewfit.text import cell, counted
 
 # A printed equation is within this share of its mode's error of the exact one, and a printed
@@ -68,7 +72,7 @@ class Modes:
         """The prediction and the mode."""
         results = [affine(row[-1], row[:-1], inputs) for row in self.equations]
         if len(results) == 1:
-            return results[0], Number(0)
+            return results[0], operand(0)
         scores = [
             let(f"score{mode}{suffix}", affine(row[-1], row[:-1], inputs))
             for mode, row in enumerate(self.scores)
@@ -77,19 +81,23 @@ class Modes:
         return choose(mode, results), mode
 
     def text(self, target: str, inputs: Sequence[Expr]) -> str:
+        return as_text(self.blocks(target, inputs))
+
+    def blocks(self, target: str, inputs: Sequence[Expr]) -> list[Equations]:
         """Each mode's equation, under its region's inequalities."""
         blocks = []
         for mode, (H, k) in enumerate(self.regions):
             slopes, intercept = self._rounded(self.equations[mode], self._resolution(mode))
             size = counted(int(self.counts[mode]), "row")
-            lines = [f"Mode {mode} ({size}, RMSE {cell(self.errors[mode])})"]
-            lines += [
-                f"  {'  and' if i else 'where'} {self._inequality(row, bound, inputs)}"
-                for i, (row, bound) in enumerate(zip(H, k, strict=True))
-            ]
-            lines.append(f"  {target} = {expression_text(affine(intercept, slopes, inputs))}")
-            blocks.append("\n".join(lines))
-        return "\n\n".join(blocks)
+            blocks.append(
+                Equations(
+                    Program([Output(target, affine(intercept, slopes, inputs))]),
+                    heading=f"Mode {mode} ({size}, RMSE {cell(self.errors[mode])})",
+                    where=[self._inequality(h, b, inputs) for h, b in zip(H, k, strict=True)],
+                    with_notes=False,
+                )
+            )
+        return blocks
 
     def _resolution(self, mode: int) -> float:
         size = np.abs(self.equations[mode, :-1] * self.spreads).sum()
@@ -114,13 +122,13 @@ class Modes:
                 kept[i] = not reach.success or -reach.fun > limits[i]
         return H[kept], k[kept]
 
-    def _inequality(self, row: Floats, bound: float, inputs: Sequence[Expr]) -> str:
+    def _inequality(self, row: Floats, bound: float, inputs: Sequence[Expr]) -> Expr:
         influence = row * self.spreads
         sign = np.sign(influence[np.abs(influence).argmax()]) or 1
         resolution = _PRINTED_BORDER * np.abs(influence).max()
         slopes, constant = self._rounded(sign * np.append(row, -bound), resolution)
         left = affine(0, slopes, inputs)
-        return expression_text(left <= -constant if sign > 0 else left >= -constant)
+        return left <= -constant if sign > 0 else left >= -constant
 
     def _rounded(self, row: Floats, resolution: float) -> tuple[list[float], float]:
         """With the digits that move the result by about `resolution` over the training rows."""

@@ -10,11 +10,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewfit._core import pwa as core
 from fewfit.arrays import Flags, Floats, Ints
+from fewfit.description import (
+    Description,
+    Equations,
+    Paragraph,
+    Picture,
+    Pictures,
+)
 from fewfit.execution import for_rows, running
 from fewfit.formula.columns import regressors
-from fewfit.formula.printer import printable
 from fewfit.formula.program import Output, Program
-from fewfit.formula.text import TextPrinter
 from fewfit.prediction.profile import Profile
 from fewfit.predictors import Regressor
 from fewfit.pwa.modes import Modes
@@ -128,17 +133,24 @@ class PWARegressor(RegressorMixin, Regressor):
         used = np.vstack([modes.equations, modes.scores])[:, :-1].any(axis=0)
         return np.isin(np.arange(self.n_features_in_), design.sources[used])
 
-    def describe(self) -> str:
+    def description(self) -> Description:
         check_is_fitted(self)
-        target, design = printable(self.model_.target), self.model_.design
-        parts = [
-            f"Piecewise-affine model of {target} with {counted(self.n_modes_, 'mode')}",
-            self.model_.modes.text(target, regressors(design)),
-        ]
-        has_dates = any(column.kind == "date" for column in design.schema.columns)
-        if has_dates or any(regressor.kind == "missing" for regressor in design.regressors):
-            parts += TextPrinter(self.to_program(), digits=6).notes()
-        return "\n\n".join(parts)
+        target = self.model_.target
+        prediction = self.to_program().predictions[0].body
+        caption = "The regions, with any other variables at their means."
+        return Description(
+            "Linear equations on regions",
+            [
+                Paragraph(
+                    f"Piecewise-affine model of {target} with {counted(self.n_modes_, 'mode')}"
+                ),
+                *self.model_.modes.blocks(target, regressors(self.model_.design)),
+                Equations.notes_on(prediction),
+                Pictures(
+                    [Picture("pwa.regions", self, caption)] * (self.n_modes_ > 1), "The regions"
+                ),
+            ],
+        )
 
     def to_program(self) -> Program:
         prediction, mode = self.model_.modes.expressions(regressors(self.model_.design))

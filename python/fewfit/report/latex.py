@@ -9,7 +9,7 @@ from fewfit.exporting.languages.latex_names import escaped
 
 # A column with a longer cell wraps. Such columns share what the others leave of the line.
 _LONGEST_CELL = 30
-_CHARACTERS_PER_LINE = 75
+_CHARACTERS_PER_LINE = 62
 # A tabular cannot cross pages.
 _ROWS_PER_TABULAR = 15
 
@@ -41,7 +41,7 @@ def _table(table: Table) -> str:
     rows = table.rows
     widths = [max(map(len, column)) for column in zip(table.headings, *rows, strict=True)]
     narrow = [width + 2 for width in widths if width <= _LONGEST_CELL]
-    share = max(0.3, 1 - sum(narrow) / _CHARACTERS_PER_LINE) / max(1, len(widths) - len(narrow))
+    share = max(0.3, 0.96 - sum(narrow) / _CHARACTERS_PER_LINE) / max(1, len(widths) - len(narrow))
     layout = "".join(
         rf"p{{{share:.2f}\linewidth}}" if width > _LONGEST_CELL else "r" if right else "l"
         for width, right in zip(widths, table.to_the_right, strict=True)

@@ -13,10 +13,14 @@ from sklearn.utils.validation import check_is_fitted
 from fewfit._core import bayes as core
 from fewfit.arrays import Flags, Floats
 from fewfit.base import Compiled
+from fewfit.description import (
+    Description,
+    Paragraph,
+    Table,
+)
 from fewfit.execution import for_rows, running
 from fewfit.formula.choices import choose, softmax_outputs
 from fewfit.formula.expression import cases, let, total
-from fewfit.formula.printer import printable
 from fewfit.formula.program import Program
 from fewfit.prediction.profile import Profile
 from fewfit.rules.base import RuleModel
@@ -25,7 +29,7 @@ from fewfit.rules.rule import Rule, numbered_rules, percentages, rule_frame
 from fewfit.settings import check_choice, check_count, seed_from
 from fewfit.table.schema import Schema
 from fewfit.table.targets import Classes
-from fewfit.text import aligned, counted, listed
+from fewfit.text import cell, counted, listed
 
 # In the order of the core's kinds.
 MODELS = ("naive", "single", "multi")
@@ -188,23 +192,18 @@ class AdaptiveBayesClassifier(RuleModel):
         table.insert(0, "feature", np.repeat(np.arange(len(sizes)) + 1, sizes))
         return table
 
-    def describe(self) -> str:
+    def description(self) -> Description:
         check_is_fitted(self)
-        labels = [printable(str(label)) for label in self.model_.classes.labels]
+        labels = [str(label) for label in self.model_.classes.labels]
         shares = zip(labels, self.class_prior_, strict=True)
-        lines = [
+        opening = [
             f"A Bayesian network of {counted(len(self.features_), 'feature')} for "
-            f"{printable(self.model_.classes.name)}.",
+            f"{self.model_.classes.name}.",
             f"Start from the shares {', '.join(f'{name} {share:.1%}' for name, share in shares)}.",
             "Multiply them by the factors of each branch that matches, and rescale them to 100%.",
         ]
-        for number, feature in enumerate(self.features_, 1):
-            names = listed(map(printable, feature.variables))
-            table = pd.DataFrame(np.exp(feature.evidence), columns=[f"× {name}" for name in labels])
-            table.insert(0, "covers", percentages(rule.coverage for rule in feature.rules))
-            table["if"] = [rule.premise for rule in feature.rules]
-            lines += ["", f"Feature {number}: {names} (weight {feature.weight:g})", aligned(table)]
-        return "\n".join(lines)
+        tables = [_factors(n, feature, labels) for n, feature in enumerate(self.features_, 1)]
+        return Description("A Bayesian network", [Paragraph(opening), *tables])
 
     def to_program(self) -> Program:
         check_is_fitted(self)
@@ -218,3 +217,22 @@ class AdaptiveBayesClassifier(RuleModel):
                 own.append(choose(branch, [*evidence, 0.0]))
         scores = list(map(total, terms))
         return Program(softmax_outputs(model.classes.name, model.classes.labels, scores))
+
+
+def _factors(number: int, feature: NetworkFeature, labels: list[str]) -> Table:
+    factors = np.exp(feature.evidence)
+    covers = percentages(rule.coverage for rule in feature.rules)
+    plain = pd.DataFrame(factors, columns=[f"× {name}" for name in labels])
+    plain.insert(0, "covers", covers)
+    plain["if"] = [rule.premise for rule in feature.rules]
+    # A column for each class would not fit a narrow page.
+    typeset = {
+        "if": [rule.typeset_premise for rule in feature.rules],
+        "covers": covers,
+        "factors": [
+            ", ".join(f"{name} ×{cell(x)}" for name, x in zip(labels, row, strict=True))
+            for row in factors
+        ],
+    }
+    caption = f"Feature {number}: {listed(feature.variables)} (weight {feature.weight:g})"
+    return Table(plain, caption, typeset=pd.DataFrame(typeset), numeric=[1])

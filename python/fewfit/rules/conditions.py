@@ -38,18 +38,27 @@ class Condition:
     is_date: bool = False
 
     def __str__(self) -> str:
+        return self.text()
+
+    def text(self, typeset: bool = False) -> str:
+        """With `typeset`, in signs that a keyboard lacks."""
+        at_most, differs = ("≤", "≠") if typeset else ("<=", "!=")
         name = printable(self.variable)
         if self.test == "one_of" and not self.categories:
             return f"{name} is missing"
-        text = self._interval(name) if self.test == "within" else self._membership(name)
+        text = (
+            self._interval(name, at_most)
+            if self.test == "within"
+            else self._membership(name, differs)
+        )
         text = text or f"{name} is present"
         return f"({text} or missing)" if self.or_missing else text
 
-    def _interval(self, name: str) -> str:
+    def _interval(self, name: str, at_most: str) -> str:
         if math.isinf(self.high):
             return "" if math.isinf(self.low) else f"{name} > {self._bound(self.low)}"
         lower = "" if math.isinf(self.low) else f"{self._bound(self.low)} < "
-        return f"{lower}{name} <= {self._bound(self.high)}"
+        return f"{lower}{name} {at_most} {self._bound(self.high)}"
 
     def _bound(self, value: float) -> str:
         if not self.is_date or not abs(value) <= CALENDAR_DAYS:
@@ -57,10 +66,10 @@ class Condition:
         moment = pd.Timestamp(np.datetime64(round(value * 86_400e6), "us"))
         return str(moment).removesuffix(" 00:00:00")
 
-    def _membership(self, name: str) -> str:
+    def _membership(self, name: str, differs: str) -> str:
         names = [_category(category) for category in self.categories]
         if len(names) == 1:
-            return f"{name} {'=' if self.test == 'one_of' else '!='} {names[0]}"
+            return f"{name} {'=' if self.test == 'one_of' else differs} {names[0]}"
         word = "in" if self.test == "one_of" else "not in"
         return f"{name} {word} {{{', '.join(names)}}}" if names else ""
 

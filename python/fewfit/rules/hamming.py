@@ -12,19 +12,24 @@ from fewfit._core import rules as core
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.base import Compiled
 from fewfit.column_selector import ColumnSelector
+from fewfit.description import (
+    Description,
+    Paragraph,
+    Picture,
+    Pictures,
+)
 from fewfit.execution import for_rows, running
 from fewfit.formula.choices import choose
 from fewfit.formula.expression import Label, cases, let
-from fewfit.formula.printer import printable
 from fewfit.formula.program import Output, Program
 from fewfit.prediction.profile import Profile
 from fewfit.rules.base import RuleModel
 from fewfit.rules.conditions import Branch, Translator
-from fewfit.rules.rule import numbered_rules, percentages, rule_frame
+from fewfit.rules.rule import numbered_rules, rule_frame, rule_table
 from fewfit.settings import check_number, is_auto, seed_from
 from fewfit.table.schema import Schema
 from fewfit.table.targets import Classes
-from fewfit.text import aligned, counted
+from fewfit.text import counted
 
 
 @dataclass(frozen=True)
@@ -196,17 +201,9 @@ class HammingClassifier(RuleModel, ColumnSelector):
         check_is_fitted(self)
         return rule_frame([*self.rules_, self.default_rule_])
 
-    def describe(self) -> str:
-        table = self.to_frame()
-        shown = pd.DataFrame(
-            {
-                "rule": table["rule"],
-                "covers": percentages(table["coverage"]),
-                " error": percentages(table["error"]),
-                "": [str(rule) for rule in (*self.rules_, self.default_rule_)],
-            }
-        )
-        target = printable(self.model_.classes.name)
+    def description(self) -> Description:
+        check_is_fitted(self)
+        target = self.model_.classes.name
         size = counted(sum(len(rule.conditions) for rule in self.rules_), "condition")
         heading = (
             f"{counted(len(self.rules_), 'rule')} for {target}, with {size}. The first that "
@@ -214,7 +211,15 @@ class HammingClassifier(RuleModel, ColumnSelector):
             if self.rules_
             else f"No rule predicts {target} better than its commonest class."
         )
-        return f"{heading}\n\n{aligned(shown)}"
+        coverage = Picture("rules.coverage", self, "The rows that each rule decides.", wide=True)
+        return Description(
+            "If-then rules",
+            [
+                Paragraph(heading),
+                rule_table([*self.rules_, self.default_rule_]),
+                Pictures([coverage] * bool(self.rules_)),
+            ],
+        )
 
     def to_program(self) -> Program:
         check_is_fitted(self)

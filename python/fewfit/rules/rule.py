@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from fewfit.arrays import Floats
-from fewfit.formula.printer import printable
+from fewfit.description import Table
 from fewfit.rules.conditions import Branch, Condition
 from fewfit.table.targets import Classes, Label
+from fewfit.text import printable
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,10 @@ class Rule:
     @property
     def premise(self) -> str:
         return " and ".join(map(str, self.conditions)) or "otherwise"
+
+    @property
+    def typeset_premise(self) -> str:
+        return " and ".join(c.text(typeset=True) for c in self.conditions) or "otherwise"
 
     def __str__(self) -> str:
         label = printable(str(self.label))
@@ -60,6 +65,16 @@ def rule_frame(rules: Sequence[Rule]) -> pd.DataFrame:
         [(r.number, r.premise, r.label, r.rows, r.coverage, r.error) for r in rules],
         columns=["rule", "conditions", "class", "rows", "coverage", "error"],
     )
+
+
+def rule_table(rules: Sequence[Rule]) -> Table:
+    shares = {
+        "covers": percentages(rule.coverage for rule in rules),
+        " error": percentages(rule.error for rule in rules),
+    }
+    plain = {"rule": [rule.number for rule in rules], **shares, "": list(map(str, rules))}
+    sides = {"if": [r.typeset_premise for r in rules], "then": [str(r.label) for r in rules]}
+    return Table(pd.DataFrame(plain), typeset=pd.DataFrame(sides | shares), numeric=(2, 3))
 
 
 def percentages(shares: Iterable[float]) -> list[str]:

@@ -10,6 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Flags, Ints
 from fewfit.column_selector import ColumnSelector
+from fewfit.description import (
+    Description,
+    Paragraph,
+    Picture,
+    Pictures,
+    Table,
+)
 from fewfit.execution import progress_bar, running
 from fewfit.formula import columns
 from fewfit.formula.program import Output, Program
@@ -18,7 +25,7 @@ from fewfit.selection.problem import Problem, Ranking, pairs_are_quick
 from fewfit.settings import check_choice, check_count, is_auto, seed_from
 from fewfit.table.schema import Schema, as_table
 from fewfit.table.targets import target_frame
-from fewfit.text import aligned, counted
+from fewfit.text import counted
 
 _PATIENCE = 5
 _SURELY_TRIED = 50
@@ -208,7 +215,7 @@ class MDLSelector(ColumnSelector):
         check_is_fitted(self)
         return np.isin(np.arange(self.n_features_in_), self.model_.kept)
 
-    def describe(self) -> str:
+    def description(self) -> Description:
         check_is_fitted(self)
         model = self.model_
         kept, width = len(model.kept), self.n_features_in_
@@ -227,10 +234,15 @@ class MDLSelector(ColumnSelector):
         if shown["pair_score"].isna().all():
             shown = shown.drop(columns=["partner", "pair_score"])
         headings = {"score": "bits/row", "partner": "beside", "pair_score": "bits/row added"}
-        lines = [finding, "", aligned(shown.rename(columns=headings))]
-        if len(shown) < width:
-            lines.append(f"and {width - len(shown):,} more")
-        return "\n".join(lines)
+        more = f"and {width - len(shown):,} more" if len(shown) < width else ""
+        pictures = [
+            Picture("selection.ranking", self, "The ranking.", wide=True),
+            Picture("selection.cutoff", self, "Where it was cut off."),
+        ]
+        table = Table(shown.rename(columns=headings), footnote=more)
+        return Description(
+            "The variables that matter", [Paragraph(finding), table, Pictures(pictures)]
+        )
 
     def to_program(self) -> Program:
         """Passes on the kept columns. A category becomes its position."""

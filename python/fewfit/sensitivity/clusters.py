@@ -12,6 +12,10 @@ from fewfit.arrays import Floats, Ints
 from fewfit.base import Model
 from fewfit.cluster.base import MAX_CLUSTERS
 from fewfit.cluster.space import moments
+from fewfit.description import (
+    Description,
+    Table,
+)
 from fewfit.execution import on_threads, progress_bar, running
 from fewfit.formula.program import Program
 from fewfit.rules import HammingClassifier
@@ -304,9 +308,20 @@ class InputClusters(Model):
         check_is_fitted(self)
         return members.assign(self.model_, Y, points, on_threads(self.n_jobs))
 
-    def describe(self) -> str:
+    def description(self) -> Description:
         check_is_fitted(self)
-        return summary.describe(self)
+        study = self.model_
+        return Description(
+            "Groups of input samples",
+            [
+                summary.heading(study),
+                summary.indices(study, self.indices),
+                Table(self.groups),
+                *summary.stability(study),
+                *summary.sizes(self.path_),
+                *summary.meaning(study, self.ranking, self.rules_indices),
+            ],
+        )
 
     def predictor(self) -> Model:
         return self._rules()

@@ -1,13 +1,11 @@
-"""An `InputClusters` as text."""
-
-from typing import TYPE_CHECKING
+"""The parts of an `InputClusters`' description."""
 
 import pandas as pd
 
-from fewfit.text import aligned, counted, listed
-
-if TYPE_CHECKING:
-    from fewfit.sensitivity.clusters import InputClusters
+from fewfit.description import Block, Paragraph, Table
+from fewfit.rules.rule import rule_table
+from fewfit.sensitivity.study import Study
+from fewfit.text import counted, listed
 
 _MEANINGS = {
     "s_l": "the sample",
@@ -22,29 +20,12 @@ _DESCRIPTORS_SHOWN = 5
 _UNSTABLE = 0.8
 
 
-def describe(result: "InputClusters") -> str:
-    sections = [_heading(result), _indices(result), aligned(result.groups)]
-    if result.stability is not None:
-        unstable = (result.stability < _UNSTABLE).nonzero()[0].tolist()
-        names = listed(map(result.runs.sample_name, unstable)) or "none"
-        sections.append(
-            f"Samples that change group in over {1 - _UNSTABLE:.0%} of resamples: {names}."
-        )
-    if len(result.path_) > 1:
-        path = result.path_.rename(columns={"size": "groups", "score": "share explained"})
-        sections.append(aligned(path.round(4)))
-    if result.rules is not None:
-        sections += _meaning(result)
-    return "\n\n".join(sections)
-
-
-def _heading(result: "InputClusters") -> str:
-    study = result.model_
-    samples, points, outputs = result.runs.values.shape
+def heading(study: Study) -> Paragraph:
+    samples, points, outputs = study.responses.runs.values.shape
     suggested = " (suggested)" if len(study.groupings) > 1 else ""
     lines = [
         f"{counted(samples, 'sample')} at {counted(points, 'point')}, in "
-        f"{counted(result.n_groups, 'group')}{suggested} with {_GOALS[study.criterion]}."
+        f"{counted(study.grouping.size, 'group')}{suggested} with {_GOALS[study.criterion]}."
     ]
     if outputs > 1:
         is_scaled = (study.responses.scales != 1).any()
@@ -52,29 +33,48 @@ def _heading(result: "InputClusters") -> str:
         lines.append(f"Variances are summed over {outputs} outputs, {how}.")
     if study.random_z:
         lines.append("Indices are corrected for points that are a random sample.")
-    return "\n".join(lines)
+    return Paragraph(lines)
 
 
-def _indices(result: "InputClusters") -> str:
-    table = result.indices.drop(columns=["plug_in", "corrected"]).round(4).reset_index()
+def indices(study: Study, values: pd.DataFrame) -> Table:
+    table = values.drop(columns=["plug_in", "corrected"]).round(4).reset_index()
     table["share of the variance due to"] = table["index"].map(_MEANINGS)
-    trust = result.model_.trust
-    if trust is None:
-        return aligned(table)
-    return f"{aligned(table)}\nLow and high are {trust.confidence:.0%} bootstrap intervals."
+    if study.trust is None:
+        return Table(table)
+    return Table(
+        table, footnote=f"Low and high are {study.trust.confidence:.0%} bootstrap intervals."
+    )
 
 
-def _meaning(result: "InputClusters") -> list[str]:
-    assert result.rules is not None
-    ranking = pd.DataFrame(result.ranking).rename(columns={"score": "bits per sample"})
-    reached = result.rules_indices
-    assert reached is not None
-    rules = [*map(str, result.rules.rules_), str(result.rules.default_rule_)]
+def stability(study: Study) -> list[Block]:
+    if study.trust is None:
+        return []
+    unstable = (study.trust.stability < _UNSTABLE).nonzero()[0].tolist()
+    names = listed(map(study.responses.runs.sample_name, unstable)) or "none"
     return [
-        aligned(ranking[:_DESCRIPTORS_SHOWN].round(3)),
-        "\n".join(rules),
-        f"The rules' own groups reach s_c = {reached['s_c']:.4f} and s_u_total = "
-        f"{reached['s_u_total']:.4f}.\nIn cross-validation the rules place "
-        f"{result.rules_accuracy:.0%} of the samples rightly; the largest group holds "
-        f"{result.shares.max():.0%}.",
+        Paragraph(f"Samples that change group in over {1 - _UNSTABLE:.0%} of resamples: {names}.")
+    ]
+
+
+def sizes(path: pd.DataFrame) -> list[Block]:
+    table = path.rename(columns={"size": "groups", "score": "share explained"}).round(4)
+    return [Table(table)] * (len(path) > 1)
+
+
+def meaning(study: Study, ranking: pd.DataFrame | None, reached: pd.Series | None) -> list[Block]:
+    if study.meaning is None or ranking is None or reached is None:
+        return []
+    rules = study.meaning.rules
+    largest = study.responses.group_shares(study.grouping.labels).max()
+    return [
+        Table(ranking.rename(columns={"score": "bits per sample"})[:_DESCRIPTORS_SHOWN].round(3)),
+        rule_table([*rules.rules_, rules.default_rule_]),
+        Paragraph(
+            [
+                f"The rules' own groups reach s_c = {reached['s_c']:.4f} and s_u_total = "
+                f"{reached['s_u_total']:.4f}.",
+                f"In cross-validation the rules place {study.meaning.accuracy:.0%} of the samples "
+                f"rightly; the largest group holds {largest:.0%}.",
+            ]
+        ),
     ]
