@@ -1,8 +1,9 @@
 """What fewfit's estimators share."""
 
+import functools
 import os
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -19,7 +20,8 @@ from fewfit.formula.program import Program
 from fewfit.pages import renderer
 from fewfit.prediction.profile import Profile, extremes
 from fewfit.prediction.unfamiliar import Unfamiliar, UnfamiliarInputWarning, familiar_bounds
-from fewfit.table.schema import Schema, as_table
+from fewfit.table.notation import Notation, notation_of
+from fewfit.table.schema import Column, Schema, as_table
 from fewfit.table.targets import Classes, class_target, target_frame, weighted_rows
 
 _FEW_ROWS = 1000
@@ -32,6 +34,19 @@ class Compiled:
         return {name: value for name, value in vars(self).items() if name != "compiled"}
 
 
+def _remembering_notation(fit: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(fit)
+    def remembering(self: "Model", *tables: Any, **others: Any) -> Any:
+        before = self.notation_
+        result = fit(self, *tables, **others)
+        # A fit that reads its own file has set it already.
+        if (found := notation_of(*tables, *others.values())) or self.notation_ is before:
+            self.notation_ = found
+        return result
+
+    return remembering
+
+
 class Model(BaseEstimator):
     """Anything that can be saved, shown and exported.
 
@@ -42,6 +57,17 @@ class Model(BaseEstimator):
 
     _model_type: ClassVar[type]
     model_: Any
+    # How the training table was written, if it came from `read_table`.
+    notation_: Notation | None = None
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "fit" in vars(cls):
+            cls.fit = _remembering_notation(cls.fit)
+
+    def columns_read(self) -> Sequence[Column]:
+        """The columns that applying the model takes from a table."""
+        return ()
 
     def _adopt(self, model: Any) -> None:
         """Called at the end of fitting, and of loading."""
@@ -119,6 +145,9 @@ class TableModel(Model):
     def used_columns(self) -> Flags:
         """For each input column, whether predictions depend on it."""
         raise NotImplementedError
+
+    def columns_read(self) -> Sequence[Column]:
+        return [self.model_.schema.columns[j] for j in np.flatnonzero(self.used_columns())]
 
     def _adopt(self, model: Any) -> None:
         super()._adopt(model)

@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import numpy as np
+import pandas as pd
 from sklearn.feature_selection import SelectorMixin
 
 from fewfit.arrays import Flags
 from fewfit.base import TableModel
+from fewfit.table.schema import as_table
 
 
 class ColumnSelector(SelectorMixin, TableModel):
@@ -20,6 +23,18 @@ class ColumnSelector(SelectorMixin, TableModel):
         return self.used_columns()
 
     def transform(self, X: Any) -> Any:
-        """The columns that the model uses, in their original order."""
+        """The columns that the model uses, in their original order.
+
+        A frame with text, categories or dates stays a frame.
+        """
         self._encode(X, notes=False)
-        return super().transform(X)
+        if not hasattr(X, "columns") or _all_numbers(X):
+            return super().transform(X)
+        # scikit-learn would make one array of a mixed frame, which loses its kinds or fails.
+        kept = self.get_support(indices=True).tolist()
+        return X.iloc[:, kept] if isinstance(X, pd.DataFrame) else X[:, kept]
+
+
+def _all_numbers(frame: Any) -> bool:
+    dtypes = pd.DataFrame(as_table(frame)).dtypes
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)

@@ -32,10 +32,10 @@ class Source:
         return self.frame is self.table
 
     def keep_rows_with_targets(self, names: str | list[str] | None) -> list[str]:
-        """The targets' names; see `tables.with_targets`."""
-        from fewfit.cli import tables
+        """The targets' names; see `choice.with_targets`."""
+        from fewfit.table import choice
 
-        self.table, targets = tables.with_targets(self.table, names)
+        self.table, targets = choice.with_targets(self.table, names)
         self.frame, self.rows = self.table, len(self.table)
         return targets
 
@@ -58,11 +58,11 @@ class _LargeSource(Source):
         self._sample()
 
     def keep_rows_with_targets(self, names: str | list[str] | None) -> list[str]:
-        from fewfit.cli import tables
+        from fewfit.table import choice
 
-        targets, before = tables.target_names(self.table, names), self.rows
+        targets, before = choice.target_names(self.table, names), self.rows
         complete = self.frame.dropna(subset=targets)
-        tables.report_rows_without(targets, before, rows := len(complete))
+        choice.report_rows_without(targets, before, rows := len(complete))
         if rows < before:
             self.frame = complete
             self._sample()

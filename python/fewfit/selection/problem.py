@@ -10,7 +10,7 @@ from fewfit._core import Execution, mdl
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.selection.discrete import declared_discrete, nominal_columns
 from fewfit.table.schema import Schema, Table
-from fewfit.table.targets import holds_classes, numeric_targets, target_frame
+from fewfit.table.targets import holds_classes, numeric_targets, target_frame, with_own_name
 from fewfit.table.weights import as_counts, check_weights
 
 _MOST_TARGET_BINS = 16
@@ -85,7 +85,7 @@ class Problem:
         if text := [j for j in declared if schema.columns[j].kind == "identifier"]:
             schema = Schema.infer(table, text)
         nominal[declared] = True
-        if holds_classes(targets.iloc[:, 0], task):
+        if holds_classes(with_own_name(targets, y), task):
             target, labels = pd.factorize(targets.iloc[:, 0], sort=True)
             class_count = len(labels)
         else:

@@ -12,10 +12,11 @@ from fewfit.table.names import Names
 from fewfit.table.schema import Column, Schema, category_text
 from fewfit.text import listed
 
+# price_index is a quantity, and NO a gas.
 _IDENTIFIER_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|idx|index|row|rownames|no|nr|serial|key)\.?$|^id[\W_]|^#$"
-    r"|^unnamed|^column 1$|^(sample|record|case|obs|patient|subject|run)([\W_]*number)?$)"
-    r"|[a-z](Id|ID)$"
+    r"(?i:(^|[\W_])(id|row|rownames|nr|serial|key)\.?$|^id[\W_]|^#$|^unnamed|^column 1$"
+    r"|^(row[\W_]*)?(index|idx)$|^(sample|record|case|obs|patient|subject|run)([\W_]*number)?$)"
+    r"|[a-z](Id|ID)$|(^|[\W_])[Nn]o\.?$|^[A-Z]{4,}[\W_]NO$|NO\.$"
 )
 # In a shorter table, 1, 2, 3, … is as likely a setting as a row number.
 _ROWS_TO_SPOT_COUNTER = 10

@@ -13,9 +13,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import pandas as pd
 from pandas.api import types
-from sklearn.utils import check_array
 
-from fewfit.arrays import Floats
+from fewfit.arrays import Flags, Floats
+from fewfit.table import labels
 
 UNSEEN = -1.0
 
@@ -24,9 +24,7 @@ Table: TypeAlias = pd.DataFrame | np.ndarray
 
 # Fewer rows than this cannot tell an identifier from a category.
 _ROWS_TO_SPOT_IDENTIFIER = 20
-# With so few values, words that fill a good share of the rows are labels like the numbers beside
-# them, as in 2, 3, 4 and "5more".
-_MOST_MIXED_LABELS = 8
+_FLAG_NAMES = {"True": "1", "False": "0", "1": "True", "0": "False"}
 
 
 @dataclass(frozen=True)
@@ -104,6 +102,8 @@ def as_table(X: Any, estimator: Any = None) -> Table:
         return as_table(X.to_pandas())
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(float), np.nan)
+    from sklearn.utils import check_array
+
     array = check_array(X, dtype=None, ensure_all_finite=False, estimator=estimator)
     return array if array.dtype.kind in "fiub" else pd.DataFrame(array)
 
@@ -166,16 +166,28 @@ def _infer_column(name: str, values: pd.Series, categorical: bool) -> Column:
         ) from None
     numbers = pd.to_numeric(np.fromiter(distinct, dtype=object), errors="coerce").astype(float)
     if not categorical:
-        frequencies = _frequencies(positions, len(distinct))
-        rows, words = frequencies.sum(), frequencies[np.isnan(numbers)].sum()
-        mixed_labels = len(distinct) <= _MOST_MIXED_LABELS and words >= max(5, 0.2 * rows)
-        # Mostly numbers means numbers: encoding then names the stray word.
-        if not words or (words < rows / 2 and not mixed_labels):
+        frequencies, is_word = _frequencies(positions, len(distinct)), _words(distinct, numbers)
+        is_number = ~np.isnan(numbers)
+        words = list(map(str, compress(distinct, is_word)))
+        counts = frequencies[is_word], numbers[is_number], frequencies[is_number].sum()
+        # Of a column of numbers, encoding names any stray word.
+        if not labels.holds_labels(words, *counts) and not labels.lose_by_numbers(
+            distinct, numbers
+        ):
             return Column(name)
+        rows = frequencies.sum()
         if rows >= _ROWS_TO_SPOT_IDENTIFIER and len(distinct) > 0.8 * rows:
             return Column(name, "identifier")
     order = np.lexsort((np.array(list(map(str, distinct)), dtype=str), numbers))
     return Column(name, "category", _names_of(distinct[i] for i in order))
+
+
+def _words(values: Sequence[Any], numbers: Floats) -> Flags:
+    """Which are neither numbers nor marks for a missing one."""
+    words = np.isnan(numbers)
+    if not words.all():
+        words[words] = [not labels.means_no_value(str(v).strip()) for v in compress(values, words)]
+    return words
 
 
 def _frequencies(positions: np.ndarray, count: int) -> np.ndarray:
@@ -190,6 +202,8 @@ def _encode_column(column: Column, values: pd.Series) -> Floats | float:
     if column.kind == "category":
         rows, distinct = _distinct(values)
         position = {name: float(i) for i, name in enumerate(column.categories)}
+        if position.keys() <= _FLAG_NAMES.keys():
+            position = {_FLAG_NAMES[name]: code for name, code in position.items()} | position
         codes = [position.get(category_text(value), UNSEEN) for value in distinct]
         return np.array([*codes, np.nan]).take(rows)
     if column.kind == "number" and _is_plain(values.dtype):
@@ -208,10 +222,12 @@ def _encode_column(column: Column, values: pd.Series) -> Floats | float:
     if types.is_datetime64_any_dtype(values) or types.is_complex_dtype(values):
         raise ValueError(f"Column {column.name!r} should hold numbers, not {values.dtype}.")
     numbers = pd.to_numeric(values, errors="coerce").to_numpy(float, na_value=np.nan)
-    stray = np.flatnonzero(np.isnan(numbers) & values.notna().to_numpy())
-    if stray.size:
-        raise ValueError(
-            f"Column {column.name!r} holds numbers, but row {stray[0]} is "
-            f"{values.iloc[stray[0]]!r}. Correct it, or give the column the category dtype."
-        )
+    unread = np.isnan(numbers) & values.notna().to_numpy()
+    for text in values[unread].map(str).unique():
+        if not labels.means_no_value(text.strip()):
+            row = np.argmax(unread & (values.map(str) == text).to_numpy())
+            raise ValueError(
+                f"Column {column.name!r} holds numbers, but row {row} is {values.iloc[row]!r}. "
+                "Correct it, or give the column the category dtype."
+            )
     return numbers

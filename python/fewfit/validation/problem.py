@@ -1,6 +1,5 @@
 """A table with a target, and the rows to hold out of it."""
 
-import re
 import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -22,7 +21,6 @@ LEAST_ROWS = 10
 MOST_CLASSES = 100
 # Folds are scored until so many rows have been, which gives RMSE to a few percent.
 _ENOUGH_SCORED = 2000
-_CLASS_NAME = re.compile(r"class|label|category|type|species|cluster|digit", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -148,14 +146,13 @@ def with_categories(inputs: pd.DataFrame) -> pd.DataFrame:
 
 
 def _predicts_classes(target: pd.Series, task: str) -> bool:
-    """A ranking loses little by taking a rating from 1 to 5 as classes, but a model loses much."""
-    classes = holds_classes(target, task, most=30 if _CLASS_NAME.search(str(target.name)) else 4)
+    classes = holds_classes(target, task)
     if not classes or task != "auto" or target.dtype.kind not in "fiu":
         return classes
     if (count := target.nunique()) > 2:
         warnings.warn(
             f"The {count} values of {quoted(target.name)} are taken as classes; "
-            "--task regression takes them as quantities.",
+            '`task="regression"` takes them as quantities.',
             stacklevel=2,
         )
     return count > 1
