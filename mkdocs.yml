@@ -37,6 +37,7 @@ nav:
   - Reference:
       - api.md
       - speed.md
+      - benchmarks.md
       - architecture.md
 
 markdown_extensions:

@@ -124,8 +124,10 @@ def rmse(actual: Any, predicted: Any) -> float:
 
 
 def machine() -> str:
+    described = Path("/proc/cpuinfo")
+    named = described.exists() and re.search(r"model name\s*: (.*)", described.read_text())
     return (
-        f"{platform.machine()}, {_core.instruction_set()} kernels, {THREADS} threads, "
+        f"{named[1] if named else platform.machine()}, {_core.instruction_set()} kernels, {THREADS} threads, "
         f"Python {platform.python_version()}"
     )
 

@@ -62,7 +62,11 @@ def cluster(**settings: Any) -> Iterator[Any]:
 
 @table(peers=["dask", "distributed"])
 def against_memory() -> pd.DataFrame:
-    """4,000,000 × 16 in 8 blocks that the workers hold, against the same table as one array."""
+    """4,000,000 × 16 in 8 blocks that the workers hold, against the same table as one array.
+
+    There are two worker processes of one thread. The result is the error on fresh rows, or for
+    `mdl_scores` the best column's bits.
+    """
     from distributed import wait
 
     results = []

@@ -35,7 +35,11 @@ def _public() -> Iterator[tuple[str, np.ndarray, int]]:
 
 @table(peers=["scikit-learn-intelex"])
 def kmeans() -> pd.DataFrame:
-    """Default PDDP against the faster k-means. Sums of squares are relative to KMeans'."""
+    """`PDDP` against scikit-learn's `KMeans` and scikit-learn-intelex.
+
+    The public tables are standardised. The speed-up is over the faster peer, and sums of squares
+    are relative to `KMeans`'.
+    """
     from sklearnex.cluster import KMeans as IntelKMeans
 
     rows = []
@@ -76,7 +80,10 @@ def plain() -> pd.DataFrame:
 
 @table()
 def sparse_rows() -> pd.DataFrame:
-    """100,000 × 50,000 with 5 million entries, into 8 clusters. Memory is the whole process's."""
+    """100,000 × 50,000 with 5 million entries, into 8 clusters. Memory is the whole process's.
+
+    `BisectingKMeans`' time varies between runs, and has been as low as 0.26 s on the topics.
+    """
     models = {
         "PDDP": PDDP(8),
         "PDDP, plain": PDDP(8, refine=False),
@@ -95,7 +102,10 @@ def sparse_rows() -> pd.DataFrame:
 
 @table()
 def genes() -> pd.DataFrame:
-    """PDDPSelector on raw expression data. Wrong rows are not of their cluster's main class."""
+    """`PDDPSelector` on raw expression data, with a cluster for each known class and no labels.
+
+    A row is wrong if it is not of its cluster's main class.
+    """
     rows = []
     for name in "golub", "alon_colon", "khan_srbct":
         X, y = read_xy("genes", name)

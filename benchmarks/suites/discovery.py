@@ -30,7 +30,11 @@ def _run(frame: pd.DataFrame):
 
 @table()
 def speed() -> pd.DataFrame:
-    """Seconds for `discover` on each whole table, and its held-out score beside the baselines'."""
+    """Seconds for `discover` on each whole table, and its held-out score beside the baselines'.
+
+    The comparison is on the same rows: the geometric mean of the RMSE ratios, or the mean
+    difference in accuracy.
+    """
     rows = []
     for folder in _FOLDERS:
         runs = {

@@ -12,12 +12,12 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import log_loss
-from sklearn.model_selection import StratifiedKFold
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.harness import THREADS, data_sets, geometric_mean, isolated, read_xy, rmse, table
+from benchmarks.suites import rules
 from fewfit import GMDHClassifier, GMDHRegressor
 
 
@@ -78,7 +78,7 @@ def _ratios(models: dict[str, Any], with_ria: bool = False) -> pd.DataFrame:
 
 @table(peers=["lightgbm"])
 def accuracy() -> pd.DataFrame:
-    """Test RMSE over LightGBM's: the mean of three splits."""
+    """Test RMSE over default LightGBM's: the mean of three 75/25 splits of at most 12,000 rows."""
     models = {
         "default": GMDHRegressor(),
         "max_nodes=8": GMDHRegressor(max_nodes=8),
@@ -128,33 +128,19 @@ def reliability() -> pd.DataFrame:
     return pd.DataFrame(figures.items(), columns=["figure", "value"])
 
 
-def _class_splits(name: str) -> Iterator[tuple[pd.DataFrame, pd.Series, np.ndarray]]:
-    """The table, its classes and which rows train: five folds, or a Monk set's official split."""
-    X, y = read_xy("classification", name)
-    if name.startswith("monks"):
-        X_test, y_test = read_xy("classification", name.replace("train", "test"))
-        X_all = pd.concat([X, X_test], ignore_index=True).astype("category")
-        yield X_all, pd.concat([y, y_test], ignore_index=True), np.arange(len(X_all)) < len(X)
-        return
-    X = X.astype(dict.fromkeys(X.select_dtypes(exclude="number"), "category"))
-    for train, _ in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
-        yield X, y, np.isin(np.arange(len(X)), train)
-
-
 @table(peers=["lightgbm"])
 def classes() -> pd.DataFrame:
-    """Accuracy in percent and log loss, by five folds; the Monk sets on their official splits."""
-    from lightgbm import LGBMClassifier
+    """Accuracy in percent and log loss, on the splits of `rules.accuracy`.
 
+    LightGBM gets a 0/1 column for each category, as its defaults cannot split few rows by category.
+    """
     rows = []
-    for name in data_sets("classification"):
-        for X, y, train in () if name.endswith("_test") else _class_splits(name):
-            X = X.set_axis([f"x{j}" for j in range(X.shape[1])], axis=1)
-            own = GMDHClassifier().fit(X[train], y[train])
-            peer = LGBMClassifier(verbose=-1, n_jobs=THREADS).fit(X[train], y[train])
-            scores = [100 * model.score(X[~train], y[~train]) for model in (own, peer)]
-            losses = [log_loss(y[~train], m.predict_proba(X[~train])) for m in (own, peer)]
-            rows.append((name.removesuffix("_train"), own.n_nodes_, *scores, *losses))
+    for name in rules.names():
+        for X, y, X_test, y_test in rules.splits(name):
+            own = GMDHClassifier().fit(X, y)
+            shares = own.predict_proba(X_test), rules.lightgbm(X, y, X_test)[0]
+            scores = [100 * np.mean(own.classes_[p.argmax(axis=1)] == y_test) for p in shares]
+            rows.append((name, own.n_nodes_, *scores, *(log_loss(y_test, p) for p in shares)))
     columns = ["set", "nodes", "accuracy", "LightGBM's", "log loss", "LightGBM's log loss"]
     sets = pd.DataFrame(rows, columns=columns).groupby("set").mean()
     sets.loc["mean"] = sets.mean()

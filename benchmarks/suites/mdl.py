@@ -36,7 +36,11 @@ def speed() -> pd.DataFrame:
 
 @table()
 def selection() -> pd.DataFrame:
-    """`MDLSelector` with default settings. Shuffled labels are the mean of 20 shuffles."""
+    """`MDLSelector`, and the accuracy that it reports.
+
+    The first case has 2,000 rows, 1,000 normal columns and a row number. Shuffled labels are the
+    mean of 20 shuffles.
+    """
     random = np.random.default_rng(0)
     planted = np.column_stack([random.normal(size=(2000, 1000)), np.arange(2000)])
     cases = {"sign of the sum of 5 columns": [(planted, planted[:, :5].sum(axis=1) > 0)]}

@@ -19,7 +19,12 @@ SEEDS = 20
 
 @table()
 def known_plants() -> pd.DataFrame:
-    """Means of 20 seeds, on 1,000 training and 1,000 fresh rows. PyPARC is told of the 3 modes."""
+    """Means of 20 seeds, on 1,000 training and 1,000 fresh rows. PyPARC is told of the 3 modes.
+
+    The switching plant is that of Bemporad, Garulli, Paoletti and Vicino (2005). In the other, two
+    of the three pieces share an equation. "Recovered" means three modes, slopes within 0.05,
+    intercepts within 0.15, and R² of at least 0.97.
+    """
     rows = []
     for plant, truth in [
         (plants.switching, plants.SWITCHING),
@@ -71,7 +76,10 @@ def scaling() -> pd.DataFrame:
 
 @table(peers=["lightgbm"])
 def public_tables() -> pd.DataFrame:
-    """Test RMSE over default LightGBM's on the public regression tables, with one 75/25 split."""
+    """Test RMSE over default LightGBM's on the public regression tables, with one 75/25 split.
+
+    The defaults were chosen on the known plants, and on other splits of these tables.
+    """
     from lightgbm import LGBMRegressor
 
     ratios: dict[str, list[float]] = {"PWARegressor": [], "least squares": []}

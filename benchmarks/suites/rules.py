@@ -1,4 +1,4 @@
-"""Hamming Clustering and adaptive Bayesian networks against readable peers and LightGBM."""
+"""Hamming Clustering and adaptive Bayesian networks against readable peers."""
 
 import time
 import warnings
@@ -161,7 +161,6 @@ LEARNERS: dict[str, Learner] = {
     "RIPPER": ripper,
     "tree": pruned_tree,
     "FIGS": figs,
-    "LightGBM": lightgbm,
     "Gaussian NB": naive_bayes(binned=False),
     "binned NB": naive_bayes(binned=True),
     **{kind: adaptive_bayes(kind) for kind in ("naive", "single", "multi")},
@@ -179,10 +178,16 @@ def _compared(measure: str, learners: list[str], summary: str = "mean") -> pd.Da
     return frame.rename_axis("data").reset_index()
 
 
-@table(peers=["wittgenstein", "imodels", "six", "lightgbm"])
+@table(peers=["wittgenstein", "imodels", "six"])
 def accuracy() -> pd.DataFrame:
-    """Test accuracy in percent."""
-    return _compared("accuracy", ["fewfit", "RIPPER", "tree", "FIGS", "binned NB", "LightGBM"])
+    """Test accuracy in percent, by five folds.
+
+    The Monk sets use their official splits, with inputs as categories. RIPPER is `wittgenstein`'s
+    with seed 0, run once for each class but the commonest. The tree is scikit-learn's, pruned by
+    cross-validation. FIGS is `imodels`'. fewfit's defaults were chosen on these sets and eight
+    others, with other folds.
+    """
+    return _compared("accuracy", ["fewfit", "RIPPER", "tree", "FIGS", "binned NB"])
 
 
 @table(peers=["wittgenstein", "imodels", "six"])
@@ -243,7 +248,10 @@ _BAYES = ["multi", "single", "naive", "binned NB", "Gaussian NB"]
 
 @table()
 def bayes_accuracy() -> pd.DataFrame:
-    """Test accuracy in percent of the three adaptive models and scikit-learn's naive Bayes."""
+    """Test accuracy in percent of the three adaptive models, on the splits of `rules.accuracy`.
+
+    The peers are scikit-learn's naive Bayes, with numbers in ten bins or as Gaussians.
+    """
     return _compared("accuracy", _BAYES)
 
 

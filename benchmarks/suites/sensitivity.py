@@ -17,7 +17,7 @@ from fewfit.sensitivity.study import INDICES, Grouping, Responses
 
 @table(peers=["ckwrap"])
 def main_effect() -> pd.DataFrame:
-    """The "main" criterion on a million samples, in 8 groups."""
+    """The "main" criterion on a million samples, in 8 groups, against ckwrap."""
     import ckwrap
 
     random, size = np.random.default_rng(0), 10**6
