@@ -127,8 +127,8 @@ def machine() -> str:
     described = Path("/proc/cpuinfo")
     named = described.exists() and re.search(r"model name\s*: (.*)", described.read_text())
     return (
-        f"{named[1] if named else platform.machine()}, {_core.instruction_set()} kernels, {THREADS} threads, "
-        f"Python {platform.python_version()}"
+        f"{named[1] if named else platform.machine()}, {_core.instruction_set()} kernels, "
+        f"{THREADS} threads, Python {platform.python_version()}"
     )
 
 
