@@ -2,7 +2,6 @@ import importlib
 import pkgutil
 
 import pytest
-
 from benchmarks import record, suites
 
 for suite in pkgutil.iter_modules(suites.__path__):
