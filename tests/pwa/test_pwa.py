@@ -173,3 +173,27 @@ def test_plots_show_regions_or_pieces():
     np.testing.assert_allclose(middle.get_ydata(), -middle.get_xdata(), atol=0.1)
     with pytest.raises(ValueError, match="one or two columns"):
         plots.regions(model, columns=["absent"])
+
+
+def test_one_mode_is_least_squares_on_correlated_columns():
+    random = np.random.default_rng(0)
+    start = random.uniform(0, 3e6, 200)
+    X = np.column_stack([start, start + random.uniform(60, 3600, 200)])
+    y = 0.01 * (X[:, 1] - X[:, 0]) + random.normal(0, 0.5, 200)
+    exact = np.linalg.lstsq(X - X.mean(axis=0), y - y.mean(), rcond=None)[0]
+    np.testing.assert_allclose(PWARegressor(1).fit(X, y).coef_[0], exact, rtol=1e-4)
+
+
+def test_spikes_that_go_with_the_target_are_learnt():
+    random = np.random.default_rng(0)
+    spike = np.arange(1000) < 10
+    X = (random.normal(10, 1, 1000) + 20 * spike)[:, None]
+    model = PWARegressor().fit(X, 100.0 * spike + random.normal(size=1000))
+    np.testing.assert_allclose(model.predict([[10], [30]]), [0, 100], atol=3)
+
+
+def test_a_target_that_is_never_negative_is_not_predicted_so():
+    X = np.linspace(0, 3, 300)[:, None]
+    model = PWARegressor(1).fit(X, np.exp(2 * X[:, 0]))
+    assert model.intercept_[0] < 0 == model.predict(X).min()
+    assert "below 0 is taken as 0" in model.describe()

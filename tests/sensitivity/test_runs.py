@@ -180,3 +180,9 @@ def test_a_design_never_replaces_its_results(results, tmp_path):
     results.to_csv(tmp_path / "design.csv", index=False)
     with pytest.raises(ValueError, match="'y', which may hold results"):
         write_design(tmp_path / "design.csv", SAMPLES, INPUTS, 8)
+
+
+def test_a_flag_is_sampled_as_flags():
+    flags = make_design({"irrigated": [False, True], "rain": (0, 1)}, 8)["irrigated"]
+    assert flags.dtype == bool
+    assert flags.sum() == 4

@@ -42,8 +42,8 @@ Index Candidate::smallest_mode() const {
   return *std::min_element(counts.begin(), counts.end());
 }
 
-Alternation::Alternation(const Rows& rows, std::vector<double> common, Team& team)
-    : rows_(rows), common_(std::move(common)), team_(team) {
+Alternation::Alternation(const Rows& rows, std::vector<double> common, Team& team, double leeway)
+    : rows_(rows), common_(std::move(common)), team_(team), leeway_(leeway) {
   const Index workers = rows.blocks() > 1 ? team.size() : 1;
   for (Index i = 0; i < workers; ++i) scratch_.push_back({Summer(rows), {}, {}, {}});
 }

@@ -35,10 +35,11 @@ struct Schedule {
 
 class Alternation {
  public:
-  // Every mode's slopes are drawn toward `common`, as far as the noise warrants.
-  Alternation(const Rows& rows, std::vector<double> common, Team& team);
+  // Every mode's slopes are drawn toward `common`, as far as the noise warrants. A slope is
+  // expected to differ from it by `leeway`, in standard deviations of the target and its column.
+  Alternation(const Rows& rows, std::vector<double> common, Team& team, double leeway = 1);
 
-  Ridge ridge(double variance) const { return {common_, variance}; }
+  Ridge ridge(double variance) const { return {common_, variance / (leeway_ * leeway_)}; }
   // Fits an equation to each label's rows, and borders between them.
   Candidate from_labels(const std::vector<Index>& labels, Index modes, const Schedule& schedule);
   void refine(Candidate& candidate, const Schedule& schedule);
@@ -71,6 +72,7 @@ class Alternation {
   const Rows& rows_;
   std::vector<double> common_;
   Team& team_;
+  double leeway_;
   std::vector<Scratch> scratch_;
   // From the last linearise(): each mode's sums by posterior share, then the squared error.
   std::vector<double> shared_sums_;

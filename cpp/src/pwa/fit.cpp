@@ -96,9 +96,10 @@ Model fit(MatrixView<double> x, Span<double> y, Span<double> weights, const Opti
   Team team(execution);
   const std::vector<double> zeros(rows.width(), 0.0);
   Candidate candidate{{rows.features, zeros, zeros}, 1, {}, {}};
-  Alternation(rows, zeros, team).settle(candidate);
+  // Unless rows are scarce this is least squares, whose slopes on correlated columns may be huge.
+  Alternation(rows, zeros, team, rows.count >= 2 * rows.width() ? 1e4 : 1).settle(candidate);
   const bool searched = options.modes != 1 && rows.features > 0;
-  Alternation alternation(rows, searched ? candidate.model.equations : zeros, team);
+  Alternation alternation(rows, candidate.model.equations, team);
   if (searched) {
     const Index count = std::max(kLeastSearchRows, kSearchRowsPerCoefficient * rows.width());
     std::optional<Rows> sample;

@@ -24,24 +24,37 @@ std::vector<Index> rows_with_weight(Span<double> weights, Index count) {
   return rows;
 }
 
-std::vector<char> find_remote(const Rows& rows) {
+// The middle 90% of a column, widened on each side by so many times its length.
+std::pair<double, double> usual_range(const Rows& rows, Index j, double spans) {
   constexpr Index kSample = 1000;
-  std::vector<char> remote(rows.count, 0);
   std::vector<double> sample(std::min(kSample, rows.count));
   const Index size = sample.size(), tail = size / 20;
+  for (Index i = 0; i < size; ++i) sample[i] = rows.column(j)[i * rows.count / size];
+  std::nth_element(sample.begin(), sample.begin() + tail, sample.end());
+  const double low = sample[tail];
+  std::nth_element(sample.begin(), sample.end() - 1 - tail, sample.end());
+  const double high = sample[size - 1 - tail], reach = spans * (high - low);
+  return {low - reach, high + reach};
+}
+
+// Rows with a remote input and a usual target, which are likely slips. Where the target is unusual
+// too, the input is what explains it.
+std::vector<char> find_remote(const Rows& rows) {
+  std::vector<char> remote(rows.count, 0);
   for (Index j = 0; j < rows.features; ++j) {
     const double* values = rows.column(j);
-    for (Index i = 0; i < size; ++i) sample[i] = values[i * rows.count / size];
-    std::nth_element(sample.begin(), sample.begin() + tail, sample.end());
-    const double low = sample[tail];
-    std::nth_element(sample.begin(), sample.end() - 1 - tail, sample.end());
-    const double high = sample[size - 1 - tail], reach = kRemoteSpans * (high - low);
+    const std::pair range = usual_range(rows, j, kRemoteSpans);
     const auto is_remote = [&](double value) {
-      return value < low - reach || value > high + reach;
+      return value < range.first || value > range.second;
     };
     const Index found = std::count_if(values, values + rows.count, is_remote);
-    if (reach == 0 || found == 0 || found > kMostRemote * rows.count) continue;
+    if (range.first == range.second || found == 0 || found > kMostRemote * rows.count) continue;
     for (Index i = 0; i < rows.count; ++i) remote[i] = remote[i] != 0 || is_remote(values[i]);
+  }
+  const auto [low, high] = usual_range(rows, rows.width(), 1);
+  const double* target = rows.column(rows.width());
+  for (Index i = 0; i < rows.count; ++i) {
+    if (low < high && (target[i] < low || target[i] > high)) remote[i] = 0;
   }
   if (2 * std::count(remote.begin(), remote.end(), 1) > rows.count) remote.assign(rows.count, 0);
   return remote;

@@ -1,6 +1,6 @@
 """The piecewise-affine estimator."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from fewfit.description import (
 )
 from fewfit.execution import for_rows, running
 from fewfit.formula.columns import regressors
+from fewfit.formula.expression import maximum
 from fewfit.formula.program import Output, Program
 from fewfit.prediction.profile import Profile
 from fewfit.predictors import Regressor
@@ -27,7 +28,6 @@ from fewfit.settings import check_count, count_or_auto, seed_from
 from fewfit.table.design import Design
 from fewfit.table.schema import Schema
 from fewfit.table.targets import numeric_targets
-from fewfit.text import counted
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,11 @@ class PWAModel:
     @property
     def schema(self) -> Schema:
         return self.design.schema
+
+    @property
+    def non_negative(self) -> bool:
+        """Whether predictions below 0 are taken as 0, as the target cannot be negative."""
+        return self.profile is not None and any(e.non_negative for e in self.profile.errors)
 
 
 class PWARegressor(RegressorMixin, Regressor):
@@ -118,7 +123,7 @@ class PWARegressor(RegressorMixin, Regressor):
         return self
 
     def predict(self, X: Any) -> Floats:
-        return self._apply(core.predict, self._encode(X))
+        return self._evaluate(self._encode(X))[:, 0]
 
     def predict_mode(self, X: Any) -> Ints:
         """The region that holds each row, counted from 0."""
@@ -136,24 +141,28 @@ class PWARegressor(RegressorMixin, Regressor):
     def description(self) -> Description:
         check_is_fitted(self)
         target = self.model_.target
-        prediction = self.to_program().predictions[0].body
+        equations = self.model_.modes.blocks(target, regressors(self.model_.design))
+        notes = [
+            *[Paragraph("A result below 0 is taken as 0.", "footnote")] * self.model_.non_negative,
+            Equations.notes_on(self.to_program().predictions[0].body),
+        ]
+        if self.n_modes_ == 1:
+            return Description("A linear equation", [replace(equations[0], heading=""), *notes])
         caption = "The regions, with any other variables at their means."
         return Description(
             "Linear equations on regions",
             [
-                Paragraph(
-                    f"Piecewise-affine model of {target} with {counted(self.n_modes_, 'mode')}"
-                ),
-                *self.model_.modes.blocks(target, regressors(self.model_.design)),
-                Equations.notes_on(prediction),
-                Pictures(
-                    [Picture("pwa.regions", self, caption)] * (self.n_modes_ > 1), "The regions"
-                ),
+                Paragraph(f"Piecewise-affine model of {target} with {self.n_modes_} modes"),
+                *equations,
+                *notes,
+                Pictures([Picture("pwa.regions", self, caption)], "The regions"),
             ],
         )
 
     def to_program(self) -> Program:
         prediction, mode = self.model_.modes.expressions(regressors(self.model_.design))
+        if self.model_.non_negative:
+            prediction = maximum([0, prediction])
         return Program([Output(self.model_.target, prediction), Output("mode", mode, "detail")])
 
     def _adopt(self, model: PWAModel) -> None:
@@ -164,7 +173,8 @@ class PWARegressor(RegressorMixin, Regressor):
         self.regressor_names_ = model.design.names
 
     def _evaluate(self, codes: Floats) -> Floats:
-        return self._apply(core.predict, codes)[:, None]
+        predicted = self._apply(core.predict, codes)[:, None]
+        return predicted.clip(0) if self.model_.non_negative else predicted
 
     def _output_names(self) -> list[str]:
         return [self.model_.target]
