@@ -2,9 +2,9 @@
 
 import re
 import shutil
-import sqlite3
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import formualizer
@@ -13,10 +13,14 @@ import pandas as pd
 import pytest
 from openpyxl.formula.translate import Translator
 
+import databases
 import fewfit
+from fewfit.formula.expression import Number, leaves
 from fewfit.table.schema import category_text
 
 RUNNABLE = ("python", "c", "excel", "sympy", "sql")
+# "sql" is SQLite. These take longer to start, so only the tests of exports run them.
+SERVERS = ("postgresql", "duckdb")
 # SymPy takes about a millisecond for each term and row.
 SYMPY_ROWS = 6
 _EPOCH = pd.Timestamp(0, tz="UTC")
@@ -39,7 +43,7 @@ def check_program(program, X, expected, languages=RUNNABLE):
     frame = pd.DataFrame(X)
     cells = {input: frame.iloc[:, input.position] for input in program.inputs}
     for language in languages:
-        if language == "sql" and program.states:
+        if language in ("sql", *SERVERS) and program.states:
             continue
         rows = np.arange(len(frame))
         if language == "sympy":
@@ -47,11 +51,38 @@ def check_program(program, X, expected, languages=RUNNABLE):
             rows = rows[::step][:SYMPY_ROWS]
         columns = {input: values.iloc[rows].tolist() for input, values in cells.items()}
         table = [{input: columns[input][i] for input in columns} for i in range(len(rows))]
-        results = _RUNNERS[language](program, fewfit.export(program, language), table)
+        in_sql = {"language": "sql", "dialect": language} if language in SERVERS else None
+        source = fewfit.export(program, **in_sql or {"language": language})
+        results = _RUNNERS[language](program, source, table)
         for key, values in expected.items():
             _compare(f"{language}: {key}", [r[key] for r in results], np.asarray(values), rows)
-    for language in ("latex", "dot"):
-        assert fewfit.export(program, language)
+    _check_latex(program)
+    _check_graph(program)
+
+
+def _check_latex(program):
+    """It says what the text says: the same lines of results, and every number to the last digit."""
+    source = fewfit.export(program, "latex")
+    rows = len(program.steps) + len(program.outputs) + len(program.updates)
+    assert source.count(" &= ") == rows
+    plain = re.sub(
+        r"(?:([\d.]+) \\times )?10\^\{(-?\d+)\}", lambda m: f"{m[1] or 1}e{m[2]}", source
+    )
+    printed = {float(number) for number in re.findall(r"\d+(?:\.\d+)?(?:e-?\d+)?", plain)}
+    fitted = {abs(number.value) for number in program.leaves(Number) if not number.exact}
+    assert fitted - {0, 1} <= printed
+
+
+def _check_graph(program):
+    """It has a box for everything, and an arrow wherever one thing reads another."""
+    source = fewfit.export(program, "dot")
+    boxes = re.findall(r"^  (n\d+) \[label", source, re.MULTILINE)
+    things = [*program.inputs, *program.states, *program.steps, *program.outputs]
+    box = dict(zip(things, boxes, strict=True))
+    bodies = [(each, each.body) for each in (*program.steps, *program.outputs)] + [*program.updates]
+    reads = {(getattr(x, "input", x), reader) for reader, body in bodies for x in leaves(body)}
+    arrows = {(box[read], box[reader]) for read, reader in reads if read in box}
+    assert set(re.findall(r"^  (n\d+) -> (n\d+)", source, re.MULTILINE)) == arrows
 
 
 def _compare(what, got, values, rows):
@@ -99,6 +130,8 @@ def _c_cell(input, value):
         return '"' + "".join(f"\\{byte:03o}" for byte in category_text(value).encode()) + '"'
     if pd.isna(value):
         return "NAN"
+    if input.column.is_duration:
+        return repr(value.total_seconds())
     return repr(float(_days(value) if input.column.kind == "date" else value))
 
 
@@ -121,11 +154,13 @@ int main(void) {
 """
 
 
-def _run_c(program, source, table):
+def run_c(program, source, table):
     if not (shutil.which("cc") and shutil.which("c++")):
         pytest.skip("needs a C and a C++ compiler")
     declared = source[source.index("struct model_outputs {") : source.index("} model_outputs;\n")]
-    fields = re.findall(r"^  (double |long long |const char \*)(\w+);", declared, re.MULTILINE)
+    fields = re.findall(
+        r"^  (double |float |long long |const char \*)(\w+);", declared, re.MULTILINE
+    )
     prints = [
         f'printf("x"); for (c = out.{f}; *c; ++c) printf("%02x", *c & 255); printf(" ");'
         if "char" in type
@@ -136,6 +171,7 @@ def _run_c(program, source, table):
     state = ("model_state s; model_reset(&s);", "&s, ") if program.states else ("", "")
     main = _C_MAIN % (",\n".join(f"{{{row}}}" for row in rows), *state, "\n".join(prints))
     strict = ["-Wall", "-Wextra", "-Werror", "-pedantic", "-Wno-misleading-indentation"]
+    strict += ["-Wdouble-promotion"] * ("  float " in source)
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "model.h").write_text(source, encoding="utf-8")
         (Path(folder) / "main.c").write_text(main)
@@ -168,6 +204,7 @@ def _run_excel(program, source, table):
         for j, (input, value) in enumerate(row.items(), 1):
             if not pd.isna(value):
                 serial = input.column.kind == "date"
+                value = value / pd.Timedelta(days=1) if input.column.is_duration else value
                 book.set_value("S", i, j, _days(value) + 25569 if serial else value)
         for j, formula in enumerate(formula_rows[0], 1):
             if formula:
@@ -188,29 +225,18 @@ def _run_excel(program, source, table):
     ]
 
 
-def _run_sql(program, source, table):
-    def stored(input, value):
-        if pd.isna(value):
-            return None
-        return pd.Timestamp(value).isoformat() if input.column.kind == "date" else value
-
-    names = ["row id"] + [input.name for input in program.inputs]
-    database = sqlite3.connect(":memory:")
-    quoted = ", ".join('"' + name.replace('"', '""') + '"' for name in names)
-    database.execute(f"CREATE TABLE data ({quoted})")
-    rows = [[i, *(stored(*cell) for cell in row.items())] for i, row in enumerate(table)]
-    database.executemany(f"INSERT INTO data VALUES ({', '.join('?' * len(names))})", rows)
-    cursor = database.execute(source)
-    keys = [column[0] for column in cursor.description]
-    results = [dict(zip(keys, row, strict=True)) for row in sorted(cursor.fetchall())]
-    database.close()
-    return results
+def _run_sql(dialect, program, source, table):
+    columns = {input.name: [row[input] for row in table] for input in program.inputs}
+    rows = databases.query(dialect, source, {"row id": range(len(table)), **columns})
+    keys = program.keys.values()
+    return [dict(zip(keys, row[-len(keys) :], strict=True)) for row in sorted(rows)]
 
 
 _RUNNERS = {
     "python": _run_python,
-    "c": _run_c,
+    "c": run_c,
     "excel": _run_excel,
     "sympy": _run_sympy,
-    "sql": _run_sql,
+    "sql": partial(_run_sql, "sqlite"),
+    **{dialect: partial(_run_sql, dialect) for dialect in SERVERS},
 }

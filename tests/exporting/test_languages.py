@@ -12,7 +12,7 @@ from scipy.special import softmax
 from sklearn.linear_model import Ridge
 
 import fewfit
-from export_checks import RUNNABLE, check_program
+from export_checks import RUNNABLE, SERVERS, check_program
 from fewfit.exporting.languages.excel import write_workbook
 from fewfit.formula import columns
 from fewfit.formula import expression as e
@@ -29,7 +29,7 @@ HOSTILE = [
     "long" * 80,
 ]  # fmt: skip
 
-each_language = pytest.mark.parametrize("language", RUNNABLE)
+each_language = pytest.mark.parametrize("language", [*RUNNABLE, *SERVERS])
 
 
 def encoded(frame):
@@ -48,6 +48,8 @@ def mixed_table(rows=24):
             "when": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(0, 9000, rows), "h"),
             "valve": rng.choice(["open", "Open", "shut"], rows),
             "grade": pd.Categorical(rng.choice([1, 2, 30], rows), ordered=True),
+            "took": pd.to_timedelta(rng.integers(0, 86_000, rows) + 0.25, "s"),
+            "code": pd.Categorical(rng.choice(["007", "1.10", "x"], rows)),
             "passed": pd.Categorical(rng.random(rows) < 0.5),
         }
     )
@@ -142,7 +144,7 @@ def test_first_matching_rule_decides(language, labels):
     check_program(program, frame, {"prediction": np.array(labels)[chosen]}, [language])
 
 
-@pytest.mark.parametrize("language", ["python", "c", "excel", "sql"])
+@pytest.mark.parametrize("language", ["python", "c", "excel", "sql", *SERVERS])
 def test_large_programs_stay_within_each_languages_limits(language):
     rng = np.random.default_rng(3)
     X, weights, centres = rng.normal(size=(4, 2)), rng.normal(size=1500), rng.normal(size=150)

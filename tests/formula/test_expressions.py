@@ -7,7 +7,7 @@ import sympy as sp
 from scipy import special
 
 import fewfit
-from export_checks import RUNNABLE, check_program
+from export_checks import RUNNABLE, SERVERS, check_program
 from fewfit.formula import columns
 from fewfit.formula.expression import PI, Parameter, apply, clamp, let, maximum, minimum
 from fewfit.formula.program import Output, Program
@@ -114,7 +114,7 @@ def test_only_columns_with_gaps_have_their_fill_printed():
     )
 
 
-@pytest.mark.parametrize("language", RUNNABLE)
+@pytest.mark.parametrize("language", [*RUNNABLE, *SERVERS])
 def test_undefined_values_are_missing_in_every_export(language):
     table = pd.DataFrame(
         {"x": [-8, -0.5, 0, 0, 0.5, 3], "y": [2, 0.5, -1, 2, 0, -1.5]}, dtype=float
@@ -138,7 +138,7 @@ def test_undefined_values_are_missing_in_every_export(language):
             (minimum([let("z", 1 / x), y]), np.minimum(inverse, b)),
             (clamp(apply("log", x), 0, 1), np.clip(log, 0, 1)),
         ]
-    if language != "sql":
+    if language not in ("sql", *SERVERS):
         results.append((apply("erf", x), special.erf(a)))
     if language != "excel":
         results.append((1 / (1 + apply("exp", -400 * x)), special.expit(400 * a)))

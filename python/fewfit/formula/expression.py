@@ -199,6 +199,11 @@ class OneOf(Expr):
     input: Input
     categories: tuple[str, ...]
 
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        """All the text that passes."""
+        return tuple(s for name in self.categories for s in self.input.column.spellings(name))
+
 
 @dataclass(frozen=True)
 class Within(Expr):

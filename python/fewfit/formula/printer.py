@@ -3,9 +3,9 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntEnum
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from fewfit.formula.expression import (
     COMPARISONS,
@@ -44,6 +44,7 @@ class Binds(IntEnum):
 
 
 Piece = tuple[str, Binds]
+Key = TypeVar("Key")
 
 
 class Printer:
@@ -212,11 +213,23 @@ def variables(program: Program) -> dict[Expr, str]:
     return values | {s: s.name for s in program.states} | {s: s.name for s in program.steps}
 
 
+def identifiers(wanted: Mapping[Key, str], unique: Namer) -> dict[Key, str]:
+    """A name that needs no change keeps its spelling, whichever others would become the same."""
+    in_turn = sorted(wanted, key=lambda key: identifier(wanted[key]) != wanted[key])
+    given = {key: unique(identifier(wanted[key])) for key in in_turn}
+    return {key: given[key] for key in wanted}
+
+
 def identifier(text: str) -> str:
     """Lower-case ASCII that starts with a letter, so that it is no macro and no private name."""
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    spelt = re.sub("[α-ω]", _greek_name, unicodedata.normalize("NFKD", text).casefold())
+    plain = spelt.encode("ascii", "ignore").decode()
     name = "_".join(re.findall("[a-z0-9]+", plain))[:48].rstrip("_")
     return name if name[:1].isalpha() else f"v{name}"
+
+
+def _greek_name(letter: re.Match[str]) -> str:
+    return f"_{unicodedata.name(letter[0]).split()[-1].lower().replace('lamda', 'lambda')}_"
 
 
 def refuse_nul(text: str) -> str:

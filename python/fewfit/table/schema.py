@@ -34,10 +34,18 @@ class Column:
     kind: Literal["number", "date", "category", "identifier"] = "number"
     categories: tuple[str, ...] = ()
     ordered: bool = False
+    # Whether the number is a duration, in seconds.
+    is_duration: bool = False
 
     def __post_init__(self) -> None:
         if len(set(self.categories)) != len(self.categories):
             raise ValueError(f"Column {self.name!r} lists a category twice.")
+
+    def spellings(self, category: str) -> tuple[str, ...]:
+        """In a column of flags, False is also 0 and True also 1, and the other way round."""
+        are_flags = all(name in _FLAG_NAMES for name in self.categories)
+        is_free = are_flags and _FLAG_NAMES[category] not in self.categories
+        return (category, _FLAG_NAMES[category]) if is_free else (category,)
 
 
 @dataclass(frozen=True)
@@ -157,7 +165,7 @@ def _infer_column(name: str, values: pd.Series, categorical: bool) -> Column:
         if content in ("datetime64", "datetime", "date", "period"):
             return Column(name, "date")
         if types.is_numeric_dtype(values) or content in ("timedelta64", "timedelta"):
-            return Column(name)
+            return Column(name, is_duration=content.startswith("timedelta"))
     try:
         positions, distinct = _distinct(values)
     except TypeError as error:

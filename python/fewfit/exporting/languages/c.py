@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any, ClassVar, get_args
 
+from fewfit.exporting.precision import single
 from fewfit.formula.domain import is_partial
 from fewfit.formula.expression import (
     Cases,
@@ -24,7 +25,7 @@ from fewfit.formula.printer import (
     Namer,
     Piece,
     Printer,
-    identifier,
+    identifiers,
     printable,
     refuse_nul,
     variables,
@@ -42,7 +43,7 @@ or_eq private protected public register reinterpret_cast requires restrict retur
 sizeof small static static_assert static_cast stderr stdin stdout struct switch template this
 thread_local throw true try typedef typeid typename typeof typeof_unqual union unix unsigned using
 virtual void volatile wchar_t while xor xor_eq
-fabs in isnan out pow state
+in isnan out state
 """
 
 _NOTES = {
@@ -51,18 +52,21 @@ _NOTES = {
     "category": "UTF-8, NULL if missing",
 }
 
+_MATH = ("fabs", "pow", *get_args(Function))
+# {real} is the type of numbers, and {f} ends the names of its functions.
 _HELPERS = {
-    "clamp": "double {}(double x, double low, double high) {{\n"
+    "clamp": "{real} {name}({real} x, {real} low, {real} high) {{\n"
     "  return x < low ? low : x > high ? high : x;\n}}",
-    "soft": "double {}(double t) {{ return t / sqrt(1 + t * t / 4); }}",
-    "square": "double {}(double x) {{ return x * x; }}",
-    "divide": "double {}(double a, double b) {{ return b != 0 ? a / b : NAN; }}",
-    "log": "double {}(double x) {{ return x > 0 ? log(x) : NAN; }}",
-    "log10": "double {}(double x) {{ return x > 0 ? log10(x) : NAN; }}",
-    "power": "double {}(double x, double p) {{ return x == 0 && p < 0 ? NAN : pow(x, p); }}",
-    "min": "double {}(double a, double b) {{ return a < b || isnan(a) ? a : b; }}",
-    "max": "double {}(double a, double b) {{ return a > b || isnan(a) ? a : b; }}",
-    "is": "int {}(const char *value, const char *category) {{\n"
+    "soft": "{real} {name}({real} t) {{ return t / sqrt{f}(1 + t * t / 4); }}",
+    "square": "{real} {name}({real} x) {{ return x * x; }}",
+    "divide": "{real} {name}({real} a, {real} b) {{ return b != 0 ? a / b : NAN; }}",
+    "log": "{real} {name}({real} x) {{ return x > 0 ? log{f}(x) : NAN; }}",
+    "log10": "{real} {name}({real} x) {{ return x > 0 ? log10{f}(x) : NAN; }}",
+    "power": "{real} {name}({real} x, {real} p) {{\n"
+    "  return x == 0 && p < 0 ? NAN : pow{f}(x, p);\n}}",
+    "min": "{real} {name}({real} a, {real} b) {{ return a < b || isnan(a) ? a : b; }}",
+    "max": "{real} {name}({real} a, {real} b) {{ return a > b || isnan(a) ? a : b; }}",
+    "is": "int {name}(const char *value, const char *category) {{\n"
     "  return value && strcmp(value, category) == 0;\n}}",
 }
 
@@ -71,14 +75,27 @@ class CPrinter(Printer):
     symbols: ClassVar = {"and": " && ", "or": " || "}
     functions: ClassVar = {"abs": "fabs", "^": "pow"}
 
-    def __init__(self, program: Program, prefix: str) -> None:
+    def __init__(self, program: Program, prefix: str, precision: str) -> None:
         self.prefix = prefix
+        self.real, self.suffix = ("float", "f") if precision == "single" else ("double", "")
         self.helpers: set[str] = set()
         own = [f"{prefix}_{name}" for name in [*_HELPERS, "inputs", "outputs", "state"]]
-        self.reserved = [*_RESERVED.split(), *get_args(Function), *own]
-        local, field = Namer(self.reserved), Namer(self.reserved)
-        self.names = {v: local(identifier(name)) for v, name in variables(program).items()}
-        self.fields = {input: field(identifier(input.name)) for input in program.inputs}
+        self.reserved = [*_RESERVED.split(), *(name + self.suffix for name in _MATH), *own]
+        self.names = identifiers(variables(program), Namer(self.reserved))
+        self.fields = identifiers({i: i.name for i in program.inputs}, Namer(self.reserved))
+
+    def number(self, value: float) -> str:
+        return single(value) if self.suffix else super().number(value)
+
+    def function(self, name: str, arguments: Iterable[str]) -> str:
+        name = self.functions.get(name, name)
+        return super().function(name + self.suffix * (name in _MATH), arguments)
+
+    def type_of(self, body: Expr) -> str:
+        kinds = {type(leaf.value) for leaf in leaves(body) if isinstance(leaf, Label)}
+        if str in kinds:
+            return "const char *"
+        return "long long " if kinds & {int, bool} else "double " if kinds else f"{self.real} "
 
     def helper(self, name: str, arguments: Iterable[str]) -> Piece:
         self.helpers.add(name)
@@ -111,7 +128,9 @@ class CPrinter(Printer):
 
     def read(self, value: Value) -> str:
         cell = self._cell(value.input)
-        return cell if value.fill is None else f"isnan({cell}) ? {value.fill!r} : {cell}"
+        if value.fill is None:
+            return cell
+        return f"isnan({cell}) ? {self.number(value.fill)} : {cell}"
 
     def _cell(self, input: Input) -> str:
         return f"in->{self.fields[input]}"
@@ -130,7 +149,7 @@ class CPrinter(Printer):
 
     def one_of(self, test: OneOf) -> Piece:
         cell = self._cell(test.input)
-        tests = [self.helper("is", [cell, self.label(name)])[0] for name in test.categories]
+        tests = [self.helper("is", [cell, self.label(name)])[0] for name in test.spellings]
         return " || ".join(tests), Binds.OR if len(tests) > 1 else Binds.ATOM
 
     def within(self, test: Within) -> Piece:
@@ -148,41 +167,43 @@ class CPrinter(Printer):
         return separator.join([*branches, self.show(cases.default)])
 
 
-def write(program: Program, name: str = "model") -> str:
-    printer = CPrinter(program, name)
-    local = printer.names
-    unique = Namer(printer.reserved)
-    results = {output: unique(identifier(key)) for output, key in program.keys.items()}
+def write(program: Program, name: str = "model", precision: str = "double") -> str:
+    printer = CPrinter(program, name, precision)
+    local, real = printer.names, printer.real
+    results = identifiers(program.keys, Namer(printer.reserved))
 
     body = [f"{name}_outputs out;"] + ["(void)in;"] * (not program.inputs)
-    body += [f"const double {local[v]} = {printer.read(v)};" for v in program.values]
-    body += [f"const double {local[s]} = state->{local[s]};" for s in program.leaves(State)]
-    body += [printer.assignment(f"const double {local[s]}", s.body) for s in program.steps]
+    body += [f"const {real} {local[v]} = {printer.read(v)};" for v in program.values]
+    body += [f"const {real} {local[s]} = state->{local[s]};" for s in program.leaves(State)]
+    body += [printer.assignment(f"const {real} {local[s]}", s.body) for s in program.steps]
     body += [printer.assignment(f"out.{field}", o.body) for o, field in results.items()]
     body += [printer.assignment(f"state->{local[s]}", update) for s, update in program.updates]
 
     inputs = [
         _field(
-            "const char *" if input.column.kind == "category" else "double ",
+            "const char *" if input.column.kind == "category" else f"{real} ",
             field,
             input.name,
-            _NOTES.get(input.column.kind, ""),
+            "seconds, " * input.column.is_duration + _NOTES.get(input.column.kind, ""),
         )
         for input, field in printer.fields.items()
     ]
-    outputs = [_field(_type(o.body), field, o.name, o.role) for o, field in results.items()]
+    outputs = [
+        _field(printer.type_of(o.body), field, o.name, o.role) for o, field in results.items()
+    ]
     blocks = [_struct(f"{name}_inputs", inputs), _struct(f"{name}_outputs", outputs)]
     parameters, arguments, main = f"const {name}_inputs *in", "in", "predict"
     if program.states:
         parameters, arguments, main = f"{name}_state *state, {parameters}", "state, in", "step"
-        fields = [_field("double ", local[state], state.name) for state in program.states]
-        start = [f"state->{local[s]} = {float(s.initial)!r};" for s in program.states]
+        fields = [_field(f"{real} ", local[state], state.name) for state in program.states]
+        start = [f"state->{local[s]} = {printer.number(s.initial)};" for s in program.states]
         blocks += [
             _struct(f"{name}_state", fields),
             _function(f"void {name}_reset({name}_state *state)", start),
         ]
     blocks += [
-        "static inline " + _HELPERS[helper].format(f"{name}_{helper}")
+        "static inline "
+        + _HELPERS[helper].format(name=f"{name}_{helper}", real=real, f=printer.suffix)
         for helper in sorted(printer.helpers)
     ]
     blocks.append(
@@ -190,7 +211,7 @@ def write(program: Program, name: str = "model") -> str:
     )
     result_type, result = f"{name}_outputs ", f"{name}_evaluate({arguments})"
     if len(program.predictions) == 1:
-        result_type, result = _type(program.predictions[0].body), f"{result}.prediction"
+        result_type, result = printer.type_of(program.predictions[0].body), f"{result}.prediction"
     blocks.append(_function(f"{result_type}{name}_{main}({parameters})", [f"return {result};"]))
 
     guard = f"FEWFIT_EXPORT_{name}_H"
@@ -199,11 +220,6 @@ def write(program: Program, name: str = "model") -> str:
     )
     includes = "#include <math.h>" + "\n#include <string.h>" * ("is" in printer.helpers)
     return "\n\n".join([opening, includes, *blocks, "#endif\n"])
-
-
-def _type(body: Expr) -> str:
-    kinds = {type(leaf.value) for leaf in leaves(body) if isinstance(leaf, Label)}
-    return "const char *" if str in kinds else "long long " if kinds & {int, bool} else "double "
 
 
 def _field(type: str, field: str, meaning: str, note: str = "") -> str:

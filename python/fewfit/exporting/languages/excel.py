@@ -34,6 +34,8 @@ _MOST_COLUMNS = 16384
 _SERIAL_OF_1970 = 25569
 # Stands for the row's number. No name can hold it.
 _ROW = "\0"
+_NUMERAL = re.compile(r"[-+]?([0-9]{1,99}\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+_CELL_FORMATS = {"category": "@", "date": "yyyy-mm-dd hh:mm:ss"}
 
 
 class ExcelPrinter(Printer):
@@ -105,8 +107,12 @@ class ExcelPrinter(Printer):
         return f'IF({self.cells[value.input]}="",{fill},{self._number_in(value.input)})'
 
     def _number_in(self, input: Input) -> str:
+        cell = self.cells[input]
+        if input.column.is_duration:
+            # A time cell counts days, and is good to well under a microsecond.
+            return f"ROUND({cell}*86400,6)"
         # Arithmetic turns TRUE into 1, and a stray word into an error.
-        return self.cells[input] + (f"-{_SERIAL_OF_1970}" if input.column.kind == "date" else "*1")
+        return cell + (f"-{_SERIAL_OF_1970}" if input.column.kind == "date" else "*1")
 
     def soft(self, value: Expr) -> Piece:
         self._move_to_own_column(value)
@@ -129,12 +135,22 @@ class ExcelPrinter(Printer):
     def one_of(self, test: OneOf) -> Piece:
         if len(test.categories) > 1:
             return self.piece(any_of(OneOf(test.input, (name,)) for name in test.categories))
-        cell, (name,) = self.cells[test.input], test.categories
-        # = ignores letter case. A sheet turns the text True into its own TRUE.
-        exact = f"EXACT({cell},{self.label(name)})"
-        if name in ("True", "False") and name.upper() not in test.input.column.categories:
-            exact = f'OR({exact},EXACT({cell},"{name.upper()}"))'
-        return exact, Binds.ATOM
+        tests = [self._is(test.input, name) for name in test.spellings]
+        return self.function("or", tests) if len(tests) > 1 else tests[0], Binds.ATOM
+
+    def _is(self, input: Input, category: str) -> str:
+        # = ignores letter case.
+        cell, known = self.cells[input], input.column.categories
+        exact = f"EXACT({cell},{self.label(category)})"
+        # A sheet turns the text True into its own TRUE, and 007 into 7.
+        if category in ("True", "False") and category.upper() not in known:
+            return f'OR({exact},EXACT({cell},"{category.upper()}"))'
+        if not _NUMERAL.fullmatch(category):
+            return exact
+        same = f"{cell}={self.show(Number(float(category)))}"
+        if sum(float(name) == float(category) for name in known if _NUMERAL.fullmatch(name)) > 1:
+            same = f"IF({same},NA(),FALSE)"
+        return f"IF(ISNUMBER({cell}),{same},{exact})"
 
     def within(self, test: Within) -> Piece:
         inside = self.function("and", self.comparisons(self._number_in(test.input), test))
@@ -165,8 +181,15 @@ def write_workbook(model: "Model | Program", path: str | os.PathLike[str]) -> No
     from openpyxl import Workbook
 
     book = Workbook()
-    for row in sheet(program_of(model)):
+    program = program_of(model)
+    for row in sheet(program):
         book.active.append([cell or None for cell in row])
+    for j, input in enumerate(program.inputs, 1):
+        # As text, a label such as 007 stays as it is typed.
+        form = "[h]:mm:ss" if input.column.is_duration else _CELL_FORMATS.get(input.column.kind)
+        cells = [book.active.cell(i, j) for i in range(2, book.active.max_row + 1)]
+        for place in (book.active.column_dimensions[_letters(j)], *cells) if form else ():
+            place.number_format = form
     book.active.freeze_panes = "A2"
     with replacing(path) as draft:
         book.save(draft)

@@ -127,8 +127,8 @@ class PythonPrinter(Printer):
         return f"_is_missing({_cell(test.input)})", Binds.ATOM
 
     def one_of(self, test: OneOf) -> Piece:
-        first, *others = test.categories
-        relation = f"in {test.categories!r}" if others else f"== {first!r}"
+        first, *others = test.spellings
+        relation = f"in {test.spellings!r}" if others else f"== {first!r}"
         return f"_category({_cell(test.input)}) {relation}", Binds.COMPARISON
 
     def within(self, test: Within) -> Piece:
