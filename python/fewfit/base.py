@@ -69,6 +69,10 @@ class Model(BaseEstimator):
         """The columns that applying the model takes from a table."""
         return ()
 
+    def columns_unused(self) -> Sequence[Column]:
+        """The training columns on which no result depends. A model file leaves out their labels."""
+        return ()
+
     def _adopt(self, model: Any) -> None:
         """Called at the end of fitting, and of loading."""
         self.model_ = model
@@ -149,9 +153,18 @@ class TableModel(Model):
     def columns_read(self) -> Sequence[Column]:
         return [self.model_.schema.columns[j] for j in np.flatnonzero(self.used_columns())]
 
+    def columns_unused(self) -> Sequence[Column]:
+        return [self.model_.schema.columns[j] for j in np.flatnonzero(~self.used_columns())]
+
     def _adopt(self, model: Any) -> None:
         super()._adopt(model)
         self.n_features_in_ = len(model.schema.columns)
+        withheld = [c.kind == "identifier" and bool(c.categories) for c in model.schema.columns]
+        if any(withheld) and (needed := self.used_columns() & withheld).any():
+            raise ValueError(
+                f"This size needs the labels of {model.schema.names[needed.argmax()]!r}. The model "
+                "was saved at a size that does not use them, so its file left them out; fit again."
+            )
         self.__dict__.pop("feature_names_in_", None)
         if model.schema.named:
             self.feature_names_in_ = np.array(model.schema.names, dtype=object)

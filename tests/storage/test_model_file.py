@@ -8,7 +8,8 @@ from sklearn.model_selection import KFold
 
 import fewfit
 from fewfit.files.atomic import replacing
-from fewfit.storage import model_file
+from fewfit.storage import document
+from fewfit.storage.portable import program_in
 from helpers import FIXTURES
 
 X = np.random.default_rng(0).normal(size=(60, 3))
@@ -38,8 +39,8 @@ def test_the_file_is_strict_json_though_bounds_are_infinite(tmp_path):
     json.loads(saved.read_text(), parse_constant=pytest.fail)
 
 
-def first_network(document):
-    return document["model"]["outputs"][0][0]["steps"][-1]["network"]
+def first_network(fields):
+    return fields["model"]["outputs"][0][0]["steps"][-1]["network"]
 
 
 def nested(levels):
@@ -48,23 +49,25 @@ def nested(levels):
 
 DAMAGE = {
     "not a fewfit model file": lambda d: d.pop("format"),
-    "needs a newer fewfit": lambda d: d.update(version=2),
+    "needs a newer fewfit": lambda d: d.update(version=3),
     "unknown kind of model": lambda d: d.update(kind="os.system"),
     "expected a fitted": lambda d: d.update(model=None),
     "unexpected keyword": lambda d: d["settings"].update(shell=True),
     "Expected `int`": lambda d: d["model"]["profiled"].update(values=["0"]),
     "has the shape": lambda d: d["model"]["profiled"].update(shape=[2**40, 0], values=[]),
-    "column": lambda d: first_network(d)["inputs"][0].__setitem__(0, 99),
-    "node": lambda d: first_network(d)["nodes"][0].__setitem__(0, len(first_network(d)["inputs"])),
+    "column": lambda d: first_network(d)["inputs"][0].update(regressor=99),
+    "node": lambda d: first_network(d)["nodes"][0].update(p=len(first_network(d)["inputs"])),
+    r"lacks the field `q`": lambda d: first_network(d)["nodes"][0].pop("q"),
+    r"model.outputs\[0\]\[0\].chosen": lambda d: d["model"]["outputs"][0][0].update(chosen="0"),
     "over 64 levels": lambda d: d["settings"].update(cv=nested(70)),
 }
 
 
 @pytest.mark.parametrize("cause", DAMAGE)
 def test_a_damaged_file_is_refused(cause, saved):
-    document = json.loads(saved.read_text())
-    DAMAGE[cause](document)
-    saved.write_text(json.dumps(document))
+    fields = json.loads(saved.read_text())
+    DAMAGE[cause](fields)
+    saved.write_text(json.dumps(fields))
     with pytest.raises(ValueError, match=f"(?i)Cannot load .*model.json: .*{cause}"):
         fewfit.load(saved)
 
@@ -74,18 +77,18 @@ def test_a_damaged_file_is_refused(cause, saved):
     ("damage", "cause"), [({"step": 1e308}, "past the last"), ({"detail": "Nowhere"}, "time zone")]
 )
 def test_a_forecaster_with_a_damaged_clock_says_so(damage, cause, tmp_path):
-    document = json.loads((FIXTURES / "forecaster.json").read_text())
-    document["model"]["clock"] |= damage
-    (tmp_path / "model.json").write_text(json.dumps(document))
+    fields = json.loads((FIXTURES / "forecaster.json").read_text())
+    fields["model"]["clock"] |= damage
+    (tmp_path / "model.json").write_text(json.dumps(fields))
     with pytest.raises(ValueError, match=cause):
         fewfit.load(tmp_path / "model.json").forecast(3)
 
 
 def test_a_dynamic_model_with_more_terms_than_its_regressor_is_refused(tmp_path):
-    document = json.loads((FIXTURES / "narx_gmdh.json").read_text())
-    terms = document["model"]["system"]["structure"]["terms"]
+    fields = json.loads((FIXTURES / "narx_gmdh.json").read_text())
+    terms = fields["model"]["system"]["structure"]["terms"]
     terms.append(terms[-1])
-    (tmp_path / "model.json").write_text(json.dumps(document))
+    (tmp_path / "model.json").write_text(json.dumps(fields))
     with pytest.raises(ValueError, match=f"of {len(terms)} terms"):
         fewfit.load(tmp_path / "model.json")
 
@@ -104,7 +107,7 @@ def test_what_is_not_a_whole_document_is_refused(saved):
 
 def test_a_model_too_large_to_load_is_not_saved(saved, monkeypatch):
     model, before = fewfit.load(saved), saved.read_bytes()
-    monkeypatch.setattr(model_file, "MAX_FILE_BYTES", 100)
+    monkeypatch.setattr(document, "MAX_FILE_BYTES", 100)
     with pytest.raises(ValueError, match="larger than a model file may be"):
         fewfit.load(saved)
     with pytest.raises(ValueError, match="over 100 bytes"):
@@ -135,3 +138,13 @@ def test_a_write_that_fails_leaves_the_old_file_and_no_other(saved):
         raise OSError("disk full")
     assert saved.read_bytes() == before
     assert list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*.json")), ids=lambda path: path.stem)
+def test_a_file_carries_its_description_and_its_program(fixture, tmp_path):
+    model = fewfit.load(fixture)
+    fewfit.save(model, tmp_path / "model.json")
+    with document.opened(tmp_path / "model.json") as fields:
+        program = program_in(fields)
+    assert fields["description"] == model.describe()
+    assert fewfit.export(program, "c") == fewfit.export(model, "c")

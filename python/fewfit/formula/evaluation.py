@@ -28,6 +28,7 @@ from fewfit.formula.expression import (
     Value,
     Within,
     cases,
+    operand,
     product,
     total,
 )
@@ -102,6 +103,7 @@ def expressions(
 ) -> list[Expr]:
     """The outputs of a formula from the core, with these in place of its inputs and parameters."""
     made: list[Expr] = []
+    expr: Expr
     for op, positions, value, index, categories, exact in formula.nodes:
         arguments = [made[position] for position in positions]
         match op, arguments:
@@ -123,8 +125,10 @@ def expressions(
                 expr = OneOf(source, tuple(source.column.categories[c] for c in categories))
             case "missing" | "one_of", _:
                 raise ValueError(f"{op} can only test a column.")
-            case _:
+            case "and" | "or" | "not" | "indicator", _:
                 expr = Call(op, tuple(arguments))
+            case _:
+                expr = Call(op, tuple(map(operand, arguments)))
         made.append(expr)
     return [made[position] for position in formula.outputs]
 

@@ -1,68 +1,39 @@
-"""One JSON file for every kind of model: its version and its limits."""
+"""Saving and loading estimators. Only these need scikit-learn, so they import it when called."""
 
-import json
 import os
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import msgspec
-from sklearn.utils.validation import check_is_fitted
-
-import fewfit
-from fewfit.base import Model
 from fewfit.files.atomic import replacing
-from fewfit.storage.encoding import restore_float, restore_model, to_entry
+from fewfit.storage import document
+from fewfit.storage.portable import portable_fields
 
-VERSION = 1
-MAX_FILE_BYTES = 512 * 2**20
-MAX_DEPTH = 64
+if TYPE_CHECKING:
+    from fewfit.base import Model
+
+# A program takes about ten times the room of the numbers in it, as with thousands of wide centres.
+MAX_BYTES_WITH_PROGRAM = 8 * 2**20
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
+def save(model: "Model", path: str | os.PathLike[str]) -> None:
     """Writes a fitted model as one JSON file. If that fails, an older file at `path` survives."""
+    from sklearn.utils.validation import check_is_fitted
+
+    from fewfit.storage.estimators import from_entry, to_entry
+
     entry = to_entry(model)
     check_is_fitted(model)
-    document = {"format": "fewfit", "version": VERSION, "fewfit": fewfit.__version__, **entry}
-    content = (json.dumps(document, ensure_ascii=False, allow_nan=False) + "\n").encode()
-    if len(content) > MAX_FILE_BYTES:
-        raise ValueError(f"This model needs over {MAX_FILE_BYTES:,} bytes, too many; use pickle.")
+    # This proves that the file will load, and its description then tells no more than it holds.
+    content = document.content_of(entry)
+    saved = from_entry(document.parse(content))
+    portable = portable_fields(saved, with_program=len(content) <= MAX_BYTES_WITH_PROGRAM)
+    content = document.content_of({"kind": entry["kind"], **portable, **entry})
     with replacing(path) as draft:
         draft.write_bytes(content)
 
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Reads and checks a file written by `save`. It runs no code from the file."""
-    with Path(path).open("rb") as file:
-        # A pipe has no size until it is read.
-        size = os.fstat(file.fileno()).st_size
-        content = b"" if size > MAX_FILE_BYTES else file.read(size or MAX_FILE_BYTES + 1)
-    if max(size, len(content)) > MAX_FILE_BYTES:
-        raise ValueError(f"{path} is larger than a model file may be ({MAX_FILE_BYTES:,} bytes).")
-    try:
-        document = json.loads(content, object_hook=restore_float)
-        if not isinstance(document, dict) or document.get("format") != "fewfit":
-            raise ValueError("it is not a fewfit model file")
-        if document.get("version") != VERSION:
-            raise ValueError(
-                f"it has format version {document.get('version')!r}, and this fewfit reads "
-                f"version {VERSION}; a newer file needs a newer fewfit"
-            )
-        _check_depth(document)
-        return restore_model(Model, document)
-    except (json.JSONDecodeError, UnicodeDecodeError) as error:
-        raise ValueError(f"Cannot load {path}: it is cut short or not JSON ({error}).") from None
-    except RecursionError:
-        raise ValueError(
-            f"Cannot load {path}: it is nested over {MAX_DEPTH} levels deep."
-        ) from None
-    except (ValueError, TypeError, LookupError, OverflowError, msgspec.ValidationError) as error:
-        raise ValueError(f"Cannot load {path}: {str(error).rstrip('.')}.") from None
+    from fewfit.storage.estimators import from_entry
 
-
-def _check_depth(document: Any) -> None:
-    level = [document]
-    for _ in range(MAX_DEPTH):
-        children = (node.values() if isinstance(node, dict) else node for node in level)
-        level = [child for some in children for child in some if isinstance(child, dict | list)]
-    if level:
-        raise RecursionError
+    with document.opened(path) as fields:
+        return from_entry(fields)
