@@ -209,9 +209,8 @@ def _names_of(categories: Iterable[Any]) -> tuple[str, ...]:
 def _encode_column(column: Column, values: pd.Series) -> Floats | float:
     if column.kind == "category":
         rows, distinct = _distinct(values)
-        position = {name: float(i) for i, name in enumerate(column.categories)}
-        if position.keys() <= _FLAG_NAMES.keys():
-            position = {_FLAG_NAMES[name]: code for name, code in position.items()} | position
+        known = enumerate(column.categories)
+        position = {text: float(i) for i, name in known for text in column.spellings(name)}
         codes = [position.get(category_text(value), UNSEEN) for value in distinct]
         return np.array([*codes, np.nan]).take(rows)
     if column.kind == "number" and _is_plain(values.dtype):
