@@ -10,6 +10,7 @@ from fewfit.cli import predicting, records, tables
 from fewfit.cli.output import note
 from fewfit.dynamics import Forecaster
 from fewfit.table.clock import read_stamps
+from fewfit.table.timeline import Timeline
 from fewfit.text import cell, counted, listed
 
 _DEFAULT_STEPS = 12
@@ -22,7 +23,7 @@ def series(
     targets, driving = tables.signal_targets(table, target), tables.find_all(table, inputs)
     if len(targets) > 1 or targets[0] in driving:
         raise ValueError("A forecast has one target, which cannot also be an input.")
-    timeline = records.Timeline.of(table, time, None, [*targets, *driving])
+    timeline = Timeline.of(table, time, None, [*targets, *driving])
     if unused := [name for name in table if name not in (*targets, *driving, timeline.time)]:
         note(
             f"Not using {listed(map(repr, unused))}; --inputs names columns that drive the series."
@@ -41,7 +42,7 @@ def future_inputs(model: Forecaster, table: pd.DataFrame, time: str | None) -> p
     inputs = model.model_.inputs
     if inputs is None:
         raise ValueError("--future gives outside inputs, but the model has none; see --inputs.")
-    (table,) = records.Timeline.of(table, time, None, inputs.design.schema.names).parts
+    (table,) = Timeline.of(table, time, None, inputs.design.schema.names).parts
     return records.signals_for(inputs, table)
 
 

@@ -58,6 +58,7 @@ def command(
     from fewfit.cli import records, tables
     from fewfit.dynamics import NARX
     from fewfit.plot import dynamics as plots
+    from fewfit.table.timeline import Timeline
 
     narx = NARX(
         regressor(model, max_nodes, modes, seed),
@@ -70,10 +71,10 @@ def command(
     files = [tables.read(path, reading, choosing) for path in [*data, *filter(None, [test])]]
     targets = tables.signal_targets(files[0], target)
     named = [*targets, *tables.find_all(files[0], choosing.columns)]
-    first = records.Timeline.of(files[0], time, group, named)
+    first = Timeline.of(files[0], time, group, named)
     timelines = [first, *(first.alike(table) for table in files[1:])]
     parts = [part for timeline in timelines[: len(data)] for part in timeline.parts]
-    reserved = [*targets, first.time, first.group]
+    reserved = [*targets, *first.time_columns, first.group]
     driven = list(tables.choose_inputs(pd.concat(parts, ignore_index=True), choosing, reserved)[0])
     u, y = records.inputs_and_outputs(parts, driven, targets)
     scored = (

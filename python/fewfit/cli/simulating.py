@@ -11,6 +11,7 @@ from fewfit.cli.output import note
 from fewfit.dynamics import NARX
 from fewfit.dynamics.diagnostics import Evaluation
 from fewfit.table.names import Names
+from fewfit.table.timeline import Timeline
 from fewfit.text import cell, listed
 
 
@@ -29,7 +30,7 @@ class Run:
         signals = [names.get(name) for name in [*inputs.design.schema.names, *outputs.names]]
         if time is None and (clock := model.model_.clock) and clock.name:
             time = names.get(clock.name)
-        parts = records.Timeline.of(table, time, group, list(filter(None, signals))).parts
+        parts = Timeline.of(table, time, group, list(filter(None, signals))).parts
         absent = {name: np.nan for name in outputs.names if names.get(name) is None}
         return cls(
             model,

@@ -9,7 +9,9 @@ import fewfit
 
 Time = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="The column of time stamps (else one that looks like it)."),
+    typer.Option(
+        metavar="NAME", help="The column of times (else one that looks like it), or none."
+    ),
 ]
 Recording = Annotated[
     str | None,

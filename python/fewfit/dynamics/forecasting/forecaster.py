@@ -237,7 +237,7 @@ class Forecaster(Model):
 
     def _seasons(self, y: Floats, clock: Clock | None) -> dict[int, float]:
         if is_auto("season", self.season):
-            return decomposition.periods(y, clock.seasons() if clock else [])
+            return decomposition.periods(y, clock.cycles()[0] if clock else [])
         period = 1 if self.season is None else check_count("season", self.season)
         if 2 * period > len(y):
             raise ValueError(f"season={period} needs at least {2 * period} values; got {len(y)}.")
