@@ -19,6 +19,12 @@ check_cxx_symbol_exists(__x86_64__ "" FEWFIT_X86)
 find_package(Eigen3 CONFIG REQUIRED PATH_SUFFIXES cmeel.prefix/share/eigen3/cmake)
 find_package(Threads REQUIRED)
 
+# Python needs no loader of model files, so its builds leave that part out unless it is asked for.
+if(NOT (FEWFIT_PYTHON OR SKBUILD))
+  find_package(nlohmann_json 3.9 CONFIG QUIET)
+endif()
+option(FEWFIT_MODEL "Build fewfit::model, which opens model files" ${nlohmann_json_FOUND})
+
 # Settings that every part of fewfit is compiled with, and that its users never see.
 function(fewfit_configure target)
   target_compile_features(${target} PUBLIC cxx_std_17)
@@ -36,7 +42,8 @@ endfunction()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS cpp/src/*.cpp)
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/src/kernels/*.cpp)
-list(REMOVE_ITEM sources ${kernel_sources})
+file(GLOB model_sources CONFIGURE_DEPENDS cpp/src/model/*.cpp)
+list(REMOVE_ITEM sources ${kernel_sources} ${model_sources})
 
 add_library(fewfit STATIC ${sources})
 add_library(fewfit::fewfit ALIAS fewfit)
@@ -64,9 +71,23 @@ if(FEWFIT_X86)
   fewfit_add_kernels(avx512 ${avx2_flags} -mavx512f -mavx512dq -mavx512bw -mavx512vl)
 endif()
 
+set(libraries fewfit)
+if(FEWFIT_MODEL)
+  find_package(nlohmann_json 3.9 CONFIG REQUIRED)
+  add_library(fewfit_model STATIC ${model_sources})
+  add_library(fewfit::model ALIAS fewfit_model)
+  set_target_properties(fewfit_model PROPERTIES EXPORT_NAME model)
+  fewfit_configure(fewfit_model)
+  target_link_libraries(fewfit_model PUBLIC fewfit
+                        PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  list(APPEND libraries fewfit_model)
+elseif(NOT (FEWFIT_PYTHON OR SKBUILD))
+  message(STATUS "fewfit::model is left out. It needs nlohmann/json and -DFEWFIT_MODEL=ON.")
+endif()
+
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/fewfit)
 write_basic_package_version_file(fewfitConfigVersion.cmake COMPATIBILITY SameMajorVersion)
-install(TARGETS fewfit EXPORT fewfitTargets COMPONENT library
+install(TARGETS ${libraries} EXPORT fewfitTargets COMPONENT library
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY cpp/include/fewfit TYPE INCLUDE COMPONENT library)
 install(EXPORT fewfitTargets NAMESPACE fewfit:: DESTINATION ${package_folder} COMPONENT library)

@@ -20,14 +20,13 @@ def public_data(name):
     return PUBLIC_DATA / name
 
 
-def run_python(*arguments, **environment):
-    """Standard output of a new interpreter, which must succeed."""
-    done = subprocess.run(
-        [sys.executable, *map(str, arguments)],
-        env={**os.environ, **environment},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+def run(*command, **options):
+    """Standard output of a command, which must succeed."""
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def run_python(*arguments, **environment):
+    """The same for a new interpreter."""
+    return run(sys.executable, *map(str, arguments), env={**os.environ, **environment})

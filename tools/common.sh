@@ -3,7 +3,8 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 root=$PWD
 site=$(python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
-everything=(-DFEWFIT_EXAMPLES=ON -DFEWFIT_PYTHON=ON -DPython_EXECUTABLE="$(command -v python)")
+everything=(-DFEWFIT_EXAMPLES=ON -DFEWFIT_MODEL=ON -DFEWFIT_PYTHON=ON
+  -DPython_EXECUTABLE="$(command -v python)")
 
 # build NAME SOURCE [CMAKE OPTIONS]. Eigen and pybind11 come from the active Python environment.
 build() {

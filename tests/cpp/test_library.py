@@ -1,46 +1,14 @@
-"""The C++ library as its users meet it. FEWFIT_BUILD names a finished CMake build to install."""
+"""The C++ library as its users meet it."""
 
 import os
 import shlex
-import subprocess
 import sysconfig
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 from fewfit import PDDP, GMDHRegressor, PWARegressor, mdl_scores
-from helpers import ROOT
-
-
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-@pytest.fixture(scope="module")
-def build():
-    if "FEWFIT_BUILD" not in os.environ:
-        pytest.skip("needs FEWFIT_BUILD, the folder of a CMake build")
-    return Path(os.environ["FEWFIT_BUILD"])
-
-
-@pytest.fixture(scope="module")
-def built_against_install(build, tmp_path_factory):
-    prefix = tmp_path_factory.mktemp("prefix")
-    run("cmake", "--install", build, "--component", "library", "--prefix", prefix)
-    # Nothing installed may point back into the source or the build.
-    assert not any(str(ROOT) in path.read_text() for path in prefix.rglob("*.cmake"))
-
-    def build_project(source, *prefixes):
-        folder = tmp_path_factory.mktemp("project")
-        paths = ";".join(map(str, [prefix, *prefixes]))
-        run("cmake", "-S", ROOT / source, "-B", folder, f"-DCMAKE_PREFIX_PATH={paths}")
-        run("cmake", "--build", folder, "--parallel", "2")
-        return folder
-
-    return build_project
+from helpers import run
 
 
 def test_the_examples_need_nothing_but_the_installed_library(built_against_install):

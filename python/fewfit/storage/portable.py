@@ -23,4 +23,6 @@ def _program(model: Any) -> dict[str, Any] | None:
     except ValueError:
         return None
     fields, expressions = with_expressions(program, Program)
+    for plain, output in zip(fields["outputs"], program.outputs, strict=True):
+        plain["key"] = program.keys[output]
     return fields | expressions
