@@ -197,3 +197,12 @@ def test_a_target_that_is_never_negative_is_not_predicted_so():
     model = PWARegressor(1).fit(X, np.exp(2 * X[:, 0]))
     assert model.intercept_[0] < 0 == model.predict(X).min()
     assert "below 0 is taken as 0" in model.describe()
+
+
+def test_a_wide_table_stays_within_the_limit_on_coefficients():
+    X = np.random.default_rng(0).normal(size=(40, 3000))
+    y = 3 * X[:, 2999] + 1
+    model = PWARegressor().fit(X, y)
+    assert np.count_nonzero(model.coef_) == 1999
+    assert np.abs(model.coef_).argmax() == 2999
+    np.testing.assert_allclose(model.predict(X), y, atol=1e-9)

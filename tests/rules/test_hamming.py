@@ -250,3 +250,12 @@ def test_plots(model):
     names = [label.get_text() for label in rules.relevance(model).get_yticklabels()]
     assert names[0] == "pressure"
     assert "noise" not in names
+
+
+@pytest.mark.parametrize("dtype", [bool, "boolean", object])
+def test_a_flag_reads_as_true_or_false(dtype):
+    on = np.arange(40) % 4 > 0
+    X = pd.DataFrame({"on": pd.Series(on, dtype=dtype)})
+    model = HammingClassifier().fit(X, np.where(on, "run", "stop"))
+    assert str(model.rules_[0]) in ("if on = False then stop", "if on = True then run")
+    assert r"\text{on} = \text{" in fewfit.export(model, "latex")

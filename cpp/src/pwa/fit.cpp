@@ -65,11 +65,37 @@ Model in_order(const Candidate& candidate, const Rows& rows) {
   return model;
 }
 
+// As many columns as the limit on coefficients allows: the intercept's, and the features that
+// correlate most with the target.
+std::vector<Index> strongest_columns(const Rows& rows) {
+  std::vector<Index> columns(rows.width());
+  std::iota(columns.begin(), columns.end(), Index{0});
+  if (rows.width() <= kMaxRank) return columns;
+  std::vector<double> strength(rows.width(), INFINITY);
+  const double* target = rows.column(rows.width());
+  for (Index j = 0; j < rows.features; ++j) {
+    strength[j] = std::abs(std::inner_product(target, target + rows.count, rows.column(j), 0.0));
+  }
+  std::stable_sort(columns.begin(), columns.end(),
+                   [&](Index a, Index b) { return strength[a] > strength[b]; });
+  columns.resize(kMaxRank);
+  return columns;
+}
+
 // The shortest equation that passes through every row.
 Model interpolate(const Rows& rows) {
-  const MatrixView<double> x{rows.column(0), rows.count, rows.width(), 1, rows.stride};
-  return {rows.features, least_squares(x, rows.column(rows.width())),
-          std::vector<double>(rows.width(), 0.0)};
+  const std::vector<Index> columns = strongest_columns(rows);
+  const Index count = columns.size();
+  std::vector<double> values;
+  values.reserve(count * rows.count);
+  for (const Index j : columns)
+    values.insert(values.end(), rows.column(j), rows.column(j) + rows.count);
+  const std::vector<double> solved =
+      least_squares({values.data(), rows.count, count, 1, rows.count}, rows.column(rows.width()));
+  const std::vector<double> zeros(rows.width(), 0.0);
+  Model model{rows.features, zeros, zeros};
+  for (Index k = 0; k < count; ++k) model.equations[columns[k]] = solved[k];
+  return model;
 }
 
 }  // namespace

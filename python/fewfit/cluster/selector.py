@@ -1,6 +1,5 @@
 """`PDDPSelector`: the few variables that reproduce a clustering."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,6 +15,7 @@ from fewfit.cluster.base import ClusterModel
 from fewfit.cluster.clusters import Centroids, Clusters
 from fewfit.cluster.space import Points
 from fewfit.column_selector import ColumnSelector
+from fewfit.decimals import round_to
 from fewfit.description import (
     Block,
     Description,
@@ -192,7 +192,7 @@ class PDDPSelector(ColumnSelector, ClusterModel):
         ):
             if weight != 0:
                 # The midpoint needs the digits that tell the centres apart, however far out it is.
-                shown = round(float(middle), _DIGITS - math.ceil(math.log10(abs(gap))))
+                shown = round_to(middle, abs(gap), _DIGITS - 1)
                 offset = f"{'+' if shown < 0 else '-'} {abs(shown):.15g}"
                 size = f"{abs(weight) / largest:.{_DIGITS}g}"
                 terms.append(f"{'-' if weight < 0 else '+'} {size} * ({name} {offset})")

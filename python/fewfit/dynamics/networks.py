@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -135,21 +136,19 @@ def as_affine(network: Network, terms: int) -> tuple[Floats, float] | None:
 
 def rounded(network: Network, digits: int, unit: float) -> Network:
     """With this many decimals in each node, and as many digits of `unit` in each weight."""
-    decimals = digits - int(np.floor(np.log10(unit)))
+    short = partial(round_to, resolution=unit, further_digits=digits)
     inputs = (
-        input._replace(weight=round(input.weight, decimals), trend=round(input.trend, decimals))
+        input._replace(weight=short(input.weight), trend=short(input.trend))
         for input in network.inputs
     )
     nodes = (
         node._replace(
             coefficients=tuple(round(a, digits) for a in node.coefficients),  # type: ignore[arg-type]
-            weight=round(node.weight, decimals),
+            weight=short(node.weight),
         )
         for node in network.nodes
     )
-    return replace(
-        network, inputs=tuple(inputs), nodes=tuple(nodes), bias=round(network.bias, decimals)
-    )
+    return replace(network, inputs=tuple(inputs), nodes=tuple(nodes), bias=short(network.bias))
 
 
 def _is_fed_back(input: Input, structure: Structure) -> bool:

@@ -51,6 +51,10 @@ def expression_text(expr: Expr, digits: int | None = None) -> str:
     return TextPrinter(Program([Output("", expr)]), digits).show(expr)
 
 
+def date_text(days: float) -> str:
+    return (datetime(1970, 1, 1) + timedelta(days=days)).isoformat(" ").removesuffix(" 00:00:00")
+
+
 class TextPrinter(Printer):
     symbols: ClassVar = {"-": " − ", "*": "·", "<=": " ≤ ", ">=": " ≥ ", "==": " = "}
     functions: ClassVar = {"log": "ln"}
@@ -216,6 +220,10 @@ class TextPrinter(Printer):
         return "{" + ", ".join(labels) + "}"
 
     def within(self, test: Within) -> Piece:
+        if test.input.column.is_flag and test.closed == "right":
+            held = [flag for flag in (False, True) if test.low < flag <= test.high]
+            if len(held) == 1:
+                return self.one_of(OneOf(test.input, (str(held[0]),)))
         dated = test.input.column.kind == "date"
         text = self.chain(self.name(test.input.name), test, self._date if dated else None)
         return text, Binds.COMPARISON
@@ -223,8 +231,7 @@ class TextPrinter(Printer):
     def _date(self, days: Number) -> str:
         if abs(days.value) > CALENDAR_DAYS:
             return self.show(days)
-        moment = datetime(1970, 1, 1) + timedelta(days=days.value)
-        return self.words(moment.isoformat(" ").removesuffix(" 00:00:00"))
+        return self.words(date_text(days.value))
 
     def negation(self, condition: Expr) -> Piece:
         if isinstance(condition, OneOf):

@@ -11,14 +11,12 @@ from sklearn.utils.validation import check_is_fitted
 from fewfit._core import gmdh as core
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.base import Training
-from fewfit.description import (
-    Description,
-)
+from fewfit.description import Description, as_text
 from fewfit.execution import for_rows, running
 from fewfit.formula import columns
 from fewfit.formula.expression import Expr
 from fewfit.gmdh import options
-from fewfit.gmdh.description import described
+from fewfit.gmdh.description import described, equations
 from fewfit.gmdh.formula import output_expressions
 from fewfit.gmdh.importance import column_importances
 from fewfit.gmdh.model import GMDHModel, Network, Path, Step, regressors_on
@@ -110,11 +108,14 @@ class GMDHEstimator(Predictor):
         """The columns that the model uses, as a mask or as positions."""
         return np.flatnonzero(self.used_columns()) if indices else self.used_columns()
 
-    def formula(self) -> str:
-        """The model's equations in the user's names and units, with exact coefficients."""
-        from fewfit.formula.text import to_text
+    def formula(self, expand: bool = True) -> str:
+        """The model's equations in the user's names and units.
 
-        return to_text(self.to_program(), details=False)
+        A small polynomial network is multiplied out, to a fiftieth of its error, with its bounds
+        as a footnote. Any other, and any with `expand=False`, is printed exactly, node by node.
+        """
+        check_is_fitted(self)
+        return as_text(equations(self, expand))
 
     def description(self) -> Description:
         check_is_fitted(self)

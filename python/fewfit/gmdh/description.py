@@ -4,14 +4,41 @@ from typing import Any
 
 import numpy as np
 
-from fewfit.description import Description, Equations, Picture, Pictures
+from fewfit.description import Block, Description, Equations, Paragraph, Picture, Pictures
+from fewfit.formula.expression import Number, Within
+from fewfit.formula.text import CALENDAR_DAYS, date_text, expression_text
+from fewfit.gmdh.expansion import Expansion, expansion
+from fewfit.text import listed
 
 _EFFECTS_SHOWN = 6
 
 
 def described(estimator: Any) -> Description:
-    equations = Equations(estimator.to_program().without_details())
-    return Description("A polynomial network", [equations, *pictures(estimator)])
+    return Description("A polynomial network", [*equations(estimator), *pictures(estimator)])
+
+
+def equations(estimator: Any, expand: bool = True) -> list[Block]:
+    program = estimator.to_program().without_details()
+    short = expansion(program, estimator.model_) if expand else None
+    if short is None:
+        return [Equations(program)]
+    return [Equations(short.program), *_footnote(short)]
+
+
+def _footnote(short: Expansion) -> list[Paragraph]:
+    ranges = [f"{t.input.name} from {_end(t, t.low)} to {_end(t, t.high)}" for t in short.bounds]
+    clauses = [f"for {listed(ranges, most=len(ranges))}"] * bool(ranges)
+    clauses += ["in combinations like those in training"] * short.bounds_nodes
+    sentences = [
+        f"This holds {', '.join(clauses)}.",
+        "Further out the network is clamped, as formula(expand=False) and the exports show.",
+    ]
+    return [Paragraph(sentences, "footnote")] * bool(clauses)
+
+
+def _end(test: Within, bound: float) -> str:
+    is_date = test.input.column.kind == "date" and abs(bound) <= CALENDAR_DAYS
+    return date_text(bound) if is_date else expression_text(Number(bound))
 
 
 def pictures(estimator: Any) -> list[Pictures]:

@@ -11,14 +11,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Floats
 from fewfit.blocks.table import map_rows
+from fewfit.formula.expression import Parameter
+from fewfit.formula.polynomial import Expander
 from fewfit.formula.program import Output, Program
 from fewfit.gmdh import blockwise
 from fewfit.gmdh.base import GMDHEstimator
-from fewfit.gmdh.formula import expanded
 from fewfit.gmdh.model import GMDHModel
 from fewfit.predictors import Regressor
 from fewfit.table.schema import is_dask
 from fewfit.table.targets import numeric_targets
+
+_MOST_POLYNOMIAL_TERMS = 5000
 
 
 class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator, Regressor):
@@ -92,9 +95,18 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator, Regressor):
         """
         check_is_fitted(self)
         model = self.model_
-        parts = [expanded([path.step.network for path in members]) for members in model.outputs]
-        monomials = sorted({m for part in parts for m in part}, key=lambda m: (len(m), m))
         names = model.design.names
+        regressors = [Parameter(name) for name in names]
+        expand = Expander(_MOST_POLYNOMIAL_TERMS)
+        for regressor in regressors:
+            expand(regressor)
+        parts = [expand(expression) for expression in self.expressions(regressors)]
+        if len(expand.factors) > len(regressors):
+            raise ValueError(
+                'This model has smooth nodes or asinh inputs; fit with bounds="clamp" for a '
+                "polynomial."
+            )
+        monomials = sorted({m for part in parts for m in part}, key=lambda m: (len(m), m))
         frame = pd.DataFrame(
             [[part.get(monomial, 0.0) for part in parts] for monomial in monomials],
             index=[_monomial_name(monomial, names) for monomial in monomials],

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
-import pandas as pd
 
 from fewfit._core import rules as core
 from fewfit.arrays import Flags
 from fewfit.formula import columns
 from fewfit.formula.expression import Expr, all_of
 from fewfit.formula.printer import printable
-from fewfit.formula.text import CALENDAR_DAYS
+from fewfit.formula.text import CALENDAR_DAYS, date_text
 from fewfit.table.schema import Schema
 
 # In the order of the core's tests.
@@ -36,6 +35,7 @@ class Condition:
     categories: tuple[str, ...] = ()
     or_missing: bool = False
     is_date: bool = False
+    is_flag: bool = False
 
     def __str__(self) -> str:
         return self.text()
@@ -55,6 +55,9 @@ class Condition:
         return f"({text} or missing)" if self.or_missing else text
 
     def _interval(self, name: str, at_most: str) -> str:
+        held = [flag for flag in (False, True) if self.low < flag <= self.high]
+        if self.is_flag and len(held) == 1:
+            return f"{name} = {held[0]}"
         if math.isinf(self.high):
             return "" if math.isinf(self.low) else f"{name} > {self._bound(self.low)}"
         lower = "" if math.isinf(self.low) else f"{self._bound(self.low)} < "
@@ -63,8 +66,7 @@ class Condition:
     def _bound(self, value: float) -> str:
         if not self.is_date or not abs(value) <= CALENDAR_DAYS:
             return repr(value).removesuffix(".0")
-        moment = pd.Timestamp(np.datetime64(round(value * 86_400e6), "us"))
-        return str(moment).removesuffix(" 00:00:00")
+        return date_text(value)
 
     def _membership(self, name: str, differs: str) -> str:
         names = [_category(category) for category in self.categories]
@@ -133,7 +135,9 @@ class Translator:
             return Condition(column.name, "one_of", categories=inside, or_missing=or_missing)
         names = tuple(column.categories[int(value)] for value in values)
         is_date = column.kind == "date"
-        return Condition(column.name, _TESTS[test], low, high, names, or_missing, is_date)
+        return Condition(
+            column.name, _TESTS[test], low, high, names, or_missing, is_date, column.is_flag
+        )
 
     def _codes(self, condition: Condition) -> list[int]:
         categories = self._schema.columns[self._positions[condition.variable]].categories

@@ -36,6 +36,8 @@ class Column:
     ordered: bool = False
     # Whether the number is a duration, in seconds.
     is_duration: bool = False
+    # Whether the number is a boolean's 0 or 1.
+    is_flag: bool = False
 
     def __post_init__(self) -> None:
         if len(set(self.categories)) != len(self.categories):
@@ -65,7 +67,8 @@ class Schema:
         named = isinstance(table, pd.DataFrame) and all(isinstance(c, str) for c in table.columns)
         names = getattr(table, "columns", ()) if named else [f"x{j}" for j in range(table.shape[1])]
         columns = [Column(str(name)) for name in names]
-        if special := {*categorical, *_not_plain_numbers(table)}:
+        flags = [j for j, dtype in enumerate(getattr(table, "dtypes", ())) if dtype.kind == "b"]
+        if special := {*flags, *categorical, *_not_plain_numbers(table)}:
             for j, (_, values) in enumerate(_as_frame(table).items()):
                 if j in special:
                     columns[j] = _infer_column(columns[j].name, values, j in categorical)
@@ -164,6 +167,8 @@ def _infer_column(name: str, values: pd.Series, categorical: bool) -> Column:
     if not categorical:
         if content in ("datetime64", "datetime", "date", "period"):
             return Column(name, "date")
+        if content == "boolean":
+            return Column(name, is_flag=True)
         if types.is_numeric_dtype(values) or content in ("timedelta64", "timedelta"):
             return Column(name, is_duration=content.startswith("timedelta"))
     try:
