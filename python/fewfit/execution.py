@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 
-import joblib
-
 from fewfit import _core
 from fewfit.settings import check_count, check_flag
 
@@ -19,6 +17,8 @@ _quiet = cache(_core.Execution)
 
 @cache
 def _cores() -> int:
+    import joblib
+
     return int(joblib.cpu_count())
 
 

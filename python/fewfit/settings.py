@@ -6,7 +6,6 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 _LARGEST_COUNT = 2**31 - 1
 
@@ -55,4 +54,6 @@ def seed_from(random_state: Any) -> int:
     """The core's seed. An integer is passed as it is, so that C++ callers get the same model."""
     if isinstance(random_state, Integral):
         return check_count("random_state", random_state, 0, 2**32 - 1)
+    from sklearn.utils import check_random_state
+
     return int(check_random_state(random_state).randint(2**31))

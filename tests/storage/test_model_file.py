@@ -144,7 +144,7 @@ def test_a_write_that_fails_leaves_the_old_file_and_no_other(saved):
 def test_a_file_carries_its_description_and_its_program(fixture, tmp_path):
     model = fewfit.load(fixture)
     fewfit.save(model, tmp_path / "model.json")
-    with document.opened(tmp_path / "model.json") as fields:
-        program = program_in(fields)
+    fields = document.read(tmp_path / "model.json")
+    program = program_in(fields)
     assert fields["description"] == model.describe()
     assert fewfit.export(program, "c") == fewfit.export(model, "c")

@@ -14,8 +14,9 @@ from fewfit.formula import columns
 from fewfit.formula import expression as ex
 from fewfit.formula.program import Output, Program
 from fewfit.formula.text import to_text
+from fewfit.storage.document import restore_float
 from fewfit.storage.expressions import expression_reader, with_expressions
-from fewfit.storage.records import from_plain, restore_float, to_plain
+from fewfit.storage.records import from_plain, to_plain
 from fewfit.table.schema import Column, Schema
 
 

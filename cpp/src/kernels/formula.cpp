@@ -108,7 +108,7 @@ struct Operation {
         return binary([=](V a, V b) { return b == 0 ? nan : a / b; });
       case Op::power:
         return binary(
-            [=](V a, V b) { return (a != a) | (b != b) | ((a == 0) & (b < 0)) ? nan : pow(a, b); });
+            [=](V a, V b) { return a != a || b != b || (a == 0 && b < 0) ? nan : pow(a, b); });
       case Op::min:
         return binary([](V a, V b) { return a == a ? min(a, b) : a; });
       case Op::max:
@@ -180,7 +180,7 @@ struct Operation {
         return pass_to(second, [](V, V b, V value) { return -value / b; });
       case Op::power:
         pass_to(first, [=](V a, V b, V value) {
-          const V at_zero = b == 1 ? one : (b > 1) | (b == 0) ? zero : zero + kInfinity;
+          const V at_zero = b == 1 ? one : b > 1 || b == 0 ? zero : zero + kInfinity;
           return a == 0 ? at_zero : b * value / a;
         });
         return pass_to(second, [=](V a, V, V value) { return value == 0 ? zero : value * log(a); });

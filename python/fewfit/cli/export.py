@@ -41,16 +41,16 @@ def command(
     ] = None,
 ) -> None:
     """Write a saved model as source code or formulas that need no fewfit."""
-    from fewfit.storage import load
+    from fewfit.storage import SavedModel
 
     ending = output.suffix.lower() if output else ""
     language = (language or _BY_ENDING.get(ending, "python")).lower()
     if output is None or ending != ".xlsx":
-        text = export(load(model), language, name, dialect=dialect, precision=precision)
+        text = export(SavedModel(model), language, name, dialect=dialect, precision=precision)
         write_text(text, output)
         return
     if language != "excel" or (name, dialect, precision) != (None, None, None):
         raise ValueError("An .xlsx file takes the language excel, and no other option.")
     from fewfit.exporting.languages.excel import write_workbook
 
-    write_workbook(load(model), output)
+    write_workbook(SavedModel(model), output)

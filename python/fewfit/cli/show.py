@@ -16,24 +16,24 @@ def command(
     json: Json = False,
 ) -> None:
     """Print a saved model, as text or as a page, or to a .tex file as LaTeX."""
-    from fewfit.storage import load
+    from fewfit.storage import SavedModel
 
     if json and (html or output):
         raise ValueError("--json does not go with --html or --output.")
-    fitted = load(model)
+    saved = SavedModel(model)
     if json:
         say_json(
             {
-                "kind": type(fitted).__name__,
-                "settings": fitted.get_params(deep=False),
-                "description": fitted.describe(),
+                "kind": type(saved.estimator).__name__,
+                "settings": saved.estimator.get_params(deep=False),
+                "description": saved.describe(),
             }
         )
     elif html or (output or Path()).suffix.lower() in (".html", ".htm"):
-        write_text(fitted.to_html(), output)
+        write_text(saved.estimator.to_html(), output)
     elif output is not None and output.suffix.lower() == ".tex":
-        write_text(fitted.to_latex(), output)
+        write_text(saved.estimator.to_latex(), output)
     elif output is None:
-        say(fitted.describe())
+        say(saved.describe())
     else:
-        write_text(fitted.describe() + "\n", output)
+        write_text(saved.describe() + "\n", output)

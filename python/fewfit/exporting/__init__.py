@@ -5,8 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from fewfit.base import Model
-    from fewfit.formula.program import Program
+    from fewfit.exporting.source import Exportable
 
 # Each is a module in `languages` with a function `write(program, name)`.
 LANGUAGES = ("python", "c", "excel", "latex", "sympy", "dot", "sql")
@@ -18,7 +17,7 @@ OPTIONS = {
 
 
 def export(
-    model: "Model | Program",
+    model: "Exportable",
     language: str,
     name: str | None = None,
     *,

@@ -1,5 +1,6 @@
 """Model files."""
 
 from fewfit.storage.model_file import load, save
+from fewfit.storage.saved import SavedModel
 
-__all__ = ["load", "save"]
+__all__ = ["SavedModel", "load", "save"]

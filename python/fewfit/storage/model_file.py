@@ -1,11 +1,11 @@
-"""Saving and loading estimators. Only these need scikit-learn, so they import it when called."""
+"""Saving and loading estimators. The imports wait, so that `SavedModel` starts quickly."""
 
 import os
 from typing import TYPE_CHECKING, Any
 
 from fewfit.files.atomic import replacing
 from fewfit.storage import document
-from fewfit.storage.portable import portable_fields
+from fewfit.storage.saved import SavedModel
 
 if TYPE_CHECKING:
     from fewfit.base import Model
@@ -19,6 +19,7 @@ def save(model: "Model", path: str | os.PathLike[str]) -> None:
     from sklearn.utils.validation import check_is_fitted
 
     from fewfit.storage.estimators import from_entry, to_entry
+    from fewfit.storage.portable import portable_fields
 
     entry = to_entry(model)
     check_is_fitted(model)
@@ -33,7 +34,4 @@ def save(model: "Model", path: str | os.PathLike[str]) -> None:
 
 def load(path: str | os.PathLike[str]) -> Any:
     """Reads and checks a file written by `save`. It runs no code from the file."""
-    from fewfit.storage.estimators import from_entry
-
-    with document.opened(path) as fields:
-        return from_entry(fields)
+    return SavedModel(path).estimator

@@ -15,7 +15,9 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 import msgspec
 import numpy as np
 
-_KIND, _FLOAT = "$kind", "$float"
+from fewfit.storage.document import plain_float
+
+_KIND = "$kind"
 _MOST_EMPTY_ROWS = 2**20
 _MOST_DIMENSIONS = 64
 
@@ -38,8 +40,7 @@ def to_plain(value: Any, own: WriteOwn = nothing_own, annotation: Any = None) ->
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):
-        # JSON has no NaN or infinity.
-        return value if math.isfinite(value) else {_FLOAT: str(value)}
+        return plain_float(value)
     if value is None or isinstance(value, int | str):
         return value
     if (plain := own(value)) is not NotImplemented:
@@ -61,11 +62,6 @@ def to_plain(value: Any, own: WriteOwn = nothing_own, annotation: Any = None) ->
 def fields_to_plain(record: Any, own: WriteOwn = nothing_own) -> dict[str, Any]:
     fields = _fields(record.__class__).items()
     return {name: to_plain(getattr(record, name), own, annotation) for name, annotation in fields}
-
-
-def restore_float(fields: dict[str, Any]) -> Any:
-    """The `object_hook` of a JSON parser."""
-    return float(fields[_FLOAT]) if _FLOAT in fields else fields
 
 
 def from_plain(plain: Any, annotation: Any, at: str, own: ReadOwn = nothing_own) -> Any:

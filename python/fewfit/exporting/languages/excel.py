@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
-from fewfit.exporting.source import program_of
+from fewfit.exporting.source import Exportable, program_of
 from fewfit.files.atomic import replacing
 from fewfit.formula.domain import is_whole, never_negative
 from fewfit.formula.expression import (
@@ -22,9 +22,6 @@ from fewfit.formula.expression import (
 )
 from fewfit.formula.printer import Binds, Piece, Printer, refuse_nul, variables
 from fewfit.formula.program import Program
-
-if TYPE_CHECKING:
-    from fewfit.base import Model
 
 # Excel allows a formula 8,192 characters and 64 nested functions, and a string 255 characters.
 _LONGEST_FORMULA = 7000
@@ -176,7 +173,7 @@ def write(program: Program) -> str:
     return "".join("\t".join(row) + "\n" for row in sheet(program))
 
 
-def write_workbook(model: "Model | Program", path: str | os.PathLike[str]) -> None:
+def write_workbook(model: Exportable, path: str | os.PathLike[str]) -> None:
     """The same formulas as an .xlsx file, which opens in a spreadsheet of any language."""
     from openpyxl import Workbook
 
