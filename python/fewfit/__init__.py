@@ -24,6 +24,7 @@ _HOMES = {
     "InputClusters": "sensitivity",
     "discover": "discovery",
     "Discovery": "discovery",
+    "held_out_scores": "validation.held_out",
     "read_table": "files.reader",
     "save": "storage",
     "load": "storage",

@@ -17,6 +17,7 @@ from fewfit.sensitivity import InputClusters as InputClusters
 from fewfit.sensitivity import cluster_inputs as cluster_inputs
 from fewfit.storage import load as load
 from fewfit.storage import save as save
+from fewfit.validation.held_out import held_out_scores as held_out_scores
 
 __version__: str
 __all__: list[str]

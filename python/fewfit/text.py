@@ -33,6 +33,25 @@ def cell(value: Any) -> str:
     return f"{number:,.0f}" if 1e3 <= abs(number) < 1e9 else f"{number:.4g}"
 
 
+def with_error(value: float, error: float | None, percent: bool = False) -> str:
+    """Such as "0.512 ± 0.023": the error to two digits, and the value to the same place."""
+    scale, sign = (100, "%") if percent else (1, "")
+    value = scale * value
+    if not error or not math.isfinite(error + value):
+        return f"{value:.1f}%" if percent else cell(value)
+    error = scale * error
+    size = max(abs(value), error)
+    place = max(math.floor(math.log10(error)) - 1, math.floor(math.log10(size)) - 4)
+    place = max(place, -1) if percent else place
+    error = max(error, 10.0**place)
+    if -6 <= place <= 6:
+        return " ± ".join(
+            f"{round(x, -place) + 0.0:,.{max(-place, 0)}f}{sign}" for x in (value, error)
+        )
+    power = math.floor(math.log10(size))
+    return f"({with_error(value / 10.0**power, error / 10.0**power)})e{power:+03}"
+
+
 def aligned(frame: "pd.DataFrame") -> str:
     """The frame's columns, with numbers to the right and text to the left."""
     columns = []

@@ -93,6 +93,7 @@ def test_groups_are_held_out_whole(tmp_path):
     random = np.random.default_rng(1)
     batch = np.repeat(np.arange(12), 20)
     table = pd.DataFrame(random.normal(size=(12, 5))[batch], columns=list("abcdy"))
+    table["y"] += random.normal(0, 0.1, len(batch))
     data = write_table(tmp_path / "data.csv", {"batch": batch, **table})
     mixed = run_command("fit", data, "--ignore", "batch", "--json").json()["scores"][0]
     whole = run_command("fit", data, "--group", "batch", "--json").json()["scores"][0]

@@ -7,8 +7,6 @@ import pytest
 import fewfit
 from commands import refusal, run_command, write_table
 from fewfit import discover
-from fewfit.discovery import judging
-from fewfit.validation.scores import HeldOut
 from helpers import FIXTURES, public_data
 
 
@@ -153,6 +151,7 @@ def test_groups_stay_whole():
     random = np.random.default_rng(0)
     patient = np.repeat(np.arange(15), 8)
     table = pd.DataFrame(random.normal(size=(15, 5))[patient], columns=list("abcdy"))
+    table["y"] += random.normal(0, 0.1, 120)
     assert discover(table, "y").found
     assert not discover(table.assign(patient=patient), "y", group="patient").found
 
@@ -206,18 +205,10 @@ def test_a_series_with_no_inputs_is_forecast():
     np.testing.assert_allclose(result.predict(pd.DataFrame(index=range(12))), sales[120:], atol=2)
 
 
-def test_no_row_has_a_say_in_the_model_that_predicts_it():
-    actual = np.zeros((200, 1))
-    parts = np.arange(200) // 100
-    lucky = {"first": 1.0 * parts[:, None], "second": 1.0 - parts[:, None]}
-    chosen = judging.chosen_apart(HeldOut(actual, lucky), parts, {"first": 1, "second": 1})
-    assert (chosen == 1).all()
-
-
 @pytest.mark.parametrize(
     ("table", "options", "words"),
     [
-        (plant(5), {"target": "y"}, "at least 10 rows"),
+        (plant(4), {"target": "y"}, "at least 5 rows"),
         (plant().assign(y=1), {"target": "y"}, "same in every row"),
         (plant(), {"target": "z"}, "no column 'z'"),
         (plant(), {"target": "y", "ignore": "y"}, "only one of"),

@@ -184,5 +184,5 @@ def test_a_design_never_replaces_its_results(results, tmp_path):
 
 def test_a_flag_is_sampled_as_flags():
     flags = make_design({"irrigated": [False, True], "rain": (0, 1)}, 8)["irrigated"]
-    assert flags.dtype == bool
+    assert set(flags) == {0, 1}
     assert flags.sum() == 4

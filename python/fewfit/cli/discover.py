@@ -1,8 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from fewfit.cli.knowledge import Knowledge
 from fewfit.cli.options import (
     Choosing,
     DataFile,
@@ -13,6 +14,7 @@ from fewfit.cli.options import (
     Reading,
     Seed,
     Task,
+    Weights,
     output_file,
 )
 from fewfit.cli.output import save_model, say, say_json, write_text
@@ -29,6 +31,7 @@ def command(
     data: DataFile,
     choosing: Choosing,
     reading: Reading,
+    knowledge: Knowledge,
     target: Annotated[
         str | None,
         typer.Option(
@@ -45,7 +48,16 @@ def command(
         bool, typer.Option("--in-order", help="As --time, for evenly spaced rows with no stamps.")
     ] = False,
     group: Group = None,
+    weights: Weights = None,
     task: Task = "auto",
+    prefer: Annotated[
+        Literal["auto", "short", "accurate"],
+        typer.Option(help="The equation, or the best score (else the equation if it is as good)."),
+    ] = "auto",
+    threshold: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="Give a rare class's precision and recall from here on."),
+    ] = None,
     clusters: Annotated[
         int | None,
         typer.Option("--clusters", "-k", metavar="N", min=2, help="How many, without a target."),
@@ -59,23 +71,29 @@ def command(
     from fewfit.discovery import discover
 
     table = tables.read(data, reading, choosing)
-    reserved = [tables.find(table, name) for name in (target, time, group) if name is not None]
+    reserved = [tables.find(table, name) for name in (target, time, group, weights) if name]
     ignore, keep = tables.find_all(table, choosing.ignore), tables.find_all(table, choosing.keep)
     if chosen := tables.find_all(table, choosing.columns):
         keep = [name for name in [*keep, *chosen] if name not in ignore]
-        ignore = list(table.columns.difference([*keep, *reserved], sort=False))
+        ignore = list(
+            table.columns.difference([*keep, *reserved, *knowledge.columns(table)], sort=False)
+        )
     found = discover(
         table,
         target,
         time=in_order if time is None else time,
         group=group,
+        weights=weights,
         task=task,
+        prefer=prefer,
+        threshold=threshold,
         ignore=ignore,
         keep=keep,
         n_clusters=clusters or "auto",
         random_state=seed,
         n_jobs=jobs,
         verbose=True,
+        **knowledge.settings(table),
     )
     present(found, html, output, json)
 

@@ -13,6 +13,7 @@ _OPTIONS = {
     "n_jobs": "jobs",
     "n_modes": "modes",
     "random_state": "seed",
+    "required_columns": "require",
     "sample_weight": "weights",
 }
 _offered: set[str] = set()

@@ -9,10 +9,12 @@ import pandas as pd
 from sklearn.metrics import silhouette_score
 
 from fewfit.arrays import Floats
-from fewfit.discovery import baselines, judging, variables
-from fewfit.discovery.findings import Evidence, Outcome
-from fewfit.discovery.supervised import RULES, Chain
+from fewfit.discovery import judging, variables
+from fewfit.discovery.chain import Chain
+from fewfit.discovery.findings import RULES, Evidence, Outcome
 from fewfit.settings import check_count
+from fewfit.text import listed
+from fewfit.validation import baselines
 from fewfit.validation.problem import Supervised
 from fewfit.validation.scores import hold_out
 
@@ -20,15 +22,27 @@ from fewfit.validation.scores import hold_out
 _TOLERANCE = 0.05
 _DIVISIONS = range(2, 7)
 _ROWS_FOR_SILHOUETTE = 1500
+# A column of so few values, each of them repeated, has gaps whatever the rows are like.
+_FEW_VALUES = 10
+# Clusters of such columns must leave under this share of the scatter that shuffled columns do.
+_TIGHTER = 0.9
 
 
 def run(problem: Supervised, chain: Chain, n_clusters: int | str) -> Outcome:
     """The problem's target is not read."""
-    inputs = problem.inputs
+    inputs, remarks = problem.inputs, []
+    stepped = _few_valued(inputs)
+    if stepped and 3 * len(stepped) <= 2 * inputs.shape[1]:
+        remarks.append(
+            f"The clusters were made without {listed(stepped, most=4)}: a column of a few values "
+            "has gaps between them whatever the rows are like."
+        )
+        inputs, stepped = inputs.drop(columns=stepped), []
     with warnings.catch_warnings():
         # Of the clusterings tried, only the last is reported on.
         warnings.filterwarnings("ignore", ".* tiny cluster")
-        natural = chain.make("PDDP", n_clusters="auto", scale=True).fit(inputs).n_clusters_
+        parted = chain.make("PDDP", n_clusters="auto", scale=True).fit(inputs)
+        natural = parted.n_clusters_ if not stepped or _is_tight(parted, inputs, chain) else 1
         if n_clusters == "auto":
             n_clusters = natural if natural > 1 else _division(inputs, chain)
         chain.report(0.4)
@@ -63,11 +77,27 @@ def run(problem: Supervised, chain: Chain, n_clusters: int | str) -> Outcome:
         model.n_clusters_ == natural,
         "nearest centre",
         model,
-        variables.importances(named.inputs, used, membership),
+        variables.importances(inputs, used, membership),
         chain.short_rules(named),
         Evidence(named.scheme(splits), rules_score, (), None, None, constant, check),
-        remarks=tuple(model.model_.remarks()),
+        remarks=(*remarks, *model.model_.remarks()),
     )
+
+
+def _few_valued(inputs: pd.DataFrame) -> list[str]:
+    counts = inputs.nunique()
+    are_labels = np.array([dtype.kind == "O" for dtype in inputs.dtypes])
+    return list(inputs.columns[(counts <= min(_FEW_VALUES, len(inputs) / 3)) | are_labels])
+
+
+def _is_tight(model: Any, inputs: pd.DataFrame, chain: Chain) -> bool:
+    """Whether the clusters come from columns that go together, not from each one's own gaps."""
+    random = np.random.default_rng(chain.seed)
+    columns = {
+        k: values.array.take(random.permutation(len(inputs))) for k, values in inputs.items()
+    }
+    by_chance = chain.make("PDDP", n_clusters=model.n_clusters_, scale=True)
+    return bool(model.inertia_ < _TIGHTER * by_chance.fit(pd.DataFrame(columns)).inertia_)
 
 
 def _division(inputs: pd.DataFrame, chain: Chain) -> int:

@@ -11,14 +11,15 @@ from sklearn.linear_model import LinearRegression
 
 from fewfit.arrays import Floats
 from fewfit.discovery import judging, variables
+from fewfit.discovery.chain import CHAIN, Chain
 from fewfit.discovery.drivers import drivers
 from fewfit.discovery.findings import GMDH, PWA, Check, Evidence, Findings, Outcome, Variable
-from fewfit.discovery.supervised import BOOSTED, CHAIN, Chain
 from fewfit.dynamics.model import DivergenceWarning
 from fewfit.table.names import Names
 from fewfit.table.order import group_codes, in_time_order, time_stamps
 from fewfit.table.roles import match_columns
 from fewfit.text import counted
+from fewfit.validation.baselines import BOOSTED
 from fewfit.validation.problem import FOLDS, Supervised
 from fewfit.validation.scores import HeldOut
 
@@ -115,9 +116,9 @@ def run(record: Recordings, chain: Chain) -> Outcome:
         if several
         else f"the last {scored}, simulated from their inputs alone",
         held.score(CHAIN),
-        tuple(replace(held.score(name), size=size) for name, size in sizes.items()),
-        held.score(_ARX),
-        held.score(BOOSTED),
+        tuple(replace(held.score(name, against=method), size=size) for name, size in sizes.items()),
+        held.score(_ARX, against=method),
+        held.score(BOOSTED, against=method),
         held.score(MEAN),
         Check(np.hstack([held.actual, held.predicted[CHAIN]])[:_STEPS_DRAWN]),
     )
@@ -158,10 +159,8 @@ def _follows(held: HeldOut) -> bool:
     """Whether the run does clearly better than a level line: the mean, or where it started."""
     held.predicted["start"] = np.full_like(held.actual, held.actual[0])
     level = min([MEAN, "start"], key=lambda name: held.losses(name).mean())
-    # Errors in time are not separate evidence, but long blocks of them nearly are.
-    blocks = np.arange(len(held.actual)) * _BLOCKS // len(held.actual)
     halves = held.losses(CHAIN).mean() < held.losses(level).mean() / 2
-    return bool(halves) or judging.beats(held, CHAIN, level, blocks)
+    return bool(halves) or judging.beats(held, CHAIN, level, held.groups)
 
 
 def _free_runs(models: dict[str, Any], test: Recordings, initial: int, mean: float) -> HeldOut:
@@ -176,7 +175,10 @@ def _free_runs(models: dict[str, Any], test: Recordings, initial: int, mean: flo
         name: np.nan_to_num(run.free_run[compared], nan=limit).clip(-limit, limit)
         for name, run in runs.items()
     }
-    return HeldOut(actual[compared], {**predicted, MEAN: np.full_like(actual[compared], mean)})
+    actual = actual[compared]
+    # Errors in time are not separate evidence, but long blocks of them nearly are.
+    blocks = np.arange(len(actual)) * _BLOCKS // len(actual)
+    return HeldOut(actual, {**predicted, MEAN: np.full_like(actual, mean)}, groups=blocks)
 
 
 def _importances(model: Any, record: Recordings) -> tuple[Variable, ...]:

@@ -1,22 +1,29 @@
 """Decisions from held-out rows: which model to recommend, and whether it knows anything."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
+from scipy import special
 
-from fewfit.arrays import Flags, Floats, Ints
+from fewfit.arrays import Floats, Ints
 from fewfit.base import Model
-from fewfit.discovery.findings import Check
+from fewfit.discovery.findings import EQUATION, Check
 from fewfit.formula.expression import READERS, Number, Value, leaves
 from fewfit.formula.program import Program
+from fewfit.validation import measures
+from fewfit.validation.detection import rare_class
 from fewfit.validation.scores import HeldOut
 
-# A squared error this much above the best's, which is 1% in RMSE, is as good.
+# A loss this much above the best's, which is 1% in RMSE, is as good.
 _NEGLIGIBLE = 0.02
-# Squared errors below this share of the variance differ by rounding alone.
+# Squared errors below this share of the constant's differ by rounding alone.
 _ROUNDING = 1e-16
-# Student's t of the correlation between predictions and target that chance seldom reaches.
-_CONVINCING = 3.5
+# A model that is as good keeps all but this share of what the best gains on the constant.
+_MOST_GAIN_LOST = 0.25
+# The chance that predictions of noise pass for a finding.
+_RISK = 5e-4
+# A positive target spans decades beyond this factor, if so few rows would decide its RMSE.
+_DECADES, _FEW_DECIDING_ROWS = 30, 20
 _POINTS_KEPT = 500
 
 
@@ -28,56 +35,111 @@ def size_of(model: Model) -> int:
     return sum(isinstance(p, (Number, *READERS)) and not isinstance(p, Value) for p in parts)
 
 
-def simplest_of_the_best(
-    held: HeldOut, sizes: Mapping[str, float], rows: Flags | slice = slice(None)
-) -> str:
-    """The smallest model within a standard error, or a negligible share, of the best."""
-    losses = {name: held.losses(name)[rows] for name in sizes}
-    best = min(losses.values(), key=np.mean)
+def spans_decades(actual: Floats) -> bool:
+    """Whether squared errors would judge a model by its few largest rows alone."""
+    if actual.min() <= 0 or actual.max() < _DECADES * actual.min():
+        return False
+
+    def deciding_rows(values: Floats) -> float:
+        squares = (values - values.mean()) ** 2
+        return float(squares.sum() ** 2 / (squares**2).sum())
+
+    plain = deciding_rows(actual / actual.max())
+    return plain < min(_FEW_DECIDING_ROWS, deciding_rows(np.log(actual)))
+
+
+def losses(held: HeldOut, model: str) -> Floats:
+    """As `HeldOut.losses`, but squared errors hardly notice a rare class."""
+    if held.classes and rare_class(held.actual) is not None:
+        return measures.log_loss(held.actual, held.predicted[model])
+    return held.losses(model)
+
+
+def gain(held: HeldOut, model: str, constant: str) -> float:
+    return held.mean(losses(held, constant) - losses(held, model))
+
+
+def no_worse_than(held: HeldOut, names: Iterable[str], constant: str) -> list[str]:
+    """The models that beat the constant, by the measure that judges and by the usual figure.
+
+    Weak evidence of a class changes its probability but seldom the guess, so accuracy only counts
+    if some model keeps it up.
+    """
+    figure = "log_loss" if held.classes else "rmse" if held.loss.name == "squared_error" else "loss"
+    level = held.score(constant)
+    scores = [held.score(name) for name in names if gain(held, name, constant) > 0]
+    scores = [score for score in scores if getattr(score, figure) < getattr(level, figure)]
+    if held.classes and rare_class(held.actual) is None:
+        scores = [s for s in scores if (s.accuracy or 0) >= (level.accuracy or 0)] or scores
+    return [score.model for score in scores]
+
+
+def recommended(held: HeldOut, sizes: Mapping[str, int], constant: str, prefer: str) -> str:
+    """The equation if it is as good as the best, or else the smallest model that is."""
+    best = max(sizes, key=lambda name: gain(held, name, constant))
+    if prefer == "accurate":
+        return best
+    good = [name for name in sizes if prefer == "short" or is_as_good(held, name, best, constant)]
+    return EQUATION if EQUATION in good else min(good, key=sizes.__getitem__)
+
+
+def is_as_good(held: HeldOut, model: str, best: str, constant: str) -> bool:
+    """Whether it is within a negligible share of the best, or within a standard error."""
+    excess = losses(held, model) - losses(held, best)
+    lost, level = held.mean(excess), held.mean(losses(held, constant))
+    gained = gain(held, best, constant)
     # A number can always be estimated more closely, but a class that is right is right.
-    floor = (_NEGLIGIBLE / 2 if held.classes else _ROUNDING) * held.actual.var(axis=0).sum()
-    least = max(_NEGLIGIBLE * best.mean(), floor)
-
-    def is_as_good(name: str) -> bool:
-        excess = losses[name] - best
-        doubt = excess.std() / np.sqrt(len(excess))
-        # One gross error makes the standard error as large as the mean, and is no excuse.
-        if excess.mean() <= np.clip(doubt, least, 5 * least):
-            return True
+    floor = (_NEGLIGIBLE / 2 if held.classes else _ROUNDING) * level
+    # One gross error makes the standard error as large as the mean, and is no excuse.
+    widest = max(5 * _NEGLIGIBLE, 3 / np.sqrt(len(excess))) * (level - gained)
+    allowed = max(floor, _NEGLIGIBLE * (level - gained), min(held.standard_error(excess), widest))
+    if held.classes and lost <= 8 * floor:
         # Rules give coarse probabilities, so being right as often will do.
-        return held.classes and excess.mean() <= 8 * floor and is_right_as_often(name)
-
-    def is_right_as_often(name: str) -> bool:
-        actual = held.actual[rows].argmax(axis=1)
-        wrong = {n: np.mean(held.predicted[n][rows].argmax(axis=1) != actual) for n in sizes}
-        by_guessing = 1 - held.actual.mean(axis=0).max()
-        return bool(wrong[name] - min(wrong.values()) <= _NEGLIGIBLE * by_guessing)
-
-    return min(filter(is_as_good, losses), key=sizes.__getitem__)
-
-
-def chosen_apart(held: HeldOut, parts: Ints, sizes: Mapping[str, float]) -> Floats:
-    """Each part's predictions by the model that the other parts recommend."""
-    predicted = np.empty_like(held.actual)
-    for part in np.unique(parts):
-        own = parts == part
-        predicted[own] = held.predicted[simplest_of_the_best(held, sizes, ~own)][own]
-    return predicted
+        own, top, guess = (held.score(name).accuracy or 0 for name in (model, best, constant))
+        allowed = lost if top - own <= _NEGLIGIBLE * (1 - guess) else allowed
+    return lost <= min(allowed, _MOST_GAIN_LOST * gained)
 
 
 def beats(held: HeldOut, model: str, constant: str, groups: Ints | None = None) -> bool:
-    """Whether `model` does better than the constant, and by more than luck."""
-    gains = held.losses(constant) - held.losses(model)
-    if not gains.mean() > 0:
+    """Whether `model` does better than the constant, and by more than luck.
+
+    Rows of one of the `groups` are not separate evidence.
+    """
+    gains = losses(held, constant) - losses(held, model)
+    if not held.mean(gains) > 0:
         return False
     if groups is not None:
-        # Rows of one group are not separate evidence.
         by_group = np.bincount(groups, gains)[np.unique(groups)]
         if by_group.mean() <= 1.5 * by_group.std() / np.sqrt(len(by_group)):
             return False
-    claimed, actual = (x - held.predicted[constant] for x in (held.predicted[model], held.actual))
-    r2 = (claimed * actual).sum() ** 2 / ((claimed**2).sum() * (actual**2).sum())
-    return bool(r2 * (len(actual) - 2) > _CONVINCING**2 * (1 - r2))
+    copies = held.groups if groups is None else None
+    rows = slice(None) if copies is None else np.unique(copies, return_index=True)[1]
+    actual, claimed, level = held.actual, held.predicted[model], held.predicted[constant]
+    if held.relative:
+        claimed, actual = (measures.logarithms(actual, each) for each in (claimed, actual))
+    else:
+        claimed, actual = claimed - level, actual - level
+    weights = 1 if held.weights is None else np.sqrt(held.weights[rows, None])
+    claimed, actual = (weights * (x[rows] - x[rows].mean(axis=0)) for x in (claimed, actual))
+    return _chance_of(claimed, actual) < _RISK
+
+
+def _chance_of(claimed: Floats, actual: Floats) -> float:
+    """Of so high a correlation by luck: Student's, with the skew that rare or wild rows give it."""
+    rows = len(actual)
+    if rows < 3 or not claimed.any():
+        return 1.0
+    claimed, actual = (
+        x / np.linalg.norm(x / np.abs(x).max()) / np.abs(x).max() for x in (claimed, actual)
+    )
+    r = float(np.clip((claimed * actual).sum(), -1, 1 - 1e-15))
+    t = r * np.sqrt((rows - 2) / (1 - r**2 + 1e-300))
+    student = float(special.stdtr(rows - 2, -t))
+    skew = float(np.sqrt(rows) * ((claimed**3).sum(axis=0) * (actual**3).sum(axis=0)).sum())
+    if skew < 0.05 or t <= 0:
+        return student
+    shape = 4 / skew**2
+    return max(student, float(special.gammaincc(shape, shape + t * np.sqrt(shape))))
 
 
 def check_of(held: HeldOut, model: str, labels: tuple[str, ...] = ()) -> Check:

@@ -1,24 +1,33 @@
-"""The result of `discover`."""
+"""`discover`, and its result."""
 
-import textwrap
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
 from fewfit.arrays import Flags, Floats
 from fewfit.base import Model
-from fewfit.discovery import dynamic, wording
-from fewfit.discovery.findings import RULES, Findings
+from fewfit.description import Description
+from fewfit.discovery import dynamic, wording, workflow
+from fewfit.discovery.description import described
+from fewfit.discovery.findings import EQUATION, Findings
+from fewfit.discovery.question import Question
+from fewfit.execution import progress_bar
+from fewfit.files.layout import column_names
+from fewfit.files.reader import read_table
 from fewfit.formula.program import Program
+from fewfit.prediction.unfamiliar import without_notes
+from fewfit.settings import seed_from
+from fewfit.table.knowledge import Loss
+from fewfit.table.notation import notation_of
 from fewfit.table.roles import match_columns
-from fewfit.table.schema import as_table
-from fewfit.text import aligned
-
-_WIDTH = 100
-_VARIABLES_SHOWN = 15
+from fewfit.table.schema import Column, as_table
 
 
 class Discovery(Model):
@@ -32,12 +41,16 @@ class Discovery(Model):
         The rules, in the order in which they apply. `rule_model` is their classifier.
     model : estimator
         The recommended model, fitted on all rows.
+    equation : estimator or None
+        The short equation, which may be `model`. None if nothing was found, or for over 3 classes.
     found : bool
         Whether anything predicts the target; without a target, whether gaps part the clusters.
     score : Score
-        The whole chain's `rmse` and `r2`, or `accuracy` and `log_loss`, on held-out rows.
+        That kind of model's `rmse` and `r2`, or `accuracy` and `log_loss`, on held-out rows.
     scores : DataFrame
-        That score, then each candidate's and the baselines'.
+        That score, then each candidate's and the baselines', with standard errors as `rmse_se`.
+    detection : Detection or None
+        For a rare class, its `auc`, and its `precision` and `recall` at a `threshold`.
     columns : DataFrame
         Each column's `kind`, count of `missing` values, `role`, and `reason` for being left out.
     giveaways : list of str
@@ -46,6 +59,11 @@ class Discovery(Model):
 
     _model_type = Findings
     model_: Findings
+    # Rows for the report's pictures. They are neither saved nor pickled.
+    _sample: pd.DataFrame | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_sample"}
 
     @property
     def variables(self) -> list[str]:
@@ -64,17 +82,27 @@ class Discovery(Model):
         return self.model_.outcome.model
 
     @property
+    def equation(self) -> Any:
+        outcome = self.model_.outcome
+        return outcome.model if outcome.method == EQUATION else outcome.equation
+
+    @property
+    def detection(self) -> Any:
+        return self.model_.outcome.evidence.detection
+
+    @property
     def found(self) -> bool:
         return self.model_.outcome.found
 
     @property
     def score(self) -> Any:
-        return self.model_.outcome.evidence.chain
+        return self.model_.outcome.score
 
     @property
     def scores(self) -> pd.DataFrame:
-        scores = map(asdict, self.model_.outcome.evidence.scores)
-        return pd.DataFrame(scores).dropna(axis=1, how="all")
+        _, *others = self.model_.outcome.evidence.scores
+        frame = pd.DataFrame(score.figures() for score in [self.score, *others])
+        return frame[sorted(frame, key=lambda name: name.endswith("_se"))]
 
     @property
     def columns(self) -> pd.DataFrame:
@@ -86,9 +114,7 @@ class Discovery(Model):
 
     def fit(self, table: Any, target: str | None = None, **options: Any) -> "Discovery":
         """Replaces these findings with those of `discover(table, target, **options)`."""
-        from fewfit.discovery.workflow import discover
-
-        self._adopt(discover(table, target, **options).model_)
+        vars(self).update(vars(discover(table, target, **options)))
         return self
 
     def predict(self, table: Any) -> np.ndarray:
@@ -127,27 +153,12 @@ class Discovery(Model):
     def to_program(self) -> Program:
         return self.model.to_program()
 
-    def describe(self) -> str:
+    def columns_read(self) -> Sequence[Column]:
+        return self.model.columns_read()
+
+    def description(self) -> Description:
         check_is_fitted(self)
-        findings = self.model_
-        outcome = findings.outcome
-        parts = [
-            _paragraph([wording.headline(findings), *wording.verdict(findings)]),
-            *(_paragraph([f"Caution: {caution}"]) for caution in wording.cautions(findings)),
-            _paragraph(wording.what_was_read(findings.survey)),
-        ]
-        if outcome.variables:
-            shown = outcome.variables[:_VARIABLES_SHOWN]
-            rows = [(variable.name, round(100 * variable.importance, 1)) for variable in shown]
-            table = aligned(pd.DataFrame(rows, columns=["variable", "importance %"]))
-            more = len(outcome.variables) - len(shown)
-            parts.append(_section("Variables", table + (f"\nand {more:,} more" if more else "")))
-        if outcome.rules is not None and outcome.method != RULES:
-            parts.append(_section(wording.rules_title(findings), outcome.rules.describe()))
-        parts.append(_section(f"Model: {outcome.method}", wording.model_text(outcome)))
-        scores = aligned(wording.scores(findings))
-        parts.append(_section(f"Scores on {outcome.evidence.scheme}", scores))
-        return "\n\n".join(parts)
+        return described(self.model_, self._sample)
 
     def summary(self) -> dict[str, Any]:
         """The findings as plain values, for a program."""
@@ -162,9 +173,13 @@ class Discovery(Model):
             "importances": [variable.importance for variable in outcome.variables],
             "rules": list(map(str, self.rules)),
             "method": outcome.method,
-            "model": wording.model_text(outcome),
+            "model": self.model.describe(),
+            "equation": self.equation and self.equation.formula(),
             "scored_on": outcome.evidence.scheme,
-            "scores": [score.figures() for score in outcome.evidence.scores],
+            "scores": [score.figures() for score in [self.score, *outcome.evidence.scores[1:]]],
+            "detection": self.detection and self.detection.figures(),
+            "chosen": [variable.chosen for variable in outcome.variables],
+            "equivalents": [list(variable.equivalents) for variable in outcome.variables],
             **asdict(self.model_.survey),
         }
 
@@ -191,9 +206,102 @@ class Discovery(Model):
         return pd.DataFrame(as_table(table)).rename(columns=str)
 
 
-def _paragraph(sentences: list[str]) -> str:
-    return textwrap.fill(" ".join(sentences), _WIDTH, break_on_hyphens=False)
+def discover(
+    table: pd.DataFrame | str | os.PathLike[str],
+    target: str | None = None,
+    *,
+    time: str | bool | None = None,
+    group: str | None = None,
+    weights: str | None = None,
+    task: str = "auto",
+    ignore: str | Iterable[str] = (),
+    keep: str | Iterable[str] = (),
+    required_columns: str | Iterable[str] = (),
+    monotonic_cst: Mapping[str, int] | None = None,
+    loss: str = "squared_error",
+    quantile: float = 0.5,
+    prefer: str = "auto",
+    threshold: float | None = None,
+    n_clusters: int | str = "auto",
+    random_state: int = 0,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Discovery:
+    """Finds the variables that matter, a short equation, and the simplest of the best models.
+
+    Each model is scored on rows that it did not see, beside a linear and a boosted baseline.
+
+    Parameters
+    ----------
+    table
+        A data frame, or a file for `read_table`.
+    target
+        The column to predict. Without one, the rows are clustered.
+    time
+        A column of time stamps, or True if the rows are evenly spaced and in order. The model is
+        then dynamic, and is scored on the end of the record.
+    group
+        A column of groups, such as patients or batches, whose rows are held out together. With
+        `time`, it names separate recordings.
+    weights
+        A column of row weights.
+    task
+        "regression", "classification" or "auto".
+    ignore
+        Columns to leave out.
+    keep
+        Columns to use although they look like dates or row numbers. Naming the target keeps
+        its values that look like markers or slips.
+    required_columns, monotonic_cst, loss, quantile
+        As in `GMDHRegressor`, with columns given by name. Only models that obey them compete.
+    prefer
+        "short" for the equation whatever it costs, or "accurate" for the best held-out score.
+        "auto" takes the equation if it is as good as the best.
+    threshold
+        The probability of the rarest class at which to report precision and recall.
+    n_clusters
+        How many clusters to make, where there is no target.
+    random_state
+        The seed of the folds and the searches.
+    n_jobs
+        Threads for fewfit's own models. None uses every core.
+    verbose
+        Whether to show progress.
+    """
+    question = Question(
+        target=target,
+        time=time,
+        group=group,
+        weights=weights,
+        task=task,
+        ignore=ignore,
+        keep=keep,
+        required_columns=required_columns,
+        monotonic_cst=monotonic_cst,
+        loss=Loss.of_regressor(loss, quantile),
+        prefer=prefer,
+        threshold=threshold,
+        n_clusters=n_clusters,
+    )
+    frame = _frame(table)
+    with (
+        progress_bar("Discovering", verbose) as report,
+        # The boosted baseline would use OpenMP's threads, which hang after a fork.
+        threadpool_limits(1, "openmp"),
+        config_context(transform_output="default"),
+        without_notes(),
+    ):
+        findings, sample = workflow.run(frame, question, seed_from(random_state), n_jobs, report)
+    discovery = Discovery()
+    discovery._adopt(findings)
+    discovery._sample, discovery.notation_ = sample, notation_of(frame)
+    return discovery
 
 
-def _section(title: str, body: str) -> str:
-    return f"{title}\n{textwrap.indent(body, '  ')}"
+def _frame(table: pd.DataFrame | str | os.PathLike[str]) -> pd.DataFrame:
+    if isinstance(table, str | os.PathLike):
+        return read_table(table)
+    frame = pd.DataFrame(as_table(table)).reset_index(drop=True)
+    if not all(isinstance(name, str) for name in frame.columns) or frame.columns.has_duplicates:
+        frame.columns = column_names(map(str, frame.columns))
+    return frame

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from fewfit.discovery import judging
+from fewfit.discovery.chain import CHAIN, Chain
 from fewfit.discovery.dynamic import MEAN, Recordings
 from fewfit.discovery.findings import Check, Evidence, Outcome
-from fewfit.discovery.supervised import CHAIN, Chain
 from fewfit.text import counted
 from fewfit.validation.problem import FOLDS
 from fewfit.validation.scores import HeldOut

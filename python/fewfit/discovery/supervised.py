@@ -1,174 +1,207 @@
-"""The chain for a table with a target: select, induce rules, fit, choose and score."""
+"""The chain for a table with a target: try each kind of model on held-out rows, and choose."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-import fewfit
 from fewfit.arrays import Floats
-from fewfit.discovery import baselines, judging, survey, variables
-from fewfit.discovery.findings import BAYES, GMDH, LINEAR, PWA, RULES, Evidence, Outcome
-from fewfit.text import cell
-from fewfit.validation.problem import FOLDS, Supervised
+from fewfit.discovery import judging, survey, variables
+from fewfit.discovery.candidates import ROWS_FOR_SEARCHES, SMALL_GMDH, Candidates, names_for
+from fewfit.discovery.chain import CHAIN, Chain
+from fewfit.discovery.findings import (
+    EQUATION,
+    FULL_LINEAR,
+    GMDH,
+    LINEAR,
+    PWA,
+    RULES,
+    Evidence,
+    Outcome,
+    Variable,
+)
+from fewfit.discovery.summary import summary_rules
+from fewfit.validation import baselines, measures
+from fewfit.validation.detection import detection, rare_class
+from fewfit.validation.problem import Supervised
 from fewfit.validation.scores import hold_out
 
-CHAIN, BOOSTED = "discover", "gradient boosting"
-_SMALL_NETWORK = 8
-_SMALL_GMDH = f"GMDH of up to {_SMALL_NETWORK} nodes"
 _SUSPECTS = 10
+# Among so many columns, which ones are chosen is partly luck, and so many folds must show it.
+_WIDE, _FOLDS_IF_WIDE = 50, 3
+# Small models have missed what the linear baseline shows if they gain under this share of it.
+_MISSED = 0.25
+_ALL = "all candidates"
 
 
-@dataclass(frozen=True)
-class Chain:
-    seed: int
-    n_jobs: int | None
-    # Takes the share of the work that is done.
-    report: Callable[[float], None]
+class Trial:
+    """Every candidate and baseline, fitted without each fold and scored on it."""
 
-    def make(self, kind: str, **settings: Any) -> Any:
-        model = getattr(fewfit, kind)(**settings)
-        shared = {"random_state": self.seed, "n_jobs": self.n_jobs}
-        return model.set_params(**{k: v for k, v in shared.items() if k in model.get_params()})
+    def __init__(self, problem: Supervised, chain: Chain) -> None:
+        self.problem, self.chain = problem, chain
+        self.is_wide = problem.inputs.shape[1] >= min(_WIDE, max(len(problem), ROWS_FOR_SEARCHES))
+        self.splits = problem.splits(chain.seed, _FOLDS_IF_WIDE if self.is_wide else 1)
+        self.names = names_for(problem, chain)
+        self.linear, self.constant = (
+            baselines.linear_name(problem),
+            baselines.constant_name(problem),
+        )
+        self.trees = baselines.trees_name(problem) if len(problem) >= ROWS_FOR_SEARCHES else None
+        self.sizes: dict[str, int] = {}
+        # For each candidate, the columns that it used in each fold.
+        self.choices: dict[str, list[list[str]]] = defaultdict(list)
+        held = hold_out(problem, self.splits, self._predict)
+        free = problem.classes is None and problem.loss.name == "squared_error"
+        self.held = replace(held, relative=free and judging.spans_decades(problem.actual()))
+        # Together the candidates are a steadier test for a pattern than any one of them.
+        each = np.clip(
+            [held.predicted[n] for n in self.names], held.actual.min(), held.actual.max()
+        )
+        held.predicted[_ALL] = each.mean(axis=0)
+        self._drop_repeats()
+        if self._misses_what_is_linear():
+            self.names.append(FULL_LINEAR)
+            held.predicted.update(hold_out(problem, self.splits, self._predict_linear).predicted)
 
-    def short_rules(self, problem: Supervised) -> Any:
-        """Fitted rules for reading, in which a condition must set many rows right."""
-        counts = problem.target.value_counts()
-        tolerance = max(0.5, min(counts.sum() / 100, counts.min() / 10))
-        settings = {"max_rules": max(8, 2 * len(counts)), "max_conditions": 3}
-        return problem.fit(self.make("HammingClassifier", tolerance=tolerance, **settings))
+    def beats_constant(self, name: str) -> bool:
+        groups = None if self.problem.groups is None else self.held.groups
+        return judging.beats(self.held, name, self.constant, groups)
+
+    def eligible(self) -> list[str]:
+        """The candidates that may be recommended: none, unless luck is ruled out."""
+        if not any(map(self.beats_constant, [_ALL, self.linear, *self.names])):
+            return []
+        return judging.no_worse_than(self.held, self.names, self.constant)
+
+    def evidence(self, method: str) -> Evidence:
+        held, classes = self.held, self.problem.classes
+        scores = {name: held.score(name, against=method) for name in held.predicted}
+        labels = () if classes is None else tuple(map(str, classes))
+        figure: Any = "relative_error" if held.relative else None
+        figure = "loss" if held.loss.name in measures.NAMES else figure
+        positive = None if classes is None else rare_class(held.actual)
+        own, guess = scores[method], scores[self.constant]
+        if own.auc is not None:
+            lead = (own.accuracy or 0) - (guess.accuracy or 0)
+            if positive is not None or lead <= 2 * guess.difference_errors["accuracy"]:
+                figure = "auc"
+        if labels and positive is None and (figure or self.chain.threshold is not None):
+            positive = int(
+                np.where(held.actual.any(axis=0), held.actual.sum(axis=0), np.inf).argmin()
+            )
+        return Evidence(
+            self.problem.scheme(self.splits),
+            replace(own, model=CHAIN),
+            tuple(replace(scores[name], size=self.sizes[name]) for name in self.names),
+            scores[self.linear],
+            None if self.trees is None else scores[self.trees],
+            guess,
+            judging.check_of(held, method, labels),
+            figure,
+            held.loss.name,
+            None
+            if positive is None or method == self.constant
+            else detection(held, method, positive, labels[positive], self.chain.threshold),
+        )
+
+    def _predict(self, train: Supervised, test: Supervised) -> dict[str, Floats]:
+        candidates = Candidates(train, self.chain)
+        predicted = {name: self._tried(name, candidates, test) for name in self.names}
+        predicted[self.linear] = baselines.linear(train, test, self.linear)
+        if self.trees is not None:
+            predicted[self.trees] = baselines.trees(candidates.screened, test)
+        predicted[self.constant] = baselines.constant(train, test)
+        self.chain.report(len(self.choices[self.names[0]]) / (len(self.splits) + 1))
+        return predicted
+
+    def _predict_linear(self, train: Supervised, test: Supervised) -> dict[str, Floats]:
+        return {FULL_LINEAR: self._tried(FULL_LINEAR, Candidates(train, self.chain), test)}
+
+    def _tried(self, name: str, candidates: Candidates, test: Supervised) -> Floats:
+        model = candidates.fitted(name)
+        self.choices[name].append(variables.used_names(model))
+        # Writing a formula out takes time, so only the first that is not a constant is measured.
+        if self.sizes.get(name, 0) <= 1:
+            self.sizes[name] = judging.size_of(model)
+        return test.predicted(model)
+
+    def _drop_repeats(self) -> None:
+        predicted = self.held.predicted
+        for name, other in (SMALL_GMDH, GMDH), (PWA, LINEAR):
+            if name in self.names and np.array_equal(predicted[name], predicted[other]):
+                self.names.remove(name)
+
+    def _misses_what_is_linear(self) -> bool:
+        """Many weak columns can add up to a pattern that no few of them show."""
+        held, constant = self.held, self.constant
+        if held.loss.name != "squared_error" or not self.beats_constant(self.linear):
+            return False
+        gains = [judging.gain(held, name, constant) for name in self.eligible()]
+        return max(gains, default=0) < _MISSED * judging.gain(held, self.linear, constant)
 
 
 def run(problem: Supervised, chain: Chain) -> Outcome:
-    splits = problem.splits(chain.seed)
-    linear, constant = baselines.linear_name(problem), baselines.constant_name(problem)
-    fold_sizes: list[dict[str, int]] = []
-
-    def predict(train: Supervised, test: Supervised) -> dict[str, Floats]:
-        models = _candidates(train, _selected(train, chain), chain)
-        fold_sizes.append({name: judging.size_of(model) for name, model in models.items()})
-        predicted = {name: test.predicted(model) for name, model in models.items()}
-        predicted[linear] = baselines.linear(train, test)
-        predicted[BOOSTED] = baselines.boosted(train, test)
-        predicted[constant] = baselines.constant(train, test)
-        chain.report(len(fold_sizes) / (len(splits) + 1))
-        return predicted
-
-    held = hold_out(problem, splits, predict)
-    sizes = pd.DataFrame(fold_sizes).mean().to_dict()
-    # The choice is a step of the chain too, so no row has a say in the model that predicts it.
-    parts = np.concatenate([np.full(len(test), i) for i, (_, test) in enumerate(splits)])
-    parts = parts if len(splits) > 1 else np.arange(len(parts)) % FOLDS
-    held.predicted[CHAIN] = judging.chosen_apart(held, parts, sizes)
-    groups = None if problem.groups is None else problem.groups[held.rows]
-    # Together the candidates are a steadier test for a pattern than any one of them.
-    each = np.clip([held.predicted[name] for name in sizes], held.actual.min(), held.actual.max())
-    held.predicted["all"] = each.mean(axis=0)
-    found = judging.beats(held, "all", constant, groups)
-
-    selected = _selected(problem, chain)
-    models = _candidates(problem, selected, chain)
-    method = judging.simplest_of_the_best(held, sizes)
-    same = _repeats(models)
-    method = same.get(method, method)
-    model = models[method]
-    used = variables.used_names(model) if found else []
-    sizes = {name: judging.size_of(each) for name, each in models.items() if name not in same}
+    trial, final = Trial(problem, chain), Candidates(problem, chain)
+    method, model = _recommended(trial, final)
+    used = variables.used_names(model)
+    equation = None
+    if used and method != EQUATION and EQUATION in trial.names:
+        equation = final.fitted(EQUATION)
+        trial.sizes[EQUATION] = judging.size_of(equation)
+    trial.sizes[method] = judging.size_of(model)
     remarks = []
-    if not used:
-        method, model = constant, _constant_model(problem, chain)
-        if judging.beats(held, BOOSTED, constant, groups):
-            remarks.append("Gradient boosting does find a pattern, which no small model caught.")
-    evidence = Evidence(
-        problem.scheme(splits),
-        held.score(CHAIN),
-        tuple(replace(held.score(name), size=size) for name, size in sizes.items()),
-        held.score(linear),
-        held.score(BOOSTED),
-        held.score(constant),
-        judging.check_of(held, CHAIN, tuple(map(str, _labels(problem)))),
-    )
-    own = problem.only(model.feature_names_in_)
+    if not used and trial.trees is not None and trial.beats_constant(trial.trees):
+        remarks.append(
+            f"{trial.trees.capitalize()} does find a pattern, which no small model caught."
+        )
+    suspects = final.bits.index[:_SUSPECTS] if used and problem.inputs.shape[1] > 1 else []
     return Outcome(
         "regression" if problem.classes is None else "classification",
         bool(used),
         method,
         model,
-        variables.importances(own.inputs, used, lambda x: replace(own, inputs=x).predicted(model)),
-        None if not used else model if method == RULES else _rules(problem.only(used), chain),
-        evidence,
-        survey.giveaways(problem, selected[:_SUSPECTS]) if problem.inputs.shape[1] > 1 else (),
+        _variables(trial, method, model),
+        None
+        if not used
+        else model
+        if method == RULES
+        else summary_rules(problem.only(used), chain),
+        trial.evidence(method),
+        survey.giveaways(problem, suspects),
         tuple(remarks),
+        equation,
+        chain.prefer,
     )
 
 
-def _labels(problem: Supervised) -> list[Any]:
-    return [] if problem.classes is None else list(problem.classes)
+def _recommended(trial: Trial, final: Candidates) -> tuple[str, Any]:
+    """On all rows a candidate may come out as another kind of model, whose score it has not."""
+    sizes = {name: trial.sizes[name] for name in trial.eligible()}
+    while sizes:
+        method = judging.recommended(trial.held, sizes, trial.constant, trial.chain.prefer)
+        model = final.fitted(method)
+        is_linear = method == PWA and getattr(model, "n_modes_", 0) == 1 and len(sizes) > 1
+        if variables.used_names(model) and not is_linear:
+            return method, model
+        del sizes[method]
+    return trial.constant, final.constant
 
 
-def _selected(problem: Supervised, chain: Chain) -> list[str]:
-    kinds = (
-        ["GMDHRegressor"] if problem.classes is None else ["GMDHClassifier", "HammingClassifier"]
-    )
-    return variables.select(problem, [chain.make(kind) for kind in kinds], chain.n_jobs)
+def _variables(trial: Trial, method: str, model: Any) -> tuple[Variable, ...]:
+    used = variables.used_names(model)
+    if not used:
+        return ()
+    own = trial.problem.only(model.feature_names_in_)
 
+    def predict(inputs: pd.DataFrame) -> Floats:
+        predicted = replace(own, inputs=inputs).predicted(model)
+        if trial.held.relative:
+            predicted = measures.logarithms(trial.held.actual, predicted)
+        return np.nan_to_num(predicted)
 
-def _candidates(problem: Supervised, selected: list[str], chain: Chain) -> dict[str, Any]:
-    quantity = problem.classes is None
-    names = [*([LINEAR, PWA] if quantity else [RULES, BAYES]), _SMALL_GMDH, GMDH]
-    if not selected:
-        return dict.fromkeys(names, _constant_model(problem, chain))
-    narrow = problem.only(problem.inputs.columns.isin(selected))
-    network = narrow.fit(chain.make("GMDHRegressor" if quantity else "GMDHClassifier"))
-    small = network.at_size(_SMALL_NETWORK) if network.n_nodes_ > _SMALL_NETWORK else network
-    if quantity:
-        # These two use whatever they are given.
-        terms = variables.linear_terms(narrow)
-        needed = narrow.inputs.columns.isin([*terms, *variables.used_names(network)])
-        first = narrow.only(terms).fit(chain.make("PWARegressor", n_modes=1))
-        second = narrow.only(needed).fit(chain.make("PWARegressor"))
-    else:
-        first = narrow.fit(chain.make("HammingClassifier"))
-        second = narrow.fit(chain.make("AdaptiveBayesClassifier"))
-    return dict(zip(names, [first, second, small, network], strict=True))
-
-
-def _repeats(models: dict[str, Any]) -> dict[str, str]:
-    """For a candidate that came out as a case of another, the other's name."""
-    same = {_SMALL_GMDH: GMDH} if models[_SMALL_GMDH] is models[GMDH] else {}
-    return same | ({PWA: LINEAR} if getattr(models.get(PWA), "n_modes_", 0) == 1 else {})
-
-
-def _constant_model(problem: Supervised, chain: Chain) -> Any:
-    """A network that was shown nothing: it saves and exports like any other."""
-    blank = problem.inputs.iloc[[0] * len(problem), :1].set_axis(problem.inputs.index)
-    kind = "GMDHRegressor" if problem.classes is None else "GMDHClassifier"
-    return replace(problem, inputs=blank, groups=None).fit(chain.make(kind))
-
-
-def _rules(problem: Supervised, chain: Chain) -> Any:
-    """A few short rules: for the classes, or for the lowest and highest quarter of a quantity."""
-    quantity = problem.classes is None
-    return chain.short_rules(
-        replace(problem, target=_ranges(problem.target)) if quantity else problem
-    )
-
-
-def _ranges(target: pd.Series) -> pd.Series:
-    # Bounds as they print, unless that would merge them.
-    low, high = bounds = np.quantile(target, [0.25, 0.75])
-    texts = [cell(bound) for bound in bounds]
-    rounded = np.array([float(text.replace(",", "")) for text in texts])
-    if np.abs(rounded - bounds).max() <= 0.02 * (high - low):
-        low, high = rounded
-    else:
-        texts = [repr(float(bound)) for bound in bounds]
-    # With many ties, the bound itself may be most of the rows.
-    is_low, below = (target <= low, "≤") if (target <= low).mean() < 0.5 else (target < low, "<")
-    is_high, above = (target > high, ">")
-    if low < high and (target >= high).mean() < 0.5:
-        is_high, above = target >= high, "≥"
-    names = [f"low ({below} {texts[0]})", f"high ({above} {texts[1]})"]
-    return pd.Series(np.select([is_low, is_high], names, "middle"), target.index, name=target.name)
+    ranked = variables.importances(own.inputs, used, predict)
+    if not trial.is_wide:
+        return ranked
+    return variables.with_rivals(ranked, trial.problem.inputs, trial.choices[method])

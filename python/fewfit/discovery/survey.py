@@ -19,7 +19,11 @@ _UNEXPLAINED = 0.002
 
 
 def survey(
-    table: pd.DataFrame, roles: Mapping[str, Any], left_out: Mapping[str, str], rows_read: int
+    table: pd.DataFrame,
+    roles: Mapping[str, Any],
+    left_out: Mapping[str, str],
+    rows_without_target: int,
+    rows_set_aside: int,
 ) -> Survey:
     columns = [
         ColumnRead(
@@ -31,7 +35,7 @@ def survey(
         )
         for (name, dtype), missing in zip(table.dtypes.items(), table.isna().sum(), strict=True)
     ]
-    return Survey(len(table), rows_read - len(table), tuple(columns))
+    return Survey(len(table), rows_without_target, tuple(columns), rows_set_aside)
 
 
 def giveaways(problem: Supervised, suspects: Iterable[str]) -> tuple[str, ...]:

@@ -1,14 +1,18 @@
 """A discovery in plain words, for the terminal and the report alike."""
 
+import math
+
 import pandas as pd
 
-from fewfit.discovery.findings import GMDH, LINEAR, RULES, Evidence, Findings, Outcome, Survey
+from fewfit.discovery.findings import EQUATION, GMDH, RULES, Evidence, Findings, Outcome, Survey
 from fewfit.table.roles import reasons
-from fewfit.text import cell, counted, listed
-from fewfit.validation.scores import Score, score_table
+from fewfit.text import cell, counted, listed, with_error
+from fewfit.validation import measures
+from fewfit.validation.detection import Detection
+from fewfit.validation.scores import Score
 
-# Errors that differ by a smaller share are called the same.
-_SAME = 0.02
+# Errors that differ by a smaller share are called the same, and so are shares this close.
+_SAME, _SAME_SHARE = 0.02, 0.005
 _IN_TIME = ("dynamics", "series")
 _ARTICLES = {RULES: "a list of rules", "linear ARX": "a linear ARX model", GMDH: "a GMDH network"}
 
@@ -41,7 +45,7 @@ def verdict(findings: Findings) -> list[str]:
     evidence = outcome.evidence
     if outcome.task == "clustering":
         return [
-            f"A few rules put {evidence.chain.accuracy:.0%} of new rows in their cluster.",
+            f"A few rules put {outcome.score.text('accuracy', True)} of new rows in their cluster.",
             "Columns were scaled to equal spread, so that their units do not decide.",
         ]
     if not outcome.found:
@@ -53,13 +57,17 @@ def verdict(findings: Findings) -> list[str]:
             else "The model below is that constant.",
             "More rows or other variables may show more.",
         ]
-    if outcome.task == "series":
-        return [_quality(evidence, "In forecasts"), _cost(evidence, outcome.method)]
-    kind = _ARTICLES.get(outcome.method, f"a {outcome.method}")
+    where = {"series": "In forecasts", "dynamics": "Run on its own"}.get(
+        outcome.task, "On new rows"
+    )
+    others = [s for s in (evidence.linear, evidence.boosted) if s and s.model != outcome.method]
+    compared = [_compared(outcome.score, other, evidence) for other in others]
     return [
-        f"The simplest model that is as good as the best is {kind}.",
-        _quality(evidence, "Run on its own" if outcome.task == "dynamics" else "On new rows"),
-        _cost(evidence, outcome.method),
+        *([] if outcome.task == "series" else [_choice(outcome)]),
+        _quality(outcome, where),
+        *[f"It {listed(compared)}."] * bool(compared),
+        *([] if evidence.detection is None else [_detection(evidence.detection, evidence)]),
+        *([] if outcome.equation is None else [_price_of_brevity(outcome)]),
     ]
 
 
@@ -71,15 +79,16 @@ def cautions(findings: Findings) -> list[str]:
     giveaway = (
         f"{listed(outcome.giveaways)} {'alone gives' if one else 'each give'} the target away. If "
         f"that is a leak, such as a copy or a later measurement, leave {'it' if one else 'them'} "
-        "out with --ignore."
+        "out with `ignore=`."
     )
     return [giveaway, *outcome.remarks]
 
 
 def what_was_read(survey: Survey) -> list[str]:
     kinds = pd.Series([column.kind for column in survey.columns]).value_counts()
+    rows = survey.rows + survey.rows_without_target + survey.rows_set_aside
     lines = [
-        f"Read {counted(survey.rows + survey.rows_without_target, 'row')} and "
+        f"Read {counted(rows, 'row')} and "
         f"{counted(len(survey.columns), 'column')} "
         f"({', '.join(f'{kind}: {count:,}' for kind, count in kinds.items())})."
     ]
@@ -87,66 +96,102 @@ def what_was_read(survey: Survey) -> list[str]:
         lines.append(f"Values are missing in {listed(gaps, most=5)}.")
     if survey.rows_without_target:
         lines.append(f"Left out {counted(survey.rows_without_target, 'row')} with no target.")
+    if survey.rows_set_aside:
+        aside = counted(survey.rows_set_aside, "row")
+        lines.append(f"Left out {aside} with an odd target or a weight of 0.")
     if left_out := {c.name: c.reason for c in survey.columns if c.role == "left out"}:
         lines.append(f"Left out {reasons(left_out)}.")
     return lines
 
 
-def model_text(outcome: Outcome) -> str:
-    text = outcome.model.describe()
-    if outcome.method != LINEAR:
-        return text
-    # It is a piecewise-affine model of one piece, which the reader need not hear about.
-    return text.split("\n", 3)[3].strip()
+def _choice(outcome: Outcome) -> str:
+    kind = _ARTICLES.get(outcome.method, f"a {outcome.method}")
+    if outcome.prefer == "accurate":
+        return f"The most accurate of the small models is {kind}."
+    if outcome.prefer == "short":
+        return f"The shortest model that predicts it is {kind}."
+    if outcome.method == EQUATION:
+        return "A short equation is as good as the best of the small models."
+    return f"The simplest model that is as good as the best is {kind}."
 
 
-def rules_title(findings: Findings) -> str:
-    by_task = {"classification": "Rules", "clustering": "Rules for the clusters"}
-    return by_task.get(findings.outcome.task, "Rules for low and high values")
-
-
-def scores(findings: Findings) -> pd.DataFrame:
-    """The table of held-out scores, with a column that says what each row is."""
-    outcome = findings.outcome
-    evidence = outcome.evidence
-    roles = ["recommended" if s.model == outcome.method else "" for s in evidence.candidates]
-    roles = ["" if outcome.task == "clustering" else "whole chain", *roles]
-    table = score_table(evidence.scores)
-    return table.assign(**{"": roles + ["baseline"] * (len(table) - len(roles))})
-
-
-def _quality(evidence: Evidence, where: str) -> str:
-    score, constant = evidence.chain, evidence.constant
+def _quality(outcome: Outcome, where: str) -> str:
+    score, evidence = outcome.score, outcome.evidence
+    if evidence.figure == "auc":
+        return f"{where}, its AUC is {score.text('auc')}, where guessing has 0.5."
     if score.accuracy is not None:
         return (
-            f"It is right for {score.accuracy:.1%} of new rows, where always guessing "
-            f"{constant.model} is right for {constant.accuracy:.1%}."
+            f"It is right for {score.text('accuracy', True)} of new rows, where always guessing "
+            f"{evidence.constant.model} is right for {evidence.constant.accuracy:.1%}."
         )
+    if evidence.figure == "loss":
+        return (
+            f"{where}, its {measures.NAMES.get(evidence.loss, 'loss')} is {score.text('loss')}, "
+            f"where that of {evidence.constant.model} is {cell(evidence.constant.loss)}."
+        )
+    if evidence.figure == "relative_error" and (error := score.relative_error or 0) > 0.2:
+        factor = math.exp(min(error, 100))
+        doubt = factor * score.standard_errors.get("relative_error", 0)
+        return f"{where}, it is typically off by a factor of {with_error(factor, doubt)}."
+    if evidence.figure == "relative_error":
+        return f"{where}, it is typically off by {score.text('relative_error', True)}."
+    error = f"{where}, its typical error (RMSE) is {score.text('rmse')}"
     if score.r2 is None or score.r2 <= 0:
-        return f"{where}, its typical error (RMSE) is {cell(score.rmse)}."
-    share = "over 99.9%" if score.r2 > 0.999 else f"{score.r2:.1%}"
+        return f"{error}."
+    share = "over 99.9%" if score.r2 > 0.999 else score.text("r2", True)
+    return f"{error}, and it explains {share} of the variation."
+
+
+def _detection(found: Detection, evidence: Evidence) -> str:
+    def figure(name: str, percent: bool = True) -> str:
+        return with_error(getattr(found, name), found.standard_errors.get(name), percent)
+
+    auc = "" if evidence.figure == "auc" else f", and has an AUC of {figure('auc', False)}"
+    share = f"The class {found.label} is {found.share:.1%} of the rows{auc}."
+    if found.precision is None:
+        return f"{share} No row reaches a probability of {found.threshold:g} for it."
+    choice = (
+        ""
+        if found.threshold_given
+        else " That threshold has the best F1; `threshold=` sets another."
+    )
     return (
-        f"{where}, its typical error (RMSE) is {cell(score.rmse)}, and it explains {share} of the "
-        "variation."
+        f"{share} Flagging rows where its probability is at least {found.threshold:g} catches "
+        f"{figure('recall')} of them (recall), and {figure('precision')} of the flags are right "
+        f"(precision).{choice}"
     )
 
 
-def _cost(evidence: Evidence, method: str) -> str:
-    others = [s for s in (evidence.linear, evidence.boosted) if s and s.model != method]
-    return f"That is {listed(_compared(evidence.chain, other) for other in others)}."
+def _price_of_brevity(outcome: Outcome) -> str:
+    evidence, own = outcome.evidence, outcome.evidence.of(EQUATION)
+    assert own is not None
+    return (
+        f"The short equation has a size of {cell(own.size)} against {cell(outcome.score.size)}, "
+        f"and {_difference(own, outcome.score, own, evidence, 'the model recommended')}."
+    )
 
 
-def _compared(score: Score, other: Score) -> str:
-    if score.accuracy is not None and other.accuracy is not None:
-        points = 100 * (score.accuracy - other.accuracy)
-        if abs(points) < 0.5:
-            return f"as good as {other.model}"
-        return f"{abs(points):.1f} points {'above' if points > 0 else 'below'} {other.model}"
-    own, theirs = score.rmse or 0, other.rmse or 0
-    if abs(own - theirs) <= _SAME * theirs or (min(score.r2 or 0, other.r2 or 0) > 1 - 1e-12):
-        return f"as good as {other.model}"
+def _compared(score: Score, other: Score, evidence: Evidence) -> str:
+    return _difference(score, other, other, evidence, other.model)
+
+
+def _difference(score: Score, other: Score, paired: Score, evidence: Evidence, name: str) -> str:
+    """How `score` stands to `other`. `paired` is the one of them that is not the recommended."""
+    figure = evidence.quoted_figure
+    own, theirs = getattr(score, figure), getattr(other, figure)
+    is_share = figure in ("accuracy", "auc")
+    is_exact = figure == "rmse" and min(score.r2 or 0, other.r2 or 0) > 1 - 1e-12
+    if is_exact or abs(own - theirs) <= (_SAME_SHARE if is_share else _SAME * theirs):
+        return f"is as good as {name}"
+    doubt = paired.difference_errors.get(figure, 0)
+    hedge = " (which may be luck)" if abs(own - theirs) < 2 * doubt else ""
+    if is_share:
+        gap = abs(own - theirs)
+        amount = f"{100 * gap:.1f} points" if figure == "accuracy" else f"{gap:.3f} in AUC"
+        return f"is {amount} {'above' if own > theirs else 'below'} {name}{hedge}"
     if own < theirs:
-        return f"{min(1 - own / theirs, 0.99):.0%} less error than {other.model}"
+        less = "over 99%" if own < theirs / 100 else f"{1 - own / theirs:.0%}"
+        return f"has {less} less error than {name}{hedge}"
     if own > 3 * theirs:
-        return f"several times the error of {other.model}"
-    return f"{own / theirs - 1:.0%} more error than {other.model}"
+        return f"has several times the error of {name}{hedge}"
+    return f"has {own / theirs - 1:.0%} more error than {name}{hedge}"

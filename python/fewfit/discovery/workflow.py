@@ -1,127 +1,128 @@
-"""`discover`: reads the table, and runs the chain that suits the question."""
+"""From a table and a question to the rows and columns to use, and the chain that suits them."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Callable
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from fewfit.discovery import clusters, dynamic, series, supervised
-from fewfit.discovery.findings import Findings
-from fewfit.discovery.result import Discovery
+from fewfit.discovery.chain import Chain
+from fewfit.discovery.findings import Findings, Outcome
+from fewfit.discovery.question import Question
 from fewfit.discovery.survey import survey
-from fewfit.execution import progress_bar
-from fewfit.files.layout import column_names
-from fewfit.files.reader import read_table
-from fewfit.settings import seed_from
+from fewfit.table.choice import weights_in
+from fewfit.table.knowledge import monotonic_signs
 from fewfit.table.names import Names
 from fewfit.table.order import group_codes, time_stamps
 from fewfit.table.roles import usable_inputs
-from fewfit.table.schema import as_table
+from fewfit.table.schema import Schema
+from fewfit.table.targets import holds_classes
 from fewfit.text import quoted
+from fewfit.validation.oddities import marked_inputs, odd_targets
 from fewfit.validation.problem import LEAST_ROWS, Supervised, with_categories
 
+_ROWS_DRAWN = 5000
 
-def discover(
-    table: pd.DataFrame | str | os.PathLike[str],
-    target: str | None = None,
-    *,
-    time: str | bool | None = None,
-    group: str | None = None,
-    task: str = "auto",
-    ignore: str | Iterable[str] = (),
-    keep: str | Iterable[str] = (),
-    n_clusters: int | str = "auto",
-    random_state: int = 0,
-    n_jobs: int | None = None,
-    verbose: bool = False,
-) -> Discovery:
-    """Finds the variables that matter, rules, and the simplest model that is as good as the best.
 
-    The whole chain is scored on rows that it did not see, beside a linear and a boosted baseline.
-
-    Parameters
-    ----------
-    table
-        A data frame, or a file for `read_table`.
-    target
-        The column to predict. Without one, the rows are clustered.
-    time
-        A column of time stamps, or True if the rows are evenly spaced and in order. The model is
-        then dynamic, and is scored on the end of the record.
-    group
-        A column of groups, such as patients or batches, whose rows are held out together. With
-        `time`, it names separate recordings.
-    task
-        "regression", "classification" or "auto".
-    ignore
-        Columns to leave out.
-    keep
-        Columns to use although they look like dates or row numbers.
-    n_clusters
-        How many clusters to make, where there is no target.
-    random_state
-        The seed of the folds and the searches.
-    n_jobs
-        Threads for fewfit's own models. None uses every core.
-    verbose
-        Whether to show progress.
-    """
-    frame = _frame(table)
-    names, rows_read = Names(frame.columns), len(frame)
-    in_time = time is not None and time is not False
-    _check_question(target, in_time, task, n_clusters)
-    given = {"target": target, "group": group, "time": None if isinstance(time, bool) else time}
-    named = {role: names.find(str(name)) for role, name in given.items() if name is not None}
+def run(
+    frame: pd.DataFrame,
+    question: Question,
+    seed: int,
+    n_jobs: int | None,
+    report: Callable[[float], None],
+) -> tuple[Findings, pd.DataFrame | None]:
+    """The findings, and unless they are about time, some rows to draw."""
+    names = Names(frame.columns)
+    named = {role: names.find(name) for role, name in question.roles.items()}
     roles = {name: role for role, name in named.items()}
-    ignored, kept = names.find_all(ignore), names.find_all(keep)
-    if len({*roles, *ignored, *kept}) < len(named) + len(ignored) + len(kept):
-        raise ValueError("A column can be only one of target, time, group, ignored and kept.")
-    if target is not None and not in_time:
-        frame = frame[frame[named["target"]].notna()].reset_index(drop=True)
+    ignored, required = names.find_all(question.ignore), names.find_all(question.required_columns)
+    signs = {names.find(str(k)): sign for k, sign in (question.monotonic_cst or {}).items()}
+    kept = names.find_all(question.keep)
+    wanted = {*required, *signs, *(name for name in kept if name != named.get("target"))}
+    if len({*roles, *ignored, *wanted}) < len(named) + len(ignored) + len(wanted):
+        raise ValueError(
+            "A column can be only one of target, time, group, weights, ignored and input."
+        )
+    others = frame.columns.difference([*roles, *ignored], sort=False)
+    rows_read, remarks = len(frame), []
+    if "target" in named and not question.in_time:
+        frame = frame[frame[named["target"]].notna()]
+    rows_with_target = len(frame)
+    if "weights" in named:
+        frame = frame[weights_in(frame, named["weights"]) > 0]
+    if "target" in named and named["target"] not in kept:
+        frame, remarks = _without_oddities(frame, named["target"], others, question)
+    frame = frame.reset_index(drop=True)
+    _check_rows(frame, named.get("target"))
+    inputs, left_out = usable_inputs(frame[others], wanted, not question.in_time)
+    if unusable := [name for name in required if name in left_out]:
+        raise ValueError(f"{quoted(unusable[0])} cannot be used: it is {left_out[unusable[0]]}.")
+    signs = {name: sign for name, sign in signs.items() if name in inputs}
+    if signs:
+        monotonic_signs(signs, Schema.infer(inputs))
+    monotonic = {name: int(sign) for name, sign in signs.items() if sign}
+    chain = Chain(
+        seed, n_jobs, report, question.prefer, question.threshold, monotonic, tuple(required)
+    )
+    outcome = _outcome(frame, inputs, named, question, chain)
+    left_out |= dict.fromkeys(ignored, "ignored")
+    findings = Findings(
+        survey(frame, roles, left_out, rows_read - rows_with_target, rows_with_target - len(frame)),
+        replace(outcome, remarks=(*remarks, *marked_inputs(inputs), *outcome.remarks)),
+    )
+    if question.in_time:
+        return findings, None
+    drawn = [*outcome.model.model_.schema.names, *findings.survey.named("target")]
+    return findings, frame[drawn].sample(min(len(frame), _ROWS_DRAWN), random_state=seed)
+
+
+def _outcome(
+    frame: pd.DataFrame,
+    inputs: pd.DataFrame,
+    named: dict[str, str],
+    question: Question,
+    chain: Chain,
+) -> Outcome:
+    groups = group_codes(frame[named["group"]]) if "group" in named else None
+    if "target" not in named:
+        problem = Supervised(with_categories(inputs), inputs.iloc[:, 0], groups=groups)
+        return clusters.run(problem, chain, question.n_clusters)
+    target = frame[[named["target"]]]
+    if question.in_time:
+        problem = Supervised.of(inputs, target, "regression", groups=groups)
+        stamps = time_stamps(frame[named["time"]]) if "time" in named else None
+        record = dynamic.Recordings.of(problem, stamps)
+        return (dynamic if inputs.shape[1] else series).run(record, chain)
+    weights = weights_in(frame, named["weights"]) if "weights" in named else None
+    problem = Supervised.of(
+        inputs, target, question.task, groups=groups, weights=weights, loss=question.loss
+    )
+    if problem.classes is None and question.threshold is not None:
+        raise ValueError("`threshold=` is for a class, but the target is a quantity.")
+    return supervised.run(problem, chain)
+
+
+def _without_oddities(
+    frame: pd.DataFrame, target: str, others: pd.Index, question: Question
+) -> tuple[pd.DataFrame, list[str]]:
+    """Markers and wild values of a quantity count as missing. Those of a class are only named."""
+    oddities = odd_targets(frame[target], frame[others])
+    if not oddities:
+        return frame, []
+    if not question.in_time and holds_classes(frame[target], question.task):
+        return frame, [f"{oddity.finding}. It was taken as a class." for oddity in oddities]
+    odd = np.any([oddity.rows for oddity in oddities], axis=0)
+    remedy = f'`keep="{target}"` takes every value as it is.'
+    remarks = [f"{oddity.finding}. Such rows were left out; {remedy}" for oddity in oddities]
+    if question.in_time:
+        return frame.assign(**{target: frame[target].mask(odd)}), remarks
+    return frame[~odd], remarks
+
+
+def _check_rows(frame: pd.DataFrame, target: str | None) -> None:
     if len(frame) < LEAST_ROWS:
         which = "" if target is None else " that have a target"
         raise ValueError(f"discover needs at least {LEAST_ROWS} rows{which}; got {len(frame)}.")
-    if target is not None and frame[named["target"]].nunique() < 2:
-        raise ValueError(f"The target {quoted(named['target'])} is the same in every row.")
-    inputs, left_out = usable_inputs(frame.drop(columns=[*roles, *ignored]), kept, not in_time)
-    groups = None if group is None else group_codes(frame[named["group"]])
-
-    # The boosted baseline would use OpenMP's threads, which hang after a fork.
-    with progress_bar("Discovering", verbose) as report, threadpool_limits(1, "openmp"):
-        chain = supervised.Chain(seed_from(random_state), n_jobs, report)
-        if target is None:
-            problem = Supervised(with_categories(inputs), inputs.iloc[:, 0], groups=groups)
-            outcome = clusters.run(problem, chain, n_clusters)
-        elif in_time:
-            problem = Supervised.of(inputs, frame[[named["target"]]], "regression", groups=groups)
-            stamps = time_stamps(frame[named["time"]]) if "time" in named else None
-            record = dynamic.Recordings.of(problem, stamps)
-            outcome = (dynamic if inputs.shape[1] else series).run(record, chain)
-        else:
-            problem = Supervised.of(inputs, frame[[named["target"]]], task, groups=groups)
-            outcome = supervised.run(problem, chain)
-    left_out |= dict.fromkeys(ignored, "ignored")
-    discovery = Discovery()
-    discovery._adopt(Findings(survey(frame, roles, left_out, rows_read), outcome))
-    return discovery
-
-
-def _frame(table: pd.DataFrame | str | os.PathLike[str]) -> pd.DataFrame:
-    if isinstance(table, str | os.PathLike):
-        return read_table(table)
-    frame = pd.DataFrame(as_table(table)).reset_index(drop=True)
-    if not all(isinstance(name, str) for name in frame.columns) or frame.columns.has_duplicates:
-        frame.columns = column_names(map(str, frame.columns))
-    return frame
-
-
-def _check_question(target: str | None, in_time: bool, task: str, n_clusters: int | str) -> None:
-    if target is not None and not isinstance(target, str | int):
-        raise ValueError("target must be the name of one of the table's columns.")
-    if target is None and (in_time or task != "auto"):
-        raise ValueError(f"{'time' if in_time else 'task'} needs a target.")
-    if target is not None and n_clusters != "auto":
-        raise ValueError("Clusters are made only where there is no target.")
-    if in_time and task not in ("auto", "regression"):
-        raise ValueError("A model in time predicts a quantity, not classes.")
+    if target is not None and frame[target].nunique() < 2:
+        raise ValueError(f"The target {quoted(target)} is the same in every row.")

@@ -51,7 +51,7 @@ def pictures(estimator: Any) -> list[Pictures]:
         Picture("gmdh.effect", estimator, options={"variable": names[j]})
         for j in strongest[:_EFFECTS_SHOWN]
     ]
-    note = "The other variables stay at their medians."
+    note = "Averaged over the values that each of the other variables had in training."
     return [
         Pictures([Picture("gmdh.network", estimator, caption, wide=True)], "The network"),
         Pictures(effects, "Each variable's effect", note, same_scale=True),

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from fewfit.execution import on_threads
 from fewfit.plot import style
 
 if TYPE_CHECKING:
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from fewfit.cluster import PDDP, PDDPSelector
 
 _BINS = 40
+_MOST_POINTS = 1500
+_MOST_IN_LEGEND = 8
 _MOST_LABELLED_LEAVES = 40
 
 
@@ -34,6 +37,37 @@ def tree(model: "PDDP", ax: "Axes | None" = None) -> "Axes":
     ax.set_xticks(range(len(labels)), labels, rotation=90 if len(labels) > 8 else 0)
     ax.set(xlabel="cluster (size)", ylabel="variance explained, %")
     ax.grid(axis="x", visible=False)
+    return ax
+
+
+def scatter(model: "PDDP | PDDPSelector", X: Any, ax: "Axes | None" = None) -> "Axes":
+    """The rows of `X` in their clusters' colours.
+
+    One variable gives a histogram. More than two are shown along their first principal components.
+    """
+    ax, space = style.axes(ax), model.model_.space
+    points = model._points_of(X)
+    points = points[:: -(-points.shape[0] // _MOST_POINTS)]
+    labels = model.model_.assign(points, on_threads(1))
+    points = points.toarray() if hasattr(points, "toarray") else np.asarray(points, dtype=float)
+    if points.shape[1] <= 2:
+        points, names = points * space.scales, [style.plain(n, 32) for n in space.design.names]
+    else:
+        left, sizes, _ = np.linalg.svd(points - points.mean(axis=0), full_matrices=False)
+        points, names = left[:, :2] * sizes[:2], ["first component", "second component"]
+    if not points.shape[1]:
+        raise ValueError("There is one cluster, and no variable to draw.")
+    edges = np.histogram_bin_edges(points[:, 0], _BINS).tolist()
+    for cluster in np.unique(labels):
+        own = points[labels == cluster].T
+        look: Any = {"color": style.color(cluster), "label": f"{cluster}", "alpha": 0.6}
+        if len(own) == 1:
+            ax.hist(own[0], edges, **look)
+        else:
+            ax.scatter(own[0], own[1], s=10, linewidths=0, **look)
+    ax.set(xlabel=names[0], ylabel=names[1] if len(names) > 1 else "rows")
+    if model.n_clusters_ <= _MOST_IN_LEGEND:
+        ax.legend(title="cluster", frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 

@@ -7,20 +7,18 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from fewfit._core import Execution
 from fewfit.arrays import Floats
 from fewfit.gmdh.base import GMDHEstimator
 from fewfit.gmdh.model import GMDHModel, Network
 from fewfit.plot import style
-from fewfit.settings import check_choice, check_count
-from fewfit.table.schema import Column
+from fewfit.plot.effects import effect_on_codes, in_panels
+from fewfit.settings import check_count
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_POINTS = 5000
-_ROWS_TO_AVERAGE = 200
-_MOST_CATEGORIES = 12
+_ROWS_MADE_UP = 195
 
 
 def network(model: GMDHEstimator, output: int = 0, ax: "Axes | None" = None) -> "Axes":
@@ -95,48 +93,43 @@ def predicted_against_actual(
 
 
 def effects(
-    model: GMDHEstimator, X: Any = None, output: int = 0, max_variables: int = 9
+    model: GMDHEstimator, X: Any = None, output: int = 0, max_variables: int = 9, y: Any = None
 ) -> "list[Axes]":
     """The output against each variable, the most important first.
 
-    The other variables stay at their medians, or with `X` are averaged over its rows.
+    It is averaged over the rows of `X`, and `y` draws the data too. Without `X`, each of the other
+    variables takes its training values, whatever the rest are.
     """
     fitted = _fitted(model, output)
     regressors = {i.regressor for p in fitted.outputs[output] for i in p.step.network.inputs}
     used = set(fitted.design.sources[list(regressors)])
     order = [j for j in np.argsort(-model.feature_importances_, kind="stable") if j in used]
     order = order[: check_count("max_variables", max_variables)]
-    panels = style.panels(max(1, len(order)), sharey=True)
-    if not order:
-        panels[0].set_title("The model is a constant.")
-    for i, (ax, j) in enumerate(zip(panels, order, strict=False)):
-        effect(model, fitted.schema.names[j], X, output, ax)
-        if i % 3:
-            ax.set_ylabel("")
-    return panels
+    return in_panels(model, order, _rows(model, X, y), y, _named(model, output))
 
 
 def effect(
-    model: GMDHEstimator, variable: str, X: Any = None, output: int = 0, ax: "Axes | None" = None
+    model: GMDHEstimator,
+    variable: str,
+    X: Any = None,
+    output: int = 0,
+    ax: "Axes | None" = None,
+    y: Any = None,
 ) -> "Axes":
     """One panel of `effects`."""
-    fitted = _fitted(model, output)
-    used = [fitted.schema.names[j] for j in model.get_support(indices=True)]
-    j = fitted.schema.names.index(check_choice("variable", variable, used))
-    column, codes, ax = fitted.schema.columns[j], _grid(fitted, j), style.axes(ax)
-    means = _mean_outputs(fitted, _background(model, X), j, codes, output)
-    if column.kind == "category" or np.isnan(codes).any():
-        ax.plot(means, "o", color=style.MODEL)
-        ax.set_xticks(range(len(codes)), [style.plain(_level_name(column, c), 14) for c in codes])
-        ax.margins(x=0.15)
-    else:
-        dated = column.kind == "date"
-        ax.plot(pd.to_datetime(codes, unit="D") if dated else codes, means, color=style.MODEL)
-    if column.kind == "date" or (column.kind == "category" and len(codes) > 3):
-        for label in ax.get_xticklabels():
-            label.set(rotation=35, horizontalalignment="right")
-    ax.set(xlabel=style.plain(column.name, 32), ylabel=_output_name(fitted, output))
-    return ax
+    name = _named(model, output)
+    return effect_on_codes(model, variable, _rows(model, X, y), y, name, ax)
+
+
+def _named(model: GMDHEstimator, output: int) -> Any:
+    count = len(_fitted(model, output).outputs)
+    return model._output_names()[output - count]
+
+
+def _rows(model: GMDHEstimator, X: Any, y: Any) -> Floats:
+    if X is None and y is not None:
+        raise ValueError("y needs its X.")
+    return _made_up_rows(model) if X is None else model._encode(X, notes=False)
 
 
 def _fitted(model: GMDHEstimator, output: int) -> GMDHModel:
@@ -181,44 +174,14 @@ def _box(ax: "Axes", place: tuple[float, float], text: str, align: str, colour: 
     ax.text(*place, text, ha=align, va="center", fontsize=8, bbox=box)
 
 
-def _background(model: GMDHEstimator, X: Any) -> Floats:
-    """Rows of regressors, over which an effect is averaged."""
-    fitted = model.model_
-    if X is not None:
-        codes = model._encode(X)
-        return fitted.design.matrix(codes[:: -(-len(codes) // _ROWS_TO_AVERAGE)])
-    medians = np.zeros((1, len(fitted.design.regressors)))
-    medians[0, fitted.profiled] = np.median(fitted.quantiles, axis=1)
-    return medians
-
-
-def _grid(fitted: GMDHModel, column: int) -> Floats:
-    """The codes at which a column's effect is shown: its training range, or its categories."""
-    own = [i for i in fitted.used_regressors if fitted.design.sources[i] == column]
-    regressors = [fitted.design.regressors[i] for i in own]
-    for i, regressor in zip(own, regressors, strict=True):
-        if regressor.kind == "value":
-            quantiles = fitted.quantiles_of([i])[0]
-            return np.union1d(quantiles, np.linspace(quantiles[0], quantiles[-1], 40))
-    told_apart = [r.category if r.kind == "equals" else np.nan for r in regressors]
-    categories = range(len(fitted.schema.columns[column].categories) or 1)
-    return np.sort(list(dict.fromkeys([*told_apart, *categories]))[:_MOST_CATEGORIES]).astype(float)
-
-
-def _level_name(column: Column, code: float) -> str:
-    if np.isnan(code):
-        return "missing"
-    return column.categories[int(code)] if column.categories else "present"
-
-
-def _mean_outputs(
-    fitted: GMDHModel, others: Floats, column: int, grid: Floats, output: int
-) -> Floats:
-    own = np.flatnonzero(fitted.design.sources == column)
-    codes = np.zeros((1, len(fitted.schema.columns)))
-    rows, design, means = others.copy(), fitted.design.subset(own), []
-    for code in grid:
-        codes[0, column] = code
-        rows[:, own] = design.matrix(codes)
-        means.append(fitted.evaluate(rows, Execution(1))[output].mean())
-    return np.array(means)
+def _made_up_rows(model: GMDHEstimator) -> Floats:
+    """Encoded rows in which each number is spread as in training, and each category evenly."""
+    fitted, random = model.model_, np.random.default_rng(0)
+    codes = np.zeros((_ROWS_MADE_UP, len(fitted.schema.columns)))
+    for j, column in enumerate(fitted.schema.columns):
+        codes[:, j] = random.permutation(_ROWS_MADE_UP) % max(1, len(column.categories))
+    for i in fitted.used_regressors:
+        if (regressor := fitted.design.regressors[i]).kind == "value":
+            values = np.resize(fitted.quantiles_of([i])[0], _ROWS_MADE_UP)
+            codes[:, regressor.column] = random.permutation(values)
+    return codes

@@ -9,8 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 import fewfit
 from fewfit.base import Model
 from fewfit.description import Equations, Paragraph, Pictures, Table
-from fewfit.discovery import Discovery
-from fewfit.report import discoveries, models
+from fewfit.report import models
 from fewfit.report.formulas import typeset
 from fewfit.report.pictures import drawn
 
@@ -33,11 +32,7 @@ def fragment(model: Model) -> str:
 def _contents(model: Model, pictures: bool = True) -> dict[str, Any]:
     check_is_fitted(model)
     if type(model).description is Model.description:
-        document = (
-            discoveries.document(model.model_, pictures)
-            if isinstance(model, Discovery)
-            else models.document(model, pictures)
-        )
+        document = models.document(model, pictures)
         return {"document": document, "title": document.headline}
     described = model.description()
     return {

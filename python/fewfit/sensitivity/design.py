@@ -46,7 +46,8 @@ def make_design(inputs: Any, n_points: int = 64, random_state: Any = 0) -> pd.Da
     ----------
     inputs : dict or DataFrame
         For each name, a SciPy distribution, a uniform range `(low, high)`, or `[False, True]` for a
-        flag; or a SALib problem. A frame is a design already, and is returned as it is.
+        flag, which is 0 or 1; or a SALib problem. A frame is a design already, and is returned
+        as it is.
     n_points : int
         Powers of two cover the space most evenly.
     random_state
@@ -134,7 +135,7 @@ def _from_problem(problem: Mapping[str, Any]) -> dict[str, Any]:
 
 def _quantiles(name: str, law: Any, shares: np.ndarray) -> np.ndarray:
     if isinstance(law, tuple | list) and law and all(isinstance(v, bool | np.bool_) for v in law):
-        return np.array(law)[(shares * len(law)).astype(np.int64)]
+        return np.array(law, np.int64)[(shares * len(law)).astype(np.int64)]
     if isinstance(law, tuple | list) and all(isinstance(bound, Real) for bound in law):
         law = distribution(name, "unif", law)
     quantile = getattr(law, "ppf", None) or getattr(law, "icdf", None)

@@ -1,8 +1,10 @@
 """A table with a target, and the rows to hold out of it."""
 
+import math
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,16 +13,20 @@ from sklearn.utils.validation import has_fit_parameter
 
 from fewfit.arrays import Floats, Ints
 from fewfit.prediction.unfamiliar import without_notes
+from fewfit.table.knowledge import Loss
 from fewfit.table.schema import Schema, category_text
 from fewfit.table.targets import holds_classes
 from fewfit.text import counted, quoted
 from fewfit.validation.folds import Split, copy_groups, split_rows
 
 FOLDS = 5
-LEAST_ROWS = 10
+LEAST_ROWS = 5
+# Up to so many rows, each is held out alone.
+_MOST_LEFT_OUT_SINGLY = 10
 MOST_CLASSES = 100
-# Folds are scored until so many rows have been, which gives RMSE to a few percent.
-_ENOUGH_SCORED = 2000
+# Folds are scored until so many rows have been, which gives RMSE to a few percent, and so
+# many of the rarest class.
+_ENOUGH_SCORED, _ENOUGH_OF_CLASS = 1500, 100
 
 
 @dataclass(frozen=True)
@@ -34,13 +40,18 @@ class Supervised:
     groups: Ints | None = None
     # Whether the rows are in time order, so that only later ones may test earlier ones.
     in_time_order: bool = False
+    loss: Loss = field(default_factory=Loss)
 
     @classmethod
     def of(
         cls, inputs: pd.DataFrame, targets: pd.DataFrame, task: str, **rest: Any
     ) -> "Supervised":
         """`task` is "regression", "classification" or "auto"."""
-        inputs = with_categories(inputs)
+        inputs, loss = with_categories(inputs), rest.get("loss", Loss())
+        if loss.name != "squared_error":
+            if task == "classification":
+                raise ValueError(f'`loss="{loss.name}"` is for a quantity, not for classes.')
+            task = "regression"
         if targets.shape[1] > 1:
             if task == "classification" or any(dtype.kind not in "fiu" for dtype in targets.dtypes):
                 raise ValueError("Several targets must all be numbers; fit each class on its own.")
@@ -51,6 +62,7 @@ class Supervised:
         if not _predicts_classes(target, task):
             if target.dtype.kind not in "fiub":
                 raise ValueError(f"The target {quoted(target.name)} holds labels, not numbers.")
+            loss.check_target(target.to_numpy(float), str(target.name))
             return cls(inputs, target.astype(float), **rest)
         target = _as_labels(target)
         classes = pd.Index(target.unique()).sort_values()
@@ -105,7 +117,7 @@ class Supervised:
         shares[:, self.classes.get_indexer(model.classes_)] = model.predict_proba(inputs)
         return shares
 
-    def splits(self, seed: int) -> list[Split]:
+    def splits(self, seed: int, least: int = 1) -> list[Split]:
         """Training and test rows. A long table needs fewer folds scored than a short one."""
         rows = np.arange(len(self))
         if len(rows) < LEAST_ROWS:
@@ -120,8 +132,12 @@ class Supervised:
                 raise ValueError(f"Keeping groups whole needs at least 3 of them; got {count}.")
             # Groups differ more than rows do, so every one is scored.
             return list(split_rows(FOLDS, len(rows), seed, groups=self.groups))
-        splits = list(split_rows(FOLDS, len(rows), seed, strata=labels, groups=self.copies))
-        return splits[: -(-_ENOUGH_SCORED * FOLDS // len(rows))]
+        folds = len(rows) if len(rows) <= _MOST_LEFT_OUT_SINGLY else FOLDS
+        share = _ENOUGH_SCORED / len(rows)
+        if labels is not None:
+            share = max(share, _ENOUGH_OF_CLASS / max(np.bincount(labels).min(), 1))
+        splits = split_rows(folds, len(rows), seed, strata=labels, groups=self.copies)
+        return list(islice(splits, max(least, math.ceil(share * folds))))
 
     def scheme(self, splits: list[Split]) -> str:
         """Which rows `splits` score, in words."""
@@ -132,6 +148,7 @@ class Supervised:
         if self.groups is None and self.copies is not None:
             whole = ", with copies of a row kept together"
         how = "held out" if len(splits) == 1 else f"held out in {len(splits)} folds"
+        how = "held out one at a time" if len(splits) == len(self) else how
         return f"{scored} {how}{whole}"
 
 
