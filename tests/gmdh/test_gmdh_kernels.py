@@ -214,7 +214,7 @@ def test_normal_equations(logistic):
     losses = 2 * (np.logaddexp(0, f) - y * f) if logistic else (y - f) ** 2
     gram = (J * weights * (mean * (1 - mean) if logistic else 1)) @ J.T
 
-    sums = network.compiled.block_sums(logistic, True, X, y, weights, ONE_THREAD)
+    sums = network.compiled.block_sums((int(logistic), 0.5, 1), True, X, y, weights, ONE_THREAD)
     loss, descent, found = np.split(sums, [1, 1 + len(J)])
     np.testing.assert_allclose(loss, weights @ losses, rtol=1e-12)
     np.testing.assert_allclose(descent, J @ (weights * (y - mean)), atol=1e-4)

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "fewfit/common.hpp"
+#include "fewfit/loss.hpp"
 
 namespace fewfit::gmdh {
 
@@ -50,8 +51,11 @@ struct Network {
 // Throws unless the network is well formed and reads only the first `columns` columns.
 void check(const Network& network, Index columns);
 
-// The output for each row: the target itself, or the log-odds under Loss::logistic.
+// The output for each row: the prediction itself, its log-odds under Loss::logistic, or its
+// logarithm under Loss::poisson and Loss::gamma.
 std::vector<double> predict(const Network& network, MatrixView<double> x,
+                            const Execution& execution = {});
+std::vector<double> predict(const Network& network, MatrixView<float> x,
                             const Execution& execution = {});
 
 // The coefficients that fitting adjusts: the bias, and every weight and term that is not zero.
@@ -78,7 +82,7 @@ class Evaluator {
 };
 
 enum class Method { additive, selectional, mia, ria, combi, multi };
-enum class Loss { squared, logistic };                           // logistic: the target is 0 or 1
+using fewfit::Loss;
 enum class NodeForm { linear = 3, product = 4, quadratic = 6 };  // the number of terms
 // automatic: validation chooses between clamp and smooth. none: the bare polynomial.
 enum class Bounds { automatic, clamp, smooth, none };
@@ -108,6 +112,9 @@ struct Split {
   std::vector<Index> train, test;
 };
 
+// The additive search needs no more rows than this.
+constexpr Index kSearchRows = 50000;
+
 struct Options {
   Method method = Method::additive;
   Loss loss = Loss::squared;
@@ -127,20 +134,50 @@ struct Options {
   // Adjust all coefficients together, and at the end on all rows.
   bool refine = true;
   std::uint64_t seed = 0;
+  double quantile = 0.5;  // for Loss::quantile
+  // The rest are for the additive method. Unless empty, a value for each column: 1 if the output
+  // may only rise with it, −1 if only fall, or 0. That then holds for all inputs, by construction.
+  std::vector<int> monotone = {};
+  // Columns that keep their weight, whatever they gain.
+  std::vector<Index> required = {};
+  // A longer table is searched on a sample of this size.
+  Index search_rows = kSearchRows;
 };
 
 // The best network found at one size.
 struct Step {
   Network network;
-  Index size = 0;    // nodes; terms for COMBI and MULTI
-  double score = 0;  // held-out root mean squared error, or log loss
+  Index size = 0;  // nodes; terms for COMBI and MULTI
+  // Held out: the root mean squared error, log loss, mean absolute error (for Huber loss), mean
+  // deviance or mean pinball loss.
+  double score = 0;
   // Ascending absolute held-out errors. Of m, the i-th bounds a share i / (m + 1) of new errors.
   std::vector<double> error_quantiles;
+};
+
+// A value so far from the rest of its column that the search set its row aside.
+struct Outlier {
+  static constexpr Index kTarget = -1;
+
+  Index row = 0;
+  Index column = kTarget;
+};
+
+// A loss with the settings that a fit ended on.
+struct FittedLoss {
+  FittedLoss(Loss loss = Loss::squared, double quantile = 0.5, double scale = 1)
+      : loss(loss), quantile(quantile), scale(scale) {}
+
+  Loss loss;
+  double quantile;
+  double scale;  // the error at which Huber and quantile loss turn from quadratic to linear
 };
 
 struct Fit {
   std::vector<Step> path;  // by ascending size
   Index chosen = 0;
+  std::vector<Outlier> outliers = {};
+  FittedLoss loss = {};
 
   const Network& network() const { return path[chosen].network; }
 };
@@ -148,17 +185,28 @@ struct Fit {
 // `weights` may be empty.
 Fit fit(MatrixView<double> x, Span<double> y, Span<double> weights = {},
         const Options& options = {}, const Execution& execution = {});
+Fit fit(MatrixView<float> x, Span<double> y, Span<double> weights = {}, const Options& options = {},
+        const Execution& execution = {});
+
+// The few rows whose target lies far from all others, for no reason that x shows. Under squared
+// loss, fit leaves them out.
+std::vector<Index> wild_targets(MatrixView<double> x, Span<double> y, Span<double> weights = {},
+                                const Execution& execution = {});
 
 // The least and the greatest value in each of the columns, in pairs.
 std::vector<double> column_ranges(MatrixView<double> x, Span<Index> columns);
+std::vector<double> column_ranges(MatrixView<float> x, Span<Index> columns);
 
-// Rows in blocks. The additive search needs no more than kSearchRows rows, so a table too large for
-// memory is fitted on a sample of that size, and then polished on sums over all its blocks.
-constexpr Index kSearchRows = 50000;
+// Rows in blocks. A table too large for memory is fitted on a sample of kSearchRows rows, and then
+// polished on sums over all its blocks.
+
+// A sample with more than its share of one class only shifts the log-odds. This shifts them back,
+// given the sample's targets and how many of the table's rows each of its own stands for.
+void correct_for_sampling(Fit& fit, Span<double> y, Span<double> stands_for);
 
 // A block's loss, followed by its normal equations if `linearise`. They add up over blocks, and
 // their length depends on the network alone.
-std::vector<double> block_sums(const Network& network, Loss loss, bool linearise,
+std::vector<double> block_sums(const Network& network, FittedLoss loss, bool linearise,
                                MatrixView<double> x, Span<double> y, Span<double> weights = {},
                                const Execution& execution = {});
 

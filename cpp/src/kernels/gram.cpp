@@ -36,17 +36,26 @@ void add_tile(Columns<T> a, Index a_first, Columns<T> b, Index b_first, Index ro
   }
 }
 
+// A panel of b stays in the second-level cache while all of a passes it.
+constexpr Index kPanelColumns = 8 * kTileB;
+
 template <class T>
 void add_products(Columns<T> a, Columns<T> b, Index rows, double* out, Index out_stride) {
-  for (Index j = 0; j < b.count; j += kTileB) {
-    for (Index i = 0; i < a.count; i += kTileA) add_tile(a, i, b, j, rows, out, out_stride);
+  for (Index first = 0; first < b.count; first += kPanelColumns) {
+    for (Index i = 0; i < a.count; i += kTileA) {
+      for (Index j = first; j < min(first + kPanelColumns, b.count); j += kTileB)
+        add_tile(a, i, b, j, rows, out, out_stride);
+    }
   }
 }
 
 template <class T>
 void add_lower(Columns<T> a, Index rows, double* out, Index out_stride) {
-  for (Index j = 0; j < a.count; j += kTileB) {
-    for (Index i = j; i < a.count; i += kTileA) add_tile(a, i, a, j, rows, out, out_stride);
+  for (Index first = 0; first < a.count; first += kPanelColumns) {
+    for (Index i = first; i < a.count; i += kTileA) {
+      const Index end = min(first + kPanelColumns, min(i + kTileA, a.count));
+      for (Index j = first; j < end; j += kTileB) add_tile(a, i, a, j, rows, out, out_stride);
+    }
   }
 }
 

@@ -3,12 +3,33 @@
 #include "gmdh/network/node_math.hpp"
 #include "kernels/vector_math.hpp"
 
+#ifdef __AVX2__
+#include <immintrin.h>
+#endif
+
 namespace fewfit::kernels {
 namespace {
 
 using gmdh::kPlaces;
 using gmdh::kTerms;
 using gmdh::kWeight;
+
+// For x of at least 1. The processor's estimate and one Newton step are good to 2e-7, in a third of
+// the time of a root and a division.
+template <class T>
+FEWFIT_INLINE Vec<T> inverse_root(Vec<T> x) {
+#ifdef __AVX2__
+  if constexpr (sizeof(T) == sizeof(float)) {
+#ifdef __AVX512F__
+    const Vec<T> estimate = _mm512_maskz_rsqrt14_ps(0xffff, x);
+#else
+    const Vec<T> estimate = _mm256_rsqrt_ps(x);
+#endif
+    return estimate * (1.5F - (0.5F * x) * (estimate * estimate));
+  }
+#endif
+  return 1 / root<T>(x);
+}
 
 template <class T>
 void convert(const double* from, T* to, Index rows) {
@@ -48,7 +69,7 @@ void forward(const Graph& graph, T* values, T* slopes, Index stride, Index rows,
       const Vec<T> t = gmdh::polynomial(c.a, load(p + row), load(q + row));
       Vec<T> value, slope;
       if (smooth) {
-        const Vec<T> shrink = one / root<T>(one + T{gmdh::kSoftness} * t * t);
+        const Vec<T> shrink = inverse_root<T>(one + T{gmdh::kSoftness} * t * t);
         value = t * shrink;
         slope = shrink * shrink * shrink;
       } else {
@@ -60,32 +81,6 @@ void forward(const Graph& graph, T* values, T* slopes, Index stride, Index rows,
       if (slopes != nullptr) store(slopes + k * stride + row, slope);
     }
   }
-}
-
-template <class T>
-double respond(const T* output, const double* y, const double* weights, Index rows, bool logistic,
-               T* curvature, T* residual) {
-  Doubles loss = {};
-  for (Index row = 0; row < rows; row += kLanes<double>) {
-    const Doubles weight = load(weights + row);
-    const Doubles target = load(y + row);
-    // Padding and excluded rows may overflow, and must not reach the sums.
-    const Doubles f = weight > 0 ? load_wide(output + row) : Doubles{};
-    if (logistic) {
-      const Doubles odds = exponential(max(min(f, -f), broadcast(-50.0)));
-      const Doubles likelier = 1 / (1 + odds);
-      const Doubles probability = f > 0 ? likelier : odds * likelier;
-      loss += 2 * weight * (max(f, Doubles{}) - target * f + logarithm(1 + odds));
-      // The floor keeps a confidently wrong row from asking for an endless step.
-      store_narrow(curvature + row, weight * max(odds * likelier * likelier, broadcast(1e-5)));
-      store_narrow(residual + row, weight * (target - probability));
-    } else {
-      loss += weight * (target - f) * (target - f);
-      store_narrow(curvature + row, weight);
-      store_narrow(residual + row, weight * (target - f));
-    }
-  }
-  return total<double>(loss);
 }
 
 // Carries `seed`, a factor on each row's output, back through the network. For each slot from the
@@ -216,7 +211,7 @@ void widen_range(const double* column, const double* weights, Index rows, double
 }
 
 template <class T>
-constexpr NetworkMath<T> kMath = {convert<T>, forward<T>, respond<T>, jacobian<T>, add_descent<T>};
+constexpr NetworkMath<T> kMath = {convert<T>, forward<T>, jacobian<T>, add_descent<T>};
 
 }  // namespace
 

@@ -1,4 +1,5 @@
-// A GMDH network on a block of rows: its values, its loss and its Jacobian.
+// A GMDH network on a block of rows: its values and its Jacobian. A row's `residual` is the
+// negative gradient of its loss, as Objective gives it.
 //
 // Row counts are multiples of kMaxLanes. Slot s of a block is the column at values + s · stride.
 #pragma once
@@ -21,10 +22,7 @@ struct NetworkMath {
   // Fills the nodes' slots from the inputs' slots, and the output. `slopes`, if not null, gets the
   // derivative of each node's bound.
   void (*forward)(const Graph& graph, T* values, T* slopes, Index stride, Index rows, T* output);
-  // Returns the weighted squared error, or the deviance. Writes each row's weight and weighted
-  // residual in the least-squares problem that approximates that loss.
-  double (*respond)(const T* output, const double* y, const double* weights, Index rows,
-                    bool logistic, T* curvature, T* residual);
+
   // Writes √curvature times the output's derivative by each of the `count` ascending coefficients
   // in `free`, and then the residual on the same scale. `adjoints` is room for a column a node.
   void (*jacobian)(const Graph& graph, const Index* free, Index count, const T* values,

@@ -16,7 +16,7 @@ class Network:
     def predict(self, x: Floats, execution: Execution) -> Floats: ...
     def block_sums(
         self,
-        logistic: bool,
+        loss: tuple[int, float, float],
         linearise: bool,
         x: Floats,
         y: Floats,
@@ -26,11 +26,13 @@ class Network:
     def polish(self, total: Callable[[Network, bool], Floats]) -> Network: ...
 
 def column_ranges(x: Floats, columns: Ints, /) -> Floats: ...
+def wild_targets(x: Floats, y: Floats, weights: Floats | None, execution: Execution) -> Ints: ...
 def fit(
     x: Floats,
     y: Floats,
     weights: Floats | None,
-    logistic: bool,
+    loss: int,
+    quantile: float,
     method: int,
     terms: int,
     bounds: int,
@@ -43,5 +45,9 @@ def fit(
     holdout: float,
     refine: bool,
     seed: int,
+    monotone: Sequence[int],
+    required: Sequence[int],
+    search_rows: int,
+    stands_for: Floats | None,
     execution: Execution,
-) -> tuple[list[tuple[Network, int, float, Floats]], int]: ...
+) -> tuple[list[tuple[Network, int, float, Floats]], int, Ints, float]: ...

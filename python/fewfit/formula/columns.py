@@ -13,9 +13,10 @@ from fewfit.formula.expression import (
     Value,
     Within,
     cases,
+    let,
     operand,
 )
-from fewfit.table.design import Design
+from fewfit.table.design import Design, Regressor
 from fewfit.table.schema import Schema
 
 
@@ -59,17 +60,22 @@ def within(
 
 def regressors(design: Design) -> list[Expr]:
     """One expression for each column of `design.matrix`."""
-    schema = design.schema
-    return [
-        value(schema, r.column, r.fill, r.complete)
-        if r.kind == "value"
-        else operand(
-            missing(schema, r.column)
-            if r.kind == "missing"
-            else one_of(schema, r.column, [r.category])
+    pairs = zip(design.regressors, design.names, strict=True)
+    return [_regressor(design.schema, regressor, name) for regressor, name in pairs]
+
+
+def _regressor(schema: Schema, regressor: Regressor, name: str) -> Expr:
+    column = regressor.column
+    if regressor.kind == "value":
+        return value(schema, column, regressor.fill, regressor.complete)
+    if regressor.kind == "effect":
+        effects = zip(
+            range(len(schema.columns[column].categories)), regressor.effects, strict=False
         )
-        for r in design.regressors
-    ]
+        return let(name, cases([(one_of(schema, column, [c]), e) for c, e in effects if e], 0.0))
+    if regressor.kind == "missing":
+        return operand(missing(schema, column))
+    return operand(one_of(schema, column, [regressor.category]))
 
 
 def _input(schema: Schema, column: int) -> Input:

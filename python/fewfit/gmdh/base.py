@@ -8,28 +8,20 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from fewfit._core import gmdh as core
 from fewfit.arrays import Flags, Floats, Ints
-from fewfit.base import Training
 from fewfit.description import Description, as_text
-from fewfit.execution import for_rows, running
+from fewfit.execution import for_rows
 from fewfit.formula import columns
 from fewfit.formula.expression import Expr
-from fewfit.gmdh import options
 from fewfit.gmdh.description import described, equations
 from fewfit.gmdh.formula import output_expressions
 from fewfit.gmdh.importance import column_importances
-from fewfit.gmdh.model import GMDHModel, Network, Path, Step, regressors_on
+from fewfit.gmdh.model import GMDHModel
 from fewfit.prediction.profile import Profile
 from fewfit.predictors import Predictor
 from fewfit.settings import check_count
-from fewfit.table.design import Design
-from fewfit.validation.folds import copy_groups
 
 Self = TypeVar("Self", bound="GMDHEstimator")
-
-_QUANTILES = 65
-_ROWS_FOR_QUANTILES = 1024
 
 
 class GMDHEstimator(Predictor):
@@ -49,6 +41,8 @@ class GMDHEstimator(Predictor):
         cv: Any = None,
         refine: bool = True,
         n_networks: int = 1,
+        monotonic_cst: Any = None,
+        required_columns: Any = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
         verbose: bool = False,
@@ -63,6 +57,8 @@ class GMDHEstimator(Predictor):
         self.cv = cv
         self.refine = refine
         self.n_networks = n_networks
+        self.monotonic_cst = monotonic_cst
+        self.required_columns = required_columns
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
@@ -89,6 +85,13 @@ class GMDHEstimator(Predictor):
             chosen = choice == tuple(path.chosen for path in paths)
             rows.append((size, np.mean([step.score for step in steps]), variables, chosen))
         return pd.DataFrame(rows, columns=["size", "score", "variables", "chosen"])
+
+    @property
+    def outliers_(self) -> pd.DataFrame:
+        """Each training `row` that the search set aside, and the `column` with its wild value."""
+        model = self.model_
+        rows = [(outlier.row, model.name_of(outlier)) for outlier in model.outliers]
+        return pd.DataFrame(rows, columns=["row", "column"])
 
     def at_size(self: Self, size: int) -> Self:
         """A copy that uses the largest entry of `path_` of at most this size, with no new fit."""
@@ -143,62 +146,9 @@ class GMDHEstimator(Predictor):
         return self.model_.profile or self.model_.profile_of_version_1()
 
     def _outputs(self, X: Any) -> list[Floats]:
-        return self._outputs_of(self._encode(X))
+        return self._outputs_of(self._encode(X, keep_float32=True))
 
     def _outputs_of(self, codes: Floats) -> list[Floats]:
-        return self.model_.evaluate(
-            self.model_.design.matrix(codes), for_rows(self.n_jobs, len(codes))
-        )
-
-    def _search(
-        self,
-        training: Training,
-        ys: Sequence[Floats],
-        weights: Floats | None,
-        splitter_arguments: tuple[Any, Any, Any],
-        **about_target: Any,
-    ) -> GMDHModel:
-        """Fits `n_networks` networks to each of `ys`: by log loss if `about_target` has classes."""
-        settings = options.core_options(self)
-        seed = settings.pop("seed")
-        copies = copy_groups(training.schema, training.codes, np.column_stack(ys))
-        settings |= options.validation(
-            self.cv, *splitter_arguments, training, copies, ys[0], seed, self.method == "additive"
-        )
-        members = check_count("n_networks", self.n_networks, 1, 1000)
-        budgets = iter(options.node_budgets(self.max_nodes, members * len(ys)))
-        design = Design.infer(training.schema, training.codes)
-        regressors = design.matrix(training.codes)
-
-        def search(target: Floats, member: int) -> Path:
-            own_weights = weights
-            if member and settings["splits"]:
-                # Given splits leave the seed little to vary, so the members get random weights.
-                drawn = np.random.default_rng([seed, member]).exponential(size=len(target))
-                own_weights = drawn if weights is None else drawn * weights
-            with running(self.n_jobs, self.verbose) as execution:
-                found, chosen = core.fit(
-                    regressors,
-                    target,
-                    own_weights,
-                    logistic="classes" in about_target,
-                    max_nodes=next(budgets),
-                    seed=seed + member,
-                    execution=execution,
-                    **settings,
-                )
-            return Path(tuple(Step(Network.from_core(f[0]), *f[1:]) for f in found), chosen)
-
-        outputs = tuple(tuple(search(y, member) for member in range(members)) for y in ys)
-        profiled = np.array(regressors_on([p for paths in outputs for p in paths]), dtype=np.int64)
-        return GMDHModel(
-            design, outputs, profiled, _quantiles(regressors, profiled), **about_target
-        )
-
-
-def _quantiles(regressors: Floats, used: Ints) -> Floats:
-    """From a sample of rows, but with the true least and greatest values at the ends."""
-    sample = np.sort(regressors[:: 1 + len(regressors) // _ROWS_FOR_QUANTILES].T[used], axis=1)
-    quantiles = sample[:, np.arange(_QUANTILES) * (sample.shape[1] - 1) // (_QUANTILES - 1)]
-    quantiles[:, [0, -1]] = core.column_ranges(regressors, used)
-    return quantiles
+        design = self.model_.design
+        matrix = design.matrix(codes if design.is_plain else np.asarray(codes, dtype=np.float64))
+        return self.model_.evaluate(matrix, for_rows(self.n_jobs, len(codes)))

@@ -12,11 +12,12 @@ from sklearn.base import is_classifier
 
 from fewfit import _core
 from fewfit._core import gmdh as core
-from fewfit.arrays import Floats
+from fewfit.arrays import Flags, Floats
 from fewfit.blocks.table import Block, Blocks
 from fewfit.gmdh.model import GMDHModel, Network, Path
 from fewfit.settings import seed_from
 from fewfit.table.design import Design
+from fewfit.table.knowledge import Loss
 from fewfit.table.schema import is_dask
 from fewfit.table.targets import Classes, numeric_targets
 from fewfit.table.weights import weighted
@@ -57,22 +58,24 @@ def rows_to_search(settings: Any, X: Any, y: Any, sample_weight: Any, groups: An
     return Searched(*blocks.sample(core.SEARCH_ROWS, seed), blocks)
 
 
-def for_whole_table(model: GMDHModel, targets: Sequence[Floats], stands_for: Floats) -> GMDHModel:
-    """Shifts each class's log-odds from its share of the sample to that of the table."""
+def numeric_target(
+    column: int, wild: tuple[float, float], loss: Loss, name: str, block: Block
+) -> tuple[Floats, Floats | None]:
+    """Targets at or beyond the bounds `wild` are treated as the search treated them."""
+    y = numeric_targets(block.targets)[:, column]
+    if y.any():
+        loss.check_target(y, name)
+    ordinary = (wild[0] < y) & (y < wild[1])
+    if ordinary.all() or loss.name == "quantile":
+        return y, block.weights
+    return y, weighted(block.weights, ordinary.astype(np.float64))
 
-    def shifted(path: Path, target: Floats) -> Path:
-        own, others = stands_for[target == 1].mean(), stands_for[target == 0].mean()
-        shift = round(float(np.log(own / others)), 3)
-        networks = [replace(step.network, bias=step.network.bias + shift) for step in path.steps]
-        steps = (replace(s, network=n) for s, n in zip(path.steps, networks, strict=True))
-        return replace(path, steps=tuple(steps))
 
-    pairs = zip(model.outputs, targets, strict=True)
-    return replace(model, outputs=tuple(tuple(shifted(p, t) for p in paths) for paths, t in pairs))
-
-
-def numeric_target(column: int, block: Block) -> tuple[Floats, Floats | None]:
-    return numeric_targets(block.targets)[:, column], block.weights
+def wild_bounds(y: Floats, wild: Flags) -> tuple[float, float]:
+    """On each side, halfway from the ordinary targets to the nearest wild one."""
+    low, high = y[~wild].min(), y[~wild].max()
+    below, above = y[y < low].max(initial=-np.inf), y[y > high].min(initial=np.inf)
+    return low / 2 + below / 2, high / 2 + above / 2
 
 
 def class_target(
@@ -84,14 +87,21 @@ def class_target(
     return (codes == position).astype(np.float64), weights
 
 
-def polished(model: GMDHModel, blocks: Blocks | None, targets: Sequence[Target]) -> GMDHModel:
+def polished(
+    model: GMDHModel, blocks: Blocks | None, targets: Sequence[Target], loss: Loss, monotone: bool
+) -> GMDHModel:
     if blocks is None:
         return model
-    logistic = model.classes is not None
+    # The sample's row numbers say nothing of the table's.
+    model = replace(model, outliers=())
+    if monotone:
+        # Polishing knows no constraints.
+        return model
 
     def polish(path: Path, target: Target) -> Path:
         def total(trial: core.Network, linearise: bool) -> Floats:
-            sums = partial(_block_sums, trial, logistic, linearise, model.design, target)
+            fitted = (loss.code, loss.quantile, path.loss_scale)
+            sums = partial(_block_sums, trial, fitted, linearise, model.design, target)
             return blocks.sum(sums, model.schema)
 
         steps = list(path.steps)
@@ -106,11 +116,11 @@ def polished(model: GMDHModel, blocks: Blocks | None, targets: Sequence[Target])
 
 def _block_sums(
     network: core.Network,
-    logistic: bool,
+    loss: tuple[int, float, float],
     linearise: bool,
     design: Design,
     target: Target,
     block: Block,
 ) -> Floats:
     regressors = design.matrix(block.codes)
-    return network.block_sums(logistic, linearise, regressors, *target(block), _core.Execution(1))
+    return network.block_sums(loss, linearise, regressors, *target(block), _core.Execution(1))

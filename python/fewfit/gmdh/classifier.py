@@ -15,11 +15,14 @@ from fewfit.formula.program import Output, Program
 from fewfit.gmdh import blockwise
 from fewfit.gmdh.base import GMDHEstimator
 from fewfit.gmdh.model import GMDHModel
+from fewfit.gmdh.search import Task, search
 from fewfit.prediction.contributions import log_odds
+from fewfit.table.knowledge import Loss, monotonic_signs
 from fewfit.table.schema import is_dask
 from fewfit.table.targets import Classes
 from fewfit.table.weights import weighted
 
+MOST_CLASSES = 200
 # Past this a probability is 0 or 1 for any purpose, and exported code cannot overflow.
 _LARGEST_LOG_ODDS = 30.0
 
@@ -29,7 +32,8 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
 
     Two classes take one network. With more, each class has its own against the rest, and their
     probabilities are scaled to sum to 1. The settings and attributes are those of `GMDHRegressor`,
-    with held-out log loss as the `score` in `path_`, and:
+    less `loss` and `quantile`, with held-out log loss as the `score` in `path_`. `monotonic_cst`
+    is for the probability of the second of two classes.
 
     Parameters
     ----------
@@ -54,6 +58,8 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
         cv: Any = None,
         refine: bool = True,
         n_networks: int = 1,
+        monotonic_cst: Any = None,
+        required_columns: Any = None,
         class_weight: Any = None,
         random_state: Any = 0,
         n_jobs: int | None = None,
@@ -70,6 +76,8 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
             cv=cv,
             refine=refine,
             n_networks=n_networks,
+            monotonic_cst=monotonic_cst,
+            required_columns=required_columns,
             random_state=random_state,
             n_jobs=n_jobs,
             verbose=verbose,
@@ -81,19 +89,35 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
     ) -> "GMDHClassifier":
         """Rows with the same value in `groups` stay together in validation."""
         rows = blockwise.rows_to_search(self, X, y, sample_weight, groups)
-        training = self._training(rows.X, rows.y, rows.weights)
+        training = self._training(rows.X, rows.y, rows.weights, keep_float32=True)
         classes, codes = training.classes()
-        targets = [(codes == c).astype(np.float64) for c in _modelled(classes)]
+        count = len(classes.labels)
+        if count > MOST_CLASSES:
+            raise ValueError(
+                f"{classes.name!r} has {count:,} classes, and GMDHClassifier takes at most "
+                f"{MOST_CLASSES}, as each has a network of its own. If it is a quantity, use "
+                "GMDHRegressor."
+            )
+        monotone = bool(monotonic_signs(self.monotonic_cst, training.schema).any())
+        if monotone and count > 2:
+            raise ValueError(f"`monotonic_cst=` needs two classes; {classes.name!r} has {count}.")
         given = weighted(training.weights, rows.stands_for)
         factors = classes.factors(self.class_weight, codes, given)
         weights = weighted(training.weights, None if factors is None else factors[codes])
-        model = self._search(training, targets, weights, (rows.X, rows.y, groups), classes=classes)
-        if rows.stands_for is not None:
-            model = blockwise.for_whole_table(model, targets, rows.stands_for)
+        task = Task(
+            [codes == c for c in _modelled(classes)],
+            [str(classes.labels[c]) for c in _modelled(classes)],
+            Loss("log_loss"),
+            weights,
+            codes,
+            (rows.X, rows.y, groups),
+            rows.stands_for,
+        )
+        model = search(self, training, task, classes=classes)
         of_block = [
             partial(blockwise.class_target, classes, factors, c) for c in _modelled(classes)
         ]
-        model = blockwise.polished(model, rows.blocks, of_block)
+        model = blockwise.polished(model, rows.blocks, of_block, task.loss, monotone)
         self._adopt_profiled(model, training, model.path_columns)
         return self
 

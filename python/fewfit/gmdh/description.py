@@ -1,5 +1,6 @@
 """What a GMDH model says about itself."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,10 @@ _EFFECTS_SHOWN = 6
 
 
 def described(estimator: Any) -> Description:
-    return Description("A polynomial network", [*equations(estimator), *pictures(estimator)])
+    return Description(
+        "A polynomial network",
+        [*equations(estimator), *outlier_notes(estimator), *pictures(estimator)],
+    )
 
 
 def equations(estimator: Any, expand: bool = True) -> list[Block]:
@@ -39,6 +43,26 @@ def _footnote(short: Expansion) -> list[Paragraph]:
 def _end(test: Within, bound: float) -> str:
     is_date = test.input.column.kind == "date" and abs(bound) <= CALENDAR_DAYS
     return date_text(bound) if is_date else expression_text(Number(bound))
+
+
+def outlier_notes(estimator: Any) -> list[Paragraph]:
+    model, used = estimator.model_, estimator.used_columns()
+    rows: dict[tuple[bool, str], list[int]] = defaultdict(list)
+    for outlier in model.outliers:
+        if outlier.column is None or used[outlier.column]:
+            rows[outlier.column is None, model.name_of(outlier)].append(outlier.row)
+    notes = []
+    for (is_target, name), own in sorted(rows.items(), reverse=True):
+        if not is_target:
+            treatment = "fitted apart from the other rows"
+        elif model.loss.name == "quantile":
+            treatment = "counted only as high or low"
+        else:
+            treatment = "left out, as no column explains it"
+        where = f"{'rows' if len(own) > 1 else 'row'} {listed(map(str, own))} (counting from 0)"
+        text = f"{name} is far from its other values in {where}: {treatment}."
+        notes.append(Paragraph(text, role="caution" if is_target else "footnote"))
+    return notes
 
 
 def pictures(estimator: Any) -> list[Pictures]:

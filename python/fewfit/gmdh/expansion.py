@@ -141,7 +141,7 @@ def _drawn_rows(model: GMDHModel) -> Floats:
         column = rows[:, regressor.column]
         if regressor.kind == "value":
             column[:] = random.permutation(np.resize(model.quantiles_of([i])[0], _DRAWS))
-        elif regressor.kind == "equals":
+        elif regressor.kind != "missing":
             categories = model.schema.columns[regressor.column].categories
             column[:] = random.integers(len(categories), size=_DRAWS)
         else:

@@ -2,18 +2,39 @@
 
 import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 
-from fewfit.formula.expression import Call, Expr, apply, clamp, let, operand, soft, total
+import numpy as np
+
+from fewfit.formula.expression import Call, Expr, apply, clamp, let, maximum, operand, soft, total
 from fewfit.gmdh.model import GMDHModel, Input, Network
 
 
 def output_expressions(model: GMDHModel, regressors: Sequence[Expr]) -> list[Expr]:
     """Each output, given an expression for each regressor."""
+    outputs = _means([[p.step.network for p in paths] for paths in model.outputs], regressors)
+    if model.loss.is_logarithmic:
+        return [apply("exp", output) for output in outputs]
+    return [maximum([0, e]) if j in model.non_negative else e for j, e in enumerate(outputs)]
+
+
+def ordinary_expressions(model: GMDHModel, regressors: Sequence[Expr]) -> list[Expr]:
+    """The same before any link or floor, and without the ramps toward a column's outliers."""
+
+    def without_ramps(network: Network) -> Network:
+        medians = np.median(model.quantiles_of([i.regressor for i in network.inputs]), axis=1)
+        inputs = (
+            i if i.low <= median <= i.high else i._replace(weight=0.0)
+            for i, median in zip(network.inputs, medians, strict=True)
+        )
+        return replace(network, inputs=tuple(inputs))
+
+    return _means([[without_ramps(p.step.network) for p in ps] for ps in model.outputs], regressors)
+
+
+def _means(outputs: list[list[Network]], regressors: Sequence[Expr]) -> list[Expr]:
     writer = _Writer(regressors)
-    return [
-        total(writer.network(path.step.network) for path in members) / len(members)
-        for members in model.outputs
-    ]
+    return [total(map(writer.network, members)) / len(members) for members in outputs]
 
 
 class _Writer:

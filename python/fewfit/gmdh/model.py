@@ -1,6 +1,6 @@
 """A fitted GMDH model as plain data. `fewfit/gmdh.hpp` defines what each field means."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from fewfit.arrays import Floats, Ints
 from fewfit.prediction.intervals import size_ratio
 from fewfit.prediction.profile import Profile, Range
 from fewfit.table.design import Design
+from fewfit.table.knowledge import Loss
 from fewfit.table.schema import Schema
 from fewfit.table.targets import Classes
 
@@ -76,6 +77,8 @@ class Step:
 class Path:
     steps: tuple[Step, ...]
     chosen: int
+    # The error at which Huber or quantile loss turned from quadratic to linear.
+    loss_scale: float = 1.0
 
     def __post_init__(self) -> None:
         if not 0 <= self.chosen < len(self.steps):
@@ -86,6 +89,15 @@ class Path:
     @property
     def step(self) -> Step:
         return self.steps[self.chosen]
+
+
+@dataclass(frozen=True)
+class Outlier:
+    """A training row that the search set aside, for its value in a `column` or else a `target`."""
+
+    row: int
+    column: int | None
+    target: int = 0
 
 
 @dataclass(frozen=True)
@@ -103,6 +115,11 @@ class GMDHModel:
     classes: Classes | None = None
     # Its errors are those of the chosen steps. Format version 1 has none.
     profile: Profile | None = None
+    # A regressor's. Under Poisson and gamma loss, the networks give the prediction's logarithm.
+    loss: Loss = field(default_factory=Loss)
+    # The targets, by position, whose predictions are kept from being negative.
+    non_negative: tuple[int, ...] = ()
+    outliers: tuple[Outlier, ...] = ()
 
     def __post_init__(self) -> None:
         labels = len(self.classes.labels) if self.classes else 0
@@ -116,6 +133,13 @@ class GMDHModel:
             self.quantiles.shape[:-1] == self.profiled.shape and self.quantiles.shape[-1] > 1
         ):
             raise ValueError("The training quantiles do not match the networks' inputs.")
+        if not all(0 <= j < len(self.targets) for j in self.non_negative) or not all(
+            0 <= o.target < len(self.targets)
+            if o.column is None
+            else 0 <= o.column < len(self.schema.columns)
+            for o in self.outliers
+        ):
+            raise ValueError("A target or column that the model refers to is absent.")
         if self.profile is not None:
             self.profile.check(self.schema, len(self.targets))
 
@@ -159,13 +183,17 @@ class GMDHModel:
         errors = tuple(tuple(p.step.error_quantiles for p in ps) for ps in self.outputs)
         return Profile(tuple(ranges.values()), absolute_errors=errors if self.targets else ())
 
+    def name_of(self, outlier: Outlier) -> str:
+        column = outlier.column
+        return self.targets[outlier.target] if column is None else self.schema.columns[column].name
+
     def quantiles_of(self, regressors: list[int]) -> Floats:
         return self.quantiles[np.searchsorted(self.profiled, regressors)]
 
     def choosing(self, steps: tuple[int, ...]) -> "GMDHModel":
         """The model with another step chosen on each of `paths`."""
         chosen = iter(steps)
-        outputs = tuple(tuple(Path(p.steps, next(chosen)) for p in ps) for ps in self.outputs)
+        outputs = tuple(tuple(replace(p, chosen=next(chosen)) for p in ps) for ps in self.outputs)
         other = replace(self, outputs=outputs)
         if self.profile is None or not self.profile.errors:
             return other
@@ -176,9 +204,14 @@ class GMDHModel:
     def evaluate(self, regressors: Floats, execution: _core.Execution) -> list[Floats]:
         """Each output, on the rows of `design.matrix`."""
         results = []
-        for members in self.outputs:
+        for j, members in enumerate(self.outputs):
             values = [path.step.network.compiled.predict(regressors, execution) for path in members]
-            results.append(values[0] if len(values) == 1 else np.mean(values, axis=0))
+            output = values[0] if len(values) == 1 else np.mean(values, axis=0)
+            if self.loss.is_logarithmic:
+                np.exp(output, out=output)
+            elif j in self.non_negative:
+                np.maximum(output, 0.0, out=output)
+            results.append(output)
         return results
 
 

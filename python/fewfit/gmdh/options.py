@@ -53,6 +53,14 @@ def core_options(settings: Any) -> dict[str, Any]:
     }
 
 
+def check_constraints(settings: Any, monotone: bool, required: bool) -> None:
+    if (monotone or required) and settings.method != "additive":
+        name = "monotonic_cst" if monotone else "required_columns"
+        raise ValueError(f'`{name}=` needs `method="additive"`; got {settings.method!r}.')
+    if monotone and settings.bounds == "none":
+        raise ValueError('`monotonic_cst=` needs bounded nodes, which `bounds="none"` rules out.')
+
+
 def node_budgets(max_nodes: Any, networks: int) -> list[int]:
     """`max_nodes` is for the whole model, so its networks share it."""
     if max_nodes is None:

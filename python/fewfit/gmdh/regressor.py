@@ -1,6 +1,7 @@
 """GMDH for numeric targets."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,8 +17,12 @@ from fewfit.formula.polynomial import Expander
 from fewfit.formula.program import Output, Program
 from fewfit.gmdh import blockwise
 from fewfit.gmdh.base import GMDHEstimator
+from fewfit.gmdh.formula import ordinary_expressions
 from fewfit.gmdh.model import GMDHModel
+from fewfit.gmdh.search import Task, search, wild_targets
+from fewfit.prediction.intervals import cannot_be_negative
 from fewfit.predictors import Regressor
+from fewfit.table.knowledge import Loss, monotonic_signs
 from fewfit.table.schema import is_dask
 from fewfit.table.targets import numeric_targets
 
@@ -31,6 +36,10 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator, Regressor):
     ----------
     method : "additive", "selectional", "mia", "ria", "combi" or "multi"
         The search. The additive one is the most accurate; the others are the classic algorithms.
+    loss : "squared_error", "huber", "poisson", "gamma" or "quantile"
+        Under Poisson and gamma loss the network gives the logarithm of the mean.
+    quantile : float
+        The quantile that `loss="quantile"` predicts.
     max_nodes : int or None
         The most nodes in the whole model. None allows 60 for each network.
     max_layers : int
@@ -50,6 +59,10 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator, Regressor):
         Adjust all coefficients together. False leaves a classic method as published.
     n_networks : int
         Average this many networks, each found on another split.
+    monotonic_cst : dict, list or None
+        By column: 1 if the prediction may only rise with it, and -1 if only fall.
+    required_columns : list or None
+        Columns, by name or position, that the model must use.
     random_state : int, RandomState or None
     n_jobs : int or None
         Threads; None uses every core. The model does not depend on it.
@@ -60,25 +73,84 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator, Regressor):
     ----------
     n_nodes_ : int
     path_ : DataFrame
-        The best model found at each `size`, with its held-out RMSE as `score`. See `at_size`.
+        The best model found at each `size`, with its held-out `score`: the RMSE, or the mean
+        absolute error (Huber), deviance or pinball loss. See `at_size`.
+    outliers_ : DataFrame
+        The training rows that the search set aside, and why.
     feature_importances_ : array
     """
 
+    def __init__(
+        self,
+        method: str = "additive",
+        *,
+        loss: str = "squared_error",
+        quantile: float = 0.5,
+        max_nodes: int | None = None,
+        max_layers: int = 100,
+        beam_width: int = 16,
+        node: str = "auto",
+        bounds: str = "auto",
+        criterion: Any = "regularity",
+        cv: Any = None,
+        refine: bool = True,
+        n_networks: int = 1,
+        monotonic_cst: Any = None,
+        required_columns: Any = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        super().__init__(
+            method,
+            max_nodes=max_nodes,
+            max_layers=max_layers,
+            beam_width=beam_width,
+            node=node,
+            bounds=bounds,
+            criterion=criterion,
+            cv=cv,
+            refine=refine,
+            n_networks=n_networks,
+            monotonic_cst=monotonic_cst,
+            required_columns=required_columns,
+            random_state=random_state,
+            n_jobs=n_jobs,
+            verbose=verbose,
+        )
+        self.loss = loss
+        self.quantile = quantile
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> "GMDHRegressor":
         """Rows with the same value in `groups` stay together in validation."""
+        loss = Loss.of_regressor(self.loss, self.quantile)
         rows = blockwise.rows_to_search(self, X, y, sample_weight, groups)
-        training = self._training(rows.X, rows.y, rows.weights)
+        training = self._training(rows.X, rows.y, rows.weights, keep_float32=True)
         assert training.targets is not None
-        model = self._search(
-            training,
-            list(numeric_targets(training.targets).T),
-            training.weights,
-            (rows.X, rows.y, groups),
-            targets=tuple(training.targets.columns),
-            y_is_matrix=training.y_is_matrix,
+        names, ys = tuple(training.targets.columns), numeric_targets(training.targets)
+        for name, y in zip(names, ys.T, strict=True):
+            loss.check_target(y, name, training.rows)
+        task = Task(list(ys.T), names, loss, training.weights, ys, (rows.X, rows.y, groups))
+        model = search(
+            self, training, task, targets=names, y_is_matrix=training.y_is_matrix, loss=loss
         )
-        targets = [partial(blockwise.numeric_target, j) for j in range(len(model.targets))]
-        model = blockwise.polished(model, rows.blocks, targets)
+
+        wild = wild_targets(model, training)
+        pairs = list(zip(ys.T, wild, strict=True))
+        non_negative = [j for j, (y, own) in enumerate(pairs) if cannot_be_negative(y[~own])]
+        model = replace(model, non_negative=tuple(non_negative))
+        if rows.blocks is not None:
+            targets = [
+                partial(blockwise.numeric_target, j, blockwise.wild_bounds(*pair), loss, names[j])
+                for j, pair in enumerate(pairs)
+            ]
+            monotone = bool(monotonic_signs(self.monotonic_cst, training.schema).any())
+            model = blockwise.polished(model, rows.blocks, targets, loss, monotone)
+        if wild.any():
+            kept = np.flatnonzero(~wild.any(axis=0))
+            training = replace(
+                training, codes=training.codes[kept], targets=training.targets.take(kept)
+            )
         self._adopt_profiled(model, training, model.path_columns, held_out=model.held_out_errors)
         return self
 
@@ -91,7 +163,8 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator, Regressor):
     def polynomial(self) -> pd.Series | pd.DataFrame:
         """Each monomial's coefficient in the user's units, with a column a target if several.
 
-        Inside the training range this is the model. It needs clamped nodes, and a small network.
+        Inside the training range, outliers aside, this is the model, or under Poisson and gamma
+        loss its logarithm. It needs clamped nodes, and a small network.
         """
         check_is_fitted(self)
         model = self.model_
@@ -100,7 +173,7 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator, Regressor):
         expand = Expander(_MOST_POLYNOMIAL_TERMS)
         for regressor in regressors:
             expand(regressor)
-        parts = [expand(expression) for expression in self.expressions(regressors)]
+        parts = [expand(expression) for expression in ordinary_expressions(model, regressors)]
         if len(expand.factors) > len(regressors):
             raise ValueError(
                 'This model has smooth nodes or asinh inputs; fit with bounds="clamp" for a '
@@ -117,6 +190,11 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator, Regressor):
     def to_program(self) -> Program:
         bodies = self.expressions()
         return Program([Output(*pair) for pair in zip(self.model_.targets, bodies, strict=True)])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss in ("poisson", "gamma")
+        return tags
 
     def _adopt(self, model: GMDHModel) -> None:
         if model.classes is not None:

@@ -11,7 +11,7 @@ from fewfit.arrays import Floats, Ints
 from fewfit.decimals import round_to
 from fewfit.table.schema import Schema, Table
 
-# Rarer categories share the baseline with those never seen.
+# With no target to go by, rarer categories share the baseline with those never seen.
 MAX_CATEGORIES = 100
 
 
@@ -20,11 +20,15 @@ class Regressor:
     column: int
     # "value": the column, with `fill` where it is missing. "missing": 1 where it is missing.
     # "equals": 1 where it holds the category at position `category`.
-    kind: Literal["value", "missing", "equals"] = "value"
+    # "effect": the number in `effects` at the category's position, or 0 if it is new or missing.
+    kind: Literal["value", "missing", "equals", "effect"] = "value"
     fill: float = 0.0
     category: int = 0
     # Whether the column had no gaps in training, so that `fill` is only a precaution.
     complete: bool = False
+    effects: tuple[float, ...] = ()
+    # What they are effects on, in a model of several outputs.
+    output: str = ""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,8 @@ class Design:
                 raise ValueError(
                     f"A regressor tests category {regressor.category}, which is absent."
                 )
+            if not np.isfinite(regressor.effects).all():
+                raise ValueError("A category's effect is not finite.")
             if not np.isfinite(regressor.fill):
                 raise ValueError("A regressor's value for missing entries is not finite.")
 
@@ -99,7 +105,7 @@ class Design:
 
     def matrix(self, codes: Floats) -> Floats:
         """One finite column a regressor. This is `codes` itself where nothing needs changing."""
-        if self.is_plain and not np.count_nonzero(np.isnan(codes)):
+        if self.is_plain and not np.isnan(codes.min(initial=0)):
             return codes
         matrix = np.empty((len(codes), len(self.regressors)), dtype=codes.dtype, order="F")
         for i, regressor in enumerate(self.regressors):
@@ -108,12 +114,18 @@ class Design:
                 matrix[:, i] = values == regressor.category
             elif regressor.kind == "missing":
                 matrix[:, i] = np.isnan(values)
+            elif regressor.kind == "effect":
+                known = (values >= 0) & (values < len(regressor.effects))
+                positions = np.where(known, values, -1).astype(np.int64)
+                matrix[:, i] = np.array([*regressor.effects, 0.0])[positions]
             else:
                 matrix[:, i] = np.where(np.isnan(values), regressor.fill, values)
         return matrix
 
     def _name(self, regressor: Regressor) -> str:
         column = self.schema.columns[regressor.column]
+        if regressor.kind == "effect":
+            return f"effect({column.name}{regressor.output and ' on '}{regressor.output})"
         if regressor.kind == "equals":
             return f"[{column.name} = {column.categories[regressor.category]}]"
         return f"[{column.name} is missing]" if regressor.kind == "missing" else column.name

@@ -42,9 +42,14 @@ class Loss:
         """Its number in the core."""
         return LOSSES.index(self.name)
 
+    @property
+    def is_logarithmic(self) -> bool:
+        """Whether its usual link is the logarithm."""
+        return self.name in ("poisson", "gamma")
+
     def check_target(self, y: Floats, name: str, rows: Ints | None = None) -> None:
         """`rows` holds the caller's number for each row, if some were left out."""
-        if self.name not in ("poisson", "gamma"):
+        if not self.is_logarithmic:
             return
         refused = np.flatnonzero(y < 0 if self.name == "poisson" else y <= 0)
         if refused.size:

@@ -42,7 +42,10 @@ Node& node_in(Network& network, Index slot) { return network.nodes[slot - networ
 class Trial {
  public:
   Trial(const Fitting& fitting, const Candidates& candidates)
-      : fitting_(fitting), smooth_(candidates.smooth), network_(candidates.base) {
+      : fitting_(fitting),
+        noise_(fitting.noise()),
+        smooth_(candidates.smooth),
+        network_(candidates.base) {
     for (const Input& input : fitting.network.inputs) used_.insert(input.column);
     // Slots are final once all inputs exist.
     for (const Index column : candidates.columns) slot_of(network_, column);
@@ -52,7 +55,9 @@ class Trial {
       slot_of(network_, pair.q);
     }
     first_helper_ = network_.inputs.size() + fitting.network.nodes.size();
-    for (const Index number : free_coefficients(network_)) {
+    for (const Index number : fitting.network.nodes.size() >= K(OUTONLY, 999)
+                                  ? output_coefficients(network_)
+                                  : free_coefficients(network_)) {
       if (number < first_helper_ * kPlaces) numbers_.push_back(number);
     }
     present_ = numbers_.size();
@@ -68,7 +73,8 @@ class Trial {
     for (const ShapedNode& shape : candidates.shapes) {
       Node& node = add_candidate_node(Kind::shape, shape.p, shape.q, kWeight, kPlaces);
       std::copy_n(shape.a, kTerms, node.a);
-      node.smooth = true;
+      node.smooth = !shape.hinge;
+      if (shape.hinge) node.low = 0;
     }
     for (const Splice& splice : candidates.splices) {
       add_candidate_node(Kind::splice, splice.source, splice.source, 2, terms).a[1] = 1;
@@ -87,17 +93,25 @@ class Trial {
     for (Index i = present_; i + 1 < size; ++i) descent.push_back(reduced[i * size + size - 1]);
     Sweep sweep(&reduced[present_ * size + present_], size, descent);
 
-    const double noise = fitting_.noise();
+    const std::vector<int> directions = fitting_.constraints->slot_directions(network_);
+    const auto wrong_way = [&](const Candidate& candidate) {
+      return (candidate.kind == Kind::column || candidate.kind == Kind::shape) &&
+             directions[candidate.slot] * sweep.vector()[candidate.group[0]] < 0;
+    };
+    // Under constraints the first node's gain may be one that they forbid.
+    const double share_of_best = fitting_.constraints->monotone() ? 0 : K(SHAREBEST, kShareOfBest);
     while (true) {
       Candidate* best = nullptr;
       double best_gain = -kUnbounded;
       for (Candidate& candidate : candidates_) {
-        if (candidate.taken || extension.nodes + nodes_of(candidate) > most_nodes) continue;
+        if (candidate.taken || extension.nodes + nodes_of(candidate) > most_nodes ||
+            wrong_way(candidate))
+          continue;
         const double gain = (candidate.kind == Kind::splice ? kTrustInSplices : 1) *
-                                sweep.extra_sum_of_squares(candidate.group) / noise -
+                                sweep.extra_sum_of_squares(candidate.group) / noise_ -
                             price(candidate, all_columns);
         const double least = candidate.kind == Kind::column ? 0
-                             : extension.nodes > 0          ? kShareOfBest * extension.evidence
+                             : extension.nodes > 0          ? share_of_best * extension.evidence
                                                             : -kUnbounded;
         if (gain > std::max(least, best_gain))
           std::tie(best, best_gain) = std::pair(&candidate, gain);
@@ -170,7 +184,7 @@ class Trial {
   Index nodes_of(const Candidate& candidate) {
     if (candidate.kind == Kind::column) return 0;
     const Node& node = node_in(network_, candidate.slot);
-    return 1 + (node.p >= first_helper_) + (node.q >= first_helper_);
+    return 1 + (node.p >= first_helper_) + (node.q >= first_helper_ && node.q != node.p);
   }
 
   // Where chance alone would decide, a polynomial should take the plainer node.
@@ -186,8 +200,7 @@ class Trial {
         candidate.kind == Kind::column ? kPriceOfWeight : nodes_of(candidate) * kPriceOfNode;
     if (candidate.kind != Kind::column && !smooth_) total += price_of_degree(candidate);
     for (const Index column : columns_of(candidate)) {
-      if (used_.count(column) == 0)
-        total += price_of_column(used_.size(), all_columns, fitting_.noise());
+      if (used_.count(column) == 0) total += price_of_column(used_.size(), all_columns, noise_);
     }
     return total;
   }
@@ -209,6 +222,7 @@ class Trial {
     const NormalEquations sorted = fitting_.penalised(connected, ascending);
     const Index size = numbers_.size();
     gram_.resize(size * size);
+    const double damping = fitting_.damping();
     for (Index j = 0; j < size; ++j) {
       descent_.push_back(sorted.descent[place[j]]);
       for (Index i = j; i < size; ++i) {
@@ -217,7 +231,7 @@ class Trial {
       }
       // Damping stands for the limits of the linear model, which a new candidate's gain does not
       // meet.
-      if (j >= present_) gram_[j * size + j] -= fitting_.damping();
+      if (j >= present_) gram_[j * size + j] -= damping;
     }
   }
 
@@ -264,6 +278,7 @@ class Trial {
   }
 
   const Fitting& fitting_;
+  double noise_;
   bool smooth_;
   Network network_;  // with each splice at the end, and not yet connected
   std::set<Index> used_;

@@ -8,13 +8,11 @@
 
 namespace fewfit::gmdh {
 
-// A coefficient that changes nothing yet, but that refinement may adjust, unlike a zero.
-constexpr double kAlmostZero = 1e-9;
-
 // A node whose shape is given, so that only its weight is unknown.
 struct ShapedNode {
   Source p, q;
   double a[kTerms];
+  bool hinge = false;  // max(t, 0), and not smooth
 };
 
 // A node to go between the node `reader` and one of its inputs, with `source` as its second input.

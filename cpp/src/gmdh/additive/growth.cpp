@@ -1,199 +1,109 @@
-// The additive network: each round adds the nodes that best explain what is left, and then adjusts
-// all coefficients together.
+#include "gmdh/additive/growth.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
-#include <optional>
-#include <set>
 
-#include "gmdh/additive/extend.hpp"
-#include "gmdh/additive/screening.hpp"
-#include "gmdh/path/path.hpp"
 #include "gmdh/refinement/prune.hpp"
+#include "gmdh/refinement/sweep.hpp"
 
 namespace fewfit::gmdh {
-namespace {
 
-// A round adds this share of the nodes that there are.
-constexpr double kGrowth = 0.3;
-// Evidence is in noise variances. Below the first level, triples are tried too.
-constexpr double kStuckBelow = 20;
-constexpr double kWeakBelow = 2;
-// Growth ends after this many rounds in a row of each kind.
-constexpr int kIdleRounds = 6;
-constexpr int kWeakRounds = 4;
-constexpr int kRoundsBehind = 3;
-constexpr double kLeastGain = 0.003;
-constexpr int kFinalRounds = 10;
-
-using Stages = std::vector<Stage>;
-
-class Growth {
- public:
-  // Starts from the linear model, on the columns that earn their place.
-  Growth(Problem& problem, const Parts& parts, bool smooth)
-      : screening_(problem, smooth),
-        fitting_(problem.passes, parts, constant_network(problem.passes, parts)) {
-    problem.passes.precise = true;
-    for (int round = 0; round < 30 && extend(fitting_, screening_.columns(fitting_), 0).columns > 0;
-         ++round) {
-      fitting_.refit_output();
-    }
-    prune(fitting_, problem.scaling.varying.size());
+Growth::Growth(const Problem& problem, Team& team, const Parts& parts, bool smooth)
+    : problem_(problem),
+      passes_(problem.rows, problem.objective, team),
+      screening_(problem, smooth),
+      fitting_(passes_, problem.constraints, parts, constant_network(passes_, parts)) {
+  for (const Index column : problem.scaling.varying) {
+    if (!problem.constraints.is_required(column)) continue;
+    const Index slot = slot_of(fitting_.network, column);
+    fitting_.network.inputs[slot].weight = kAlmostZero;
   }
-
-  const Network& network() const { return fitting_.network; }
-  Index size() const { return network().nodes.size(); }
-  double evidence() const { return evidence_; }
-
-  // Returns false if no node can be added.
-  bool grow(Index most_nodes) {
-    const Index before = size();
-    if (before >= most_nodes || fitting_.loss < 1e-20 * fitting_.weight) return false;
-    const bool stuck = evidence_ < kStuckBelow;
-    const Index wanted =
-        std::min(std::max<Index>(before * kGrowth, stuck ? 2 : 1), most_nodes - before);
-    evidence_ =
-        extend(fitting_, screening_.columns_and_nodes(fitting_, wanted, stuck), wanted).evidence;
-    fitting_.refine(1);
-    return size() > before;
+  if (!network().inputs.empty()) fitting_.refit_output();
+  add_columns();
+  if (take_all_columns()) fitting_.refit_output();
+  // A robust loss narrows as its errors do.
+  for (int round = 0; round < 4 && problem.objective.robust(); ++round) {
+    fitting_.adapt();
+    fitting_.refit_output();
   }
-
-  // The held-out loss blended with the training loss, corrected for the coefficients fitted (by
-  // generalised cross-validation, or Akaike's criterion). That steadies a small hold-out.
-  double estimate(double held_out) const {
-    const double freedom =
-        (0.7 * free_coefficients(network()).size() + 2 * size()) / fitting_.weight;
-    const double training = fitting_.loss / fitting_.weight;
-    const double corrected = fitting_.passes->loss_kind == Loss::logistic
-                                 ? training + freedom
-                                 : training / std::pow(std::max(0.05, 1 - freedom), 2);
-    return std::pow(held_out, 0.7) * std::pow(corrected, 0.3);
-  }
-
- private:
-  Screening screening_;
-  Fitting fitting_;
-  double evidence_ = kUnbounded;
-};
-
-double best_up_to(const Stages& stages, Index size) {
-  double best = kUnbounded;
-  for (const Stage& stage : stages) {
-    if (stage.size <= size) best = std::min(best, stage.estimate);
-  }
-  return best;
+  prune(fitting_, problem.scaling.varying.size());
 }
 
-// The paths of one kind of node, one for each split.
-class Paths {
- public:
-  // A path also ends when it stays behind the rival's on the same split.
-  Paths(Problem& problem, bool smooth, const Paths* rival = nullptr)
-      : problem_(problem), smooth_(smooth) {
-    for (Index split = 0; split < problem.splits.count(); ++split) {
-      paths_.push_back(grow(split, rival != nullptr ? rival->paths_[split] : Stages{}));
-    }
-    std::set<Index> sizes;
-    for (const Stages& path : paths_) {
-      for (const Stage& stage : path) sizes.insert(stage.size);
-    }
-    for (const Index size : sizes) pooled_.push_back(pooled(size));
-    chosen_ = smallest_adequate(pooled_);
+void Growth::add_columns() {
+  for (int round = 0; round < 30; ++round) {
+    if (extend(fitting_, screening_.columns(fitting_), 0).columns == 0) return;
+    fitting_.adapt();
+    fitting_.refit_output();
   }
+}
 
-  const Stage& chosen() const { return pooled_[chosen_]; }
+// Columns taken one at a time under a ridge miss a target that is a small difference of large ones.
+// So the plain fit on all of them takes over where it gains far more than chance would.
+bool Growth::take_all_columns() {
+  const std::vector<Index>& columns = problem_.scaling.varying;
+  const Index count = columns.size();
+  if (count < 2 || count > 256 || fitting_.weight < count + 5 ||
+      fitting_.loss < 1e-20 * fitting_.weight)
+    return false;
+  Fitting all = fitting_;
+  for (const Index column : columns) slot_of(all.network, column);
+  std::vector<Index> free = {kBias};
+  for (Index slot = 0; slot < count; ++slot) free.push_back(slot * kPlaces + kWeight);
+  NormalEquations equations = passes_.linearise(all.network, free, all.parts);
+  for (Index i = 1; i <= count; ++i) equations.gram[i * (count + 2)] += 1e-13 * equations.gram[0];
+  Group every(count + 1);
+  std::iota(every.begin(), every.end(), Index{0});
+  const std::vector<double> step = solve_part(equations.gram, equations.descent, every);
+  for (std::size_t i = 0; i < step.size(); ++i) coefficient(all.network, free[i]) += step[i];
+  problem_.constraints.enforce(all.network);
+  all.adopt(compacted(all.network));
+  // Twice the log-likelihood ratio.
+  const double gain = problem_.objective.link() == Link::logit
+                          ? fitting_.loss - all.loss
+                          : (all.weight - count - 2) * std::log(fitting_.loss / all.loss);
+  if (!(gain > 20 + 2.0 * (count - Index(network().inputs.size())))) return false;
+  fitting_ = all;
+  return true;
+}
 
-  Fit complete() {
-    Path path = paths_.size() == 1 ? Path{paths_[0], chosen_} : regrown();
-    Stage& stage = path.stages[path.chosen];
-    Fitting fitting(problem_.passes, problem_.splits.all(), stage.network);
-    fitting.loosen();
-    fitting.refine(kFinalRounds);
-    prune(fitting, problem_.scaling.varying.size());
-    stage.network = fitting.network;
-    return finish(problem_, std::move(path));
+bool Growth::grow(Index most_nodes) {
+  const Index before = size();
+  if (before >= most_nodes || fitting_.loss < 1e-20 * fitting_.weight) return false;
+  const bool stuck = evidence_ < K(STUCK, 20);
+  const Index least = problem_.constraints.monotone()            ? 3
+                      : stuck                                    ? 2
+                      : evidence_ > K(STRONG, 1e9) && before > 0 ? K(STRONGADD, 2)
+                                                                 : 1;
+  const Index wanted =
+      std::min(std::max<Index>(before * K(GROWTH, .3), least), most_nodes - before);
+  evidence_ =
+      extend(fitting_, screening_.columns_and_nodes(fitting_, wanted, stuck), wanted).evidence;
+  fitting_.refine(1, K(STEPS, 40));
+  fitting_.adapt();
+  return size() > before;
+}
+
+// The estimate blends the held-out loss with the training loss, corrected for the coefficients
+// fitted (by generalised cross-validation, or Akaike's criterion). That steadies a small hold-out.
+Stage Growth::judged(const Parts& testing) {
+  Stage stage = judge(problem_, passes_, network(), fitting_.parts, testing);
+  const double coefficients =
+      K(DOF, 0.7) * free_coefficients(network()).size() + K(DOFNODE, 2) * size();
+  const double freedom = coefficients / fitting_.weight;
+  double training = fitting_.loss;
+  if (problem_.objective.robust()) {
+    const auto [outputs, y, weights] = passes_.outputs(network(), fitting_.parts);
+    training = problem_.scoring.evaluate(outputs.data(), y.data(), weights.data(), y.size());
   }
-
- private:
-  Stages grow(Index split, const Stages& rival) const {
-    const Parts training = problem_.splits.training(split);
-    const Parts testing = problem_.splits.testing(split);
-    const Index most_nodes = training == testing ? 0 : problem_.options.max_nodes;
-    Growth growth(problem_, training, smooth_);
-    Stages stages;
-    int idle = 0, weak = 0, behind = 0;
-    do {
-      Stage stage = judge(problem_, growth.network(), training, testing);
-      stage.estimate = growth.estimate(stage.loss);
-      idle = stage.estimate < (1 - kLeastGain) * best_up_to(stages, stage.size) ? 0 : idle + 1;
-      weak = growth.evidence() < kWeakBelow ? weak + 1 : 0;
-      behind = stage.estimate > best_up_to(rival, stage.size) ? behind + 1 : 0;
-      const double share = std::pow(stage.size / (most_nodes + 1.0), 2);
-      if (rival.empty())
-        problem_.passes.team.report(0.9 * (split + share) / problem_.splits.count());
-      stages.push_back(std::move(stage));
-    } while (idle < kIdleRounds && weak < kWeakRounds && behind < kRoundsBehind &&
-             growth.grow(most_nodes));
-    return stages;
-  }
-
-  // The held-out rows of every split, each at its last stage within this size.
-  Stage pooled(Index size) const {
-    Stage all;
-    all.size = size;
-    double weight = 0;
-    for (const Stages& path : paths_) {
-      const Stage& stage =
-          *std::find_if(path.rbegin(), path.rend(), [&](const Stage& s) { return s.size <= size; });
-      all.losses.insert(all.losses.end(), stage.losses.begin(), stage.losses.end());
-      all.weights.insert(all.weights.end(), stage.weights.begin(), stage.weights.end());
-      const double share = std::reduce(stage.weights.begin(), stage.weights.end());
-      all.loss += share * stage.loss;
-      all.estimate += share * stage.estimate;
-      weight += share;
-    }
-    all.loss /= weight;
-    all.estimate /= weight;
-    return all;
-  }
-
-  // With several splits no fold's network is the model. One is grown on all rows, through the
-  // chosen size and a little beyond, and takes its scores from the folds.
-  Path regrown() const {
-    Growth growth(problem_, problem_.splits.all(), smooth_);
-    Path path;
-    for (const Index size : {chosen().size, std::min(2 * chosen().size + 2, pooled_.back().size)}) {
-      path.chosen = std::max<Index>(0, path.stages.size() - 1);
-      while (path.stages.empty() || growth.grow(size)) {
-        path.stages.emplace_back(pooled(growth.size())).network = growth.network();
-      }
-    }
-    return path;
-  }
-
-  Problem& problem_;
-  bool smooth_;
-  std::vector<Stages> paths_;
-  Stages pooled_;
-  Index chosen_ = 0;
-};
-
-}  // namespace
-
-Fit fit_additive(const Data& data, const Validation& validation, const Options& options,
-                 Team& team) {
-  const bool smooth = options.bounds == Bounds::automatic || options.bounds == Bounds::smooth;
-  Problem problem(data, validation, options, smooth, team);
-  Paths paths(problem, smooth);
-  if (options.bounds != Bounds::automatic) return paths.complete();
-
-  // A true polynomial is found exactly only by clamped nodes on uncompressed columns.
-  std::optional<Problem> uncompressed;
-  if (problem.scaling.heavy_tails) uncompressed.emplace(data, validation, options, false, team);
-  Paths polynomial(uncompressed ? *uncompressed : problem, false, &paths);
-  return (smallest_adequate({polynomial.chosen(), paths.chosen()}) == 0 ? polynomial : paths)
-      .complete();
+  training /= fitting_.weight;
+  const double power = problem_.objective.robust() ? 1 : 2;
+  const double corrected = problem_.objective.link() == Link::logit
+                               ? training + freedom
+                               : training / std::pow(std::max(0.05, 1 - freedom), power);
+  const double blend = K(BLEND, 0.3);
+  stage.estimate = std::pow(stage.loss, 1 - blend) * std::pow(std::max(corrected, 0.0), blend);
+  return stage;
 }
 
 }  // namespace fewfit::gmdh

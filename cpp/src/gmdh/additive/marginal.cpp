@@ -21,7 +21,7 @@ std::vector<MarginalTerm> marginal_terms(Passes& passes, const Network& network,
     sums[count * kColumnSums] += std::reduce(at.curvature, at.curvature + block.length);
   };
   const std::vector<double> sums =
-      sum_blocks(passes.rows.blocks(parts), count * kColumnSums + 1, passes.team, add_block);
+      sum_blocks(passes.blocks(parts), count * kColumnSums + 1, passes.team, add_block);
   std::vector<MarginalTerm> found;
   for (const double* of = sums.data(); found.size() < count; of += kColumnSums) {
     found.push_back({of[4], of[1] - of[0] * of[0] / sums.back()});

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iterator>
 #include <map>
+#include <numeric>
 #include <utility>
 
 #include "gmdh/additive/marginal.hpp"
@@ -46,7 +47,7 @@ Candidates Screening::columns(const Fitting& fitting) const {
   if (candidates.columns.size() > kColumnsKept) {
     const std::vector<Index> all = std::exchange(candidates.columns, {});
     for (const Index i : best_terms(
-             marginal_terms(problem_.passes, fitting.network, fitting.parts, all), kColumnsKept)) {
+             marginal_terms(*fitting.passes, fitting.network, fitting.parts, all), kColumnsKept)) {
       candidates.columns.push_back(all[i]);
     }
   }
@@ -62,21 +63,63 @@ Candidates Screening::columns_and_nodes(const Fitting& fitting, Index most_nodes
   }
   for (const Input& input : network.inputs) in_use.push_back(input.column);
   Candidates candidates = columns(fitting);
+  // A shortlist needs fewer rows than a decision does. Of classes, only doubtful rows count.
+  Passes& passes = *fitting.passes;
+  const double rows = problem_.objective.link() == Link::logit
+                          ? std::min(fitting.loss, fitting.weight)
+                          : fitting.weight;
+  passes.share =
+      std::max(K(SCREENSHARE, 0.2), (stuck ? K(STUCKROWS, 1e9) : K(SCREENROWS, 1e9)) / rows);
+  passes.share = std::min(passes.share, 1.0);
+  ++passes.turn;
   candidates.pairs = best_pairs(fitting, in_use);
   if (!smooth_ && !candidates.pairs.empty()) {
     const PairFit best = candidates.pairs[0];
     for (const Source alone : {best.p, best.q})
       candidates.pairs.push_back({alone, alone, 0, 0, {}});
   }
-  if (stuck && candidates.form != NodeForm::linear && problem_.options.max_layers > 1)
+  if (problem_.options.max_layers > 1) add_contrast(fitting, candidates);
+  if (K(TRIPLES, 1) && network.nodes.size() < K(TRIPLESIZE, 999) && stuck &&
+      candidates.form != NodeForm::linear && problem_.options.max_layers > 1)
     add_triples(fitting, candidates);
   if (smooth_) candidates.shapes = promising_shapes(fitting, in_use, candidates.form, random_);
   const Index deepest = depth.empty() ? 0 : *std::max_element(depth.begin(), depth.end());
-  if (deepest + most_nodes < problem_.options.max_layers) {
+  if (K(SPLICES, 1) && deepest + most_nodes < problem_.options.max_layers) {
     add_new(in_use, promising_.empty() ? problem_.scaling.varying : promising_);
     candidates.splices = promising_splices(fitting, in_use);
   }
+  passes.share = 1;
   return candidates;
+}
+
+// Two weights far above the target's spread mean that it follows the difference of two collinear
+// columns. It may do so along a curve, which no quadratic in the two would show in single
+// precision.
+void Screening::add_contrast(const Fitting& fitting, Candidates& candidates) const {
+  std::vector<Input> inputs = fitting.network.inputs;
+  if (inputs.size() < 2) return;
+  std::partial_sort(
+      inputs.begin(), inputs.begin() + 2, inputs.end(),
+      [](const Input& a, const Input& b) { return std::abs(a.weight) > std::abs(b.weight); });
+  const double least = problem_.objective.link() == Link::logit ? 50 : 5;
+  if (std::abs(inputs[1].weight) < least) return;
+  inputs.resize(2);
+  const Outputs values = fitting.passes->outputs({inputs, {}, 0}, fitting.parts);
+  const double mean = std::transform_reduce(values.values.begin(), values.values.end(),
+                                            values.weights.begin(), 0.0) /
+                      fitting.weight;
+  double variance = 0;
+  for (std::size_t row = 0; row < values.values.size(); ++row)
+    variance += values.weights[row] * std::pow(values.values[row] - mean, 2) / fitting.weight;
+  const double factor = 0.5 / std::sqrt(variance);
+  if (!(factor * std::abs(inputs[1].weight) > 2)) return;
+  const Source contrast = ~Index(candidates.base.nodes.size());
+  Node& helper = add_node(candidates.base, inputs[0].column, inputs[1].column);
+  helper.a[0] = kAlmostZero - factor * mean;
+  helper.a[1] = factor * inputs[0].weight;
+  helper.a[2] = factor * inputs[1].weight;
+  helper.smooth = smooth_;
+  candidates.pairs.push_back({contrast, contrast, 0, 0, {}});
 }
 
 void Screening::add_triples(const Fitting& fitting, Candidates& candidates) const {
@@ -120,7 +163,8 @@ std::vector<PairFit> Screening::best_pairs(const Fitting& fitting,
   query.first.weights[kPress] = 1;
   query.resolve_collinear = false;
   // Scores are per unit of curvature, of which a row of the logistic loss has about a tenth.
-  const double per_row = problem_.options.loss == Loss::squared ? fitting.weight : fitting.loss / 6;
+  const double per_row =
+      problem_.objective.link() == Link::logit ? fitting.loss / 6 : fitting.weight;
   const double price =
       price_of_column(fitting.network.inputs.size(), varying.size(), fitting.noise()) *
       fitting.noise() / per_row;
@@ -133,12 +177,12 @@ std::vector<PairFit> Screening::best_pairs(const Fitting& fitting,
   const bool first_of_wide = promising_.empty() && varying.size() > 2 * kPromisingColumns;
   std::vector<PairFit> pairs;
   std::map<Source, int> appearances;
-  for (const PairFit& pair : search_pairs(problem_.passes, fitting.network, query)) {
+  for (const PairFit& pair : search_pairs(*fitting.passes, fitting.network, query)) {
     for (const Source source : {pair.p, pair.q}) {
       if (first_of_wide && promising_.size() < kPromisingColumns && !contains(promising_, source))
         promising_.push_back(source);
     }
-    if (pairs.size() >= problem_.options.beam_width) continue;
+    if (pairs.size() >= K(BEAM, 1) * problem_.options.beam_width) continue;
     if (std::max(appearances[pair.p], appearances[pair.q]) >= kMostAppearances) continue;
     ++appearances[pair.p];
     ++appearances[pair.q];

@@ -9,7 +9,7 @@ namespace fewfit::gmdh {
 
 class Screening {
  public:
-  Screening(Problem& problem, bool smooth)
+  Screening(const Problem& problem, bool smooth)
       : problem_(problem), smooth_(smooth), random_(problem.options.seed) {}
 
   Candidates columns(const Fitting& fitting) const;
@@ -17,9 +17,10 @@ class Screening {
 
  private:
   std::vector<PairFit> best_pairs(const Fitting& fitting, const std::vector<Source>& in_use);
+  void add_contrast(const Fitting& fitting, Candidates& candidates) const;
   void add_triples(const Fitting& fitting, Candidates& candidates) const;
 
-  Problem& problem_;
+  const Problem& problem_;
   bool smooth_;
   Random random_;
   // On a wide table only the first round pairs all columns. These did best in it.

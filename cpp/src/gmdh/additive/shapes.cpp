@@ -33,7 +33,10 @@ std::vector<ShapedNode> draw_shapes(const Fitting& fitting, const std::vector<So
     return input ? sources[first_input + random.below(sources.size() - first_input)]
                  : sources[random.below(sources.size())];
   };
-  std::vector<ShapedNode> shapes(kDraws);
+  std::vector<ShapedNode> shapes(K(DRAWS, kDraws));
+  const std::vector<int> directions = fitting.constraints->slot_directions(network);
+  const double hinges = K(HINGE, 0), alone = K(ALONE, 0), sharp0 = K(SHARP0, 3),
+               sharp1 = K(SHARP1, 4), bumps = K(BUMPS, .2), sharpalone = K(SHARPALONE, 1);
   for (ShapedNode& shape : shapes) {
     const Index row =
         std::lower_bound(running.begin(), running.end() - 1, random.uniform() * running.back()) -
@@ -42,15 +45,29 @@ std::vector<ShapedNode> draw_shapes(const Fitting& fitting, const std::vector<So
     shape.q = draw_source();
     const double p = at.values[slot_of(network, shape.p) * at.stride + row];
     const double q = at.values[slot_of(network, shape.q) * at.stride + row];
-    const double sharpness = 3 * std::pow(4, random.uniform());
+    const double sharpness = sharp0 * std::pow(sharp1, random.uniform());
+    const int along_p = directions[slot_of(network, shape.p)];
+    const int along_q = directions[slot_of(network, shape.q)];
+    if (random.uniform() < alone) {
+      shape.q = shape.p;
+      shape.hinge = random.uniform() < hinges;
+      shape.a[1] = shape.hinge ? (random.uniform() < .5 ? -1 : 1)
+                               : sharpness * std::pow(sharpalone, random.uniform());
+      if (along_p != 0) shape.a[1] = along_p * std::abs(shape.a[1]);
+      shape.a[0] = kAlmostZero - shape.a[1] * p;
+      continue;
+    }
     const double angle = 6.283185307179586 * random.uniform();
     // Half lie along one source alone.
     const double tilt = random.uniform() < 0.5 ? 0.05 : 1;
-    const double u = sharpness * (tilt < 1 ? 1 : std::cos(angle));
-    const double v = sharpness * tilt * std::sin(angle);
+    const auto directed = [](double slope, int direction) {
+      return direction == 0 ? slope : direction * std::abs(slope);
+    };
+    const double u = directed(sharpness * (tilt < 1 ? 1 : std::cos(angle)), along_p);
+    const double v = directed(sharpness * tilt * std::sin(angle), along_q);
     double* a = shape.a;
     // A fifth are bumps round the row, and the rest steps through it.
-    if (form == NodeForm::quadratic && random.uniform() < 0.2) {
+    if (form == NodeForm::quadratic && along_p == 0 && along_q == 0 && random.uniform() < bumps) {
       a[4] = -u * u * 0.5;
       a[5] = -v * v * 0.5;
       a[1] = -2 * a[4] * p;
@@ -114,15 +131,21 @@ std::vector<ShapedNode> promising_shapes(const Fitting& fitting, const std::vect
     drawn.push_back(~Index(network.nodes.size()));
     Node& node = add_node(network, shape.p, shape.q);
     std::copy_n(shape.a, kTerms, node.a);
-    node.smooth = true;
+    node.smooth = !shape.hinge;
+    if (shape.hinge) node.low = 0;
   }
   Passes& passes = *fitting.passes;
   std::vector<MarginalTerm> found = marginal_terms(passes, network, fitting.parts, drawn);
-  const std::vector<double> shares =
-      novel_shares(passes, network, passes.rows.blocks(fitting.parts)[0], drawn.size());
-  for (std::size_t i = 0; i < found.size(); ++i) found[i].scatter *= shares[i];
+  const std::vector<double> shares = novel_shares(
+      passes, network, passes.blocks(fitting.parts)[0].slice(0, K(NOVELROWS, 768)), drawn.size());
+  const std::vector<int> directions = fitting.constraints->slot_directions(network);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    found[i].scatter *= shares[i];
+    if (directions[directions.size() - found.size() + i] * found[i].covariance < 0)
+      found[i].covariance = 0;
+  }
   std::vector<ShapedNode> best;
-  for (const Index i : best_terms(found, kKept)) best.push_back(shapes[i]);
+  for (const Index i : best_terms(found, K(SHAPES, kKept))) best.push_back(shapes[i]);
   return best;
 }
 

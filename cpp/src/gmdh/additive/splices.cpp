@@ -78,11 +78,18 @@ std::vector<Splice> promising_splices(const Fitting& fitting, const std::vector<
   const Index count = sources.size() + 1;
   if (edges == 0) return {};
   const std::vector<double> sums =
-      sum_blocks(passes.rows.blocks(fitting.parts), kSums * edges * count, passes.team,
+      sum_blocks(passes.blocks(fitting.parts), kSums * edges * count, passes.team,
                  [&](const Block& block, int worker, double* to) {
                    (passes.precise ? add_sums<double> : add_sums<float>)(passes, network, sources,
                                                                          block, worker, to);
                  });
+  const Constraints& constraints = *fitting.constraints;
+  const std::vector<int> directions = constraints.slot_directions(network);
+  const auto is_directed = [&](Source source) {
+    return (source < 0 ? directions[network.inputs.size() + ~source]
+                       : constraints.direction(source)) != 0;
+  };
+  const double noise = fitting.noise();
   std::vector<std::pair<double, Splice>> ranked;
   for (Index edge = 0; edge < edges; ++edge) {
     const auto sum = [&](Sum kind, Index j) { return sums[(kind * count + j) * edges + edge]; };
@@ -92,12 +99,14 @@ std::vector<Splice> promising_splices(const Fitting& fitting, const std::vector<
     std::pair<double, Splice> best{0, {}};
     for (Index j = 0; j + 1 < count; ++j) {
       const bool later = sources[j] < 0 && ~sources[j] >= reader;
-      if (later || sources[j] == source_of(network, edge % 2 == 0 ? node.p : node.q)) continue;
+      const Index input = edge % 2 == 0 ? node.p : node.q;
+      if (later || sources[j] == source_of(network, input)) continue;
+      // A splice must leave the direction of its connection as it is, and a node can only rise.
+      if (directions[input] < 0 || (directions[input] == 0 && is_directed(sources[j]))) continue;
       const double mean = sum(kWithSource, j) / weight;
       const double covariance = sum(kWithResidual, j) - mean * sum(kWithResidual, count - 1);
-      const double gain =
-          covariance * covariance /
-          (sum(kWithSquare, j) - mean * mean * weight + 1e-3 * weight + fitting.noise());
+      const double gain = covariance * covariance /
+                          (sum(kWithSquare, j) - mean * mean * weight + 1e-3 * weight + noise);
       if (gain > best.first) best = {gain, {reader, edge % 2 == 0, sources[j]}};
     }
     if (best.first > 0) ranked.push_back(best);
@@ -105,7 +114,7 @@ std::vector<Splice> promising_splices(const Fitting& fitting, const std::vector<
   std::stable_sort(ranked.begin(), ranked.end(),
                    [](const auto& a, const auto& b) { return a.first > b.first; });
   std::vector<Splice> splices;
-  for (Index i = 0; i < std::min<Index>(ranked.size(), kKept); ++i)
+  for (Index i = 0; i < std::min<Index>(ranked.size(), K(SPLICES, kKept)); ++i)
     splices.push_back(ranked[i].second);
   return splices;
 }

@@ -66,7 +66,7 @@ std::vector<Triple> promising_triples(const Fitting& fitting, std::vector<Index>
     length += 2 * (count - anchors) * (count - anchors);
   Passes& passes = *fitting.passes;
   const std::vector<double> sums =
-      sum_blocks(passes.rows.blocks(fitting.parts), length, passes.team,
+      sum_blocks(passes.blocks(fitting.parts), length, passes.team,
                  [&](const Block& block, int worker, double* to) {
                    add_sums(fitting, columns, anchors, block, worker, to);
                  });

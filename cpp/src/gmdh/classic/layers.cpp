@@ -21,7 +21,7 @@ class Layers {
       : problem_(problem),
         options_(problem.options),
         criteria_(options_),
-        passes_(problem.rows, Loss::squared, problem.passes.team) {
+        passes_(problem.rows, Objective(), problem.passes.team) {
     // A node fitted on every fold has seen them all. So the last split's test rows are kept out of
     // the search, and only decide when to stop.
     const Index last = problem.splits.count() - 1;
@@ -202,9 +202,9 @@ class Layers {
 };
 
 Network refined(Problem& problem, Network network, const Parts& parts, int rounds) {
-  Fitting fitting(problem.passes, parts, std::move(network));
+  Fitting fitting(problem.passes, problem.constraints, parts, std::move(network));
   fitting.loosen();
-  fitting.refine(rounds);
+  fitting.refine(rounds, 40);
   return fitting.network;
 }
 
@@ -217,7 +217,7 @@ Path search_layers(Problem& problem) {
                                                : options.criteria.back().weights[kCost] /
                                                      std::max<Index>(1, options.max_nodes);
   const auto stage_of = [&](const Network& network) {
-    Stage stage = judge(problem, network, layers.training, layers.testing);
+    Stage stage = judge(problem, problem.passes, network, layers.training, layers.testing);
     stage.estimate += cost * stage.size;
     return stage;
   };

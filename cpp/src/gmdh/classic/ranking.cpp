@@ -55,10 +55,17 @@ double press_excess(Passes& passes, const Network& network, const std::vector<In
 }
 
 Network calibrated(Problem& problem, Network network, const Parts& parts) {
-  if (problem.options.loss == Loss::squared) return network;
+  Objective& objective = problem.passes.objective;
+  if (objective.quadratic()) return network;
+  if (objective.robust()) {
+    const Outputs now = problem.passes.outputs(network, parts);
+    objective.adapt(now.values, now.y, now.weights);
+  }
+  // The scaled target at which the link is 0.
+  const double origin = invert_link(objective.link(), 0);
   const auto stretched = [&](const std::vector<double>& line) {
     Network result = network;
-    result.bias = line[0] + line[1] * (network.bias - 0.5);
+    result.bias = line[0] + line[1] * (network.bias - origin);
     for (Input& input : result.inputs) input.weight *= line[1];
     for (Node& node : result.nodes) node.weight *= line[1];
     return result;
@@ -66,7 +73,7 @@ Network calibrated(Problem& problem, Network network, const Parts& parts) {
   // The equations for the bias and all weights are projected onto the line's two unknowns.
   const std::vector<Index> free = output_coefficients(network);
   std::vector<double> slope = get_coefficients(network, free);
-  slope[0] -= 0.5;
+  slope[0] -= origin;
   const Index size = free.size();
   const DescentProblem descent{
       [&](const auto& line) {
@@ -82,7 +89,7 @@ Network calibrated(Problem& problem, Network network, const Parts& parts) {
       },
       [&](const auto& line) { return problem.passes.loss(stretched(line), parts); },
       {1e-3, 0.02}};
-  std::vector<double> line = {0, 4};
+  std::vector<double> line = {0, objective.link() == Link::logit ? 4.0 : 1.0};
   levenberg_marquardt(descent, {12, 1e-5, 1e-6}, line);
   return stretched(line);
 }

@@ -25,7 +25,7 @@ struct Criteria {
 double press_excess(Passes& passes, const Network& network, const std::vector<Index>& free,
                     const Parts& parts);
 
-// A network fitted to a 0/1 target by least squares, with its output turned into log-odds.
+// A network fitted by least squares, with its output shifted and stretched to suit the true loss.
 Network calibrated(Problem& problem, Network network, const Parts& parts);
 
 }  // namespace fewfit::gmdh

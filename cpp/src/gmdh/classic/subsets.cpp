@@ -38,7 +38,7 @@ class Subsets {
       : problem_(problem),
         options_(problem.options),
         criteria_(options_),
-        passes_(problem.rows, Loss::squared, problem.passes.team) {
+        passes_(problem.rows, Objective(), problem.passes.team) {
     list_terms();
     const Index size = numbers_.size();
     require(problem.splits.parts * size * size <= 50'000'000, "too many terms for this many folds");
@@ -197,7 +197,7 @@ std::vector<Subset> best_of_longer(Subsets& subsets, const std::vector<Subset>& 
 
 // Only the bias and the weights are fitted, so that a product stays a product.
 Network refitted(Problem& problem, Network network, const Parts& parts) {
-  Fitting fitting(problem.passes, parts, std::move(network));
+  Fitting fitting(problem.passes, problem.constraints, parts, std::move(network));
   fitting.loosen();
   fitting.refit_output();
   return fitting.network;
@@ -216,9 +216,10 @@ Path search_subsets(Problem& problem) {
     const Network network = calibrated(problem, subsets.network_of(beam[0]), subsets.fitted_on);
     // Held-out errors come from the last split, with the terms fitted to its training rows alone.
     const Parts training = problem.splits.training(problem.splits.count() - 1);
-    Stage stage = judge(
-        problem, training == subsets.fitted_on ? network : refitted(problem, network, training),
-        training, problem.splits.testing(problem.splits.count() - 1));
+    Stage stage =
+        judge(problem, problem.passes,
+              training == subsets.fitted_on ? network : refitted(problem, network, training),
+              training, problem.splits.testing(problem.splits.count() - 1));
     stage.network = network;
     stage.size = size;
     path.stages.push_back(std::move(stage));

@@ -19,7 +19,9 @@ Index block_count(Index rows) {
   return rows <= 128 ? Index(rows > 0) : 2 * divide_up(rows, 2 * kBlockRows);
 }
 
-void fill(const Block& block, const Data& data, const std::vector<Index>& columns) {
+template <class T>
+void fill(const Block& block, const Data& data, MatrixView<T> x,
+          const std::vector<Index>& columns) {
   for (Index row = 0; row < block.length; ++row) {
     const bool real = row < block.rows;
     block.y[row] = real ? data.y[block.origins[row]] : 0;
@@ -29,13 +31,13 @@ void fill(const Block& block, const Data& data, const std::vector<Index>& column
   constexpr Index kLine = 8;
   double zero_if_finite[kLine] = {};
   for (Index first = 0; first < block.length && !columns.empty(); first += kLine) {
-    const double* from[kLine];
+    const T* from[kLine];
     for (Index i = 0; i < kLine; ++i) {
-      from[i] = &data.x(block.origins[std::min(first + i, block.rows - 1)], 0);
+      from[i] = &x(block.origins[std::min(first + i, block.rows - 1)], 0);
     }
     for (std::size_t j = 0; j < columns.size(); ++j) {
       double* to = block.column(j) + first;
-      const Index offset = columns[j] * data.x.col_stride;
+      const Index offset = columns[j] * x.col_stride;
       for (Index i = 0; i < kLine; ++i) {
         to[i] = from[i][offset];
         zero_if_finite[i] += 0 * to[i];
@@ -45,7 +47,7 @@ void fill(const Block& block, const Data& data, const std::vector<Index>& column
   if (std::accumulate(zero_if_finite, zero_if_finite + kLine, 0.0) == 0) return;
   for (Index row = 0; row < block.rows; ++row) {
     for (const Index j : columns) {
-      require(std::isfinite(data.x(block.origins[row], j)), "column ", j, " is not finite in row ",
+      require(std::isfinite(x(block.origins[row], j)), "column ", j, " is not finite in row ",
               block.origins[row]);
     }
   }
@@ -81,7 +83,9 @@ Rows::Rows(const Data& data, const std::vector<Index>& columns,
     block.y = std::exchange(values, values + (columns_ + spare + 2) * block.stride);
     block.origins = std::exchange(origins, origins + block.rows);
   }
-  team.for_each(blocks_.size(), [&](Index b, int /*worker*/) { fill(blocks_[b], data, columns); });
+  team.for_each(blocks_.size(), [&](Index b, int /*worker*/) {
+    std::visit([&](auto x) { fill(blocks_[b], data, x, columns); }, data.x.view);
+  });
 }
 
 std::vector<Block> Rows::blocks(const Parts& parts) const {

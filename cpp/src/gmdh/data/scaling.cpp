@@ -75,25 +75,6 @@ Shape shape_of(const Rows& rows, Index column, Input input) {
   return {input, !two_valued && fourth > kHeavyKurtosis * variance * variance};
 }
 
-double median(std::vector<double>& values) {
-  const auto middle = values.begin() + values.size() / 2;
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
-// The distance from the median beyond which values are gross outliers: a few, set off by a gap.
-double outlier_limit(std::vector<double>& distances) {
-  const Index count = distances.size();
-  const Index few = std::min(count / 10, std::max<Index>(5, count / 50));
-  const auto first = distances.end() - few - 1;
-  std::nth_element(distances.begin(), first, distances.end());
-  std::sort(first, distances.end());
-  const auto gap = std::adjacent_find(first, distances.end(), [](double inner, double outer) {
-    return outer > kOutlierGap * inner;
-  });
-  return gap == distances.end() ? kUnbounded : *gap;
-}
-
 Shape robust_shape(const Rows& rows, Index column, Shape shape, bool compress,
                    std::vector<Index>& outliers) {
   std::vector<double> values;
@@ -104,7 +85,9 @@ Shape robust_shape(const Rows& rows, Index column, Shape shape, bool compress,
   for (double& value : values) value = std::abs(value - middle);
   values.erase(std::remove(values.begin(), values.end(), 0.0), values.end());
   if (values.empty()) return shape;
-  const double limit = outlier_limit(values);
+  const Index count = values.size();
+  const double limit =
+      outlier_limit(values, std::min(count / 10, std::max<Index>(5, count / 50)), kOutlierGap);
   if (limit < kUnbounded) {
     Input inner = shape.input;
     inner.low = inner.high = middle;
@@ -161,9 +144,43 @@ void exclude_outliers(const Rows& rows, const Scaling& scaling) {
   normalise_weights(rows);
 }
 
+// Under a logarithmic link a target is only divided by its mean, and log-odds need nothing.
+void scale_target(const Rows& rows, const Objective& objective, Scaling& scaling) {
+  Input& target = scaling.target;
+  if (objective.link() == Link::logit) return;
+  if (objective.link() == Link::identity) {
+    target = shape_of(rows, kTargetColumn, {}).input;
+    scaling.output_shift = target.centre;
+    scaling.output_factor = target.spread;
+    return;
+  }
+  double mean = 0;
+  for (const Block& block : rows.blocks()) {
+    for (Index row = 0; row < block.rows; ++row)
+      mean += block.weights()[row] * (block.y[row] / rows.count());
+  }
+  target.spread = mean > 1e-300 ? mean : 1;
+  scaling.output_shift = std::log(target.spread);
+}
+
 }  // namespace
 
-Scaling standardise(const Rows& rows, Loss loss, bool compress, Team& team) {
+double median(std::vector<double>& values) {
+  const auto middle = values.begin() + values.size() / 2;
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
+double outlier_limit(std::vector<double>& distances, Index few, double gap) {
+  const auto first = distances.end() - few - 1;
+  std::nth_element(distances.begin(), first, distances.end());
+  std::sort(first, distances.end());
+  const auto last_inside = std::adjacent_find(
+      first, distances.end(), [&](double inner, double outer) { return outer > gap * inner; });
+  return last_inside == distances.end() ? kUnbounded : *last_inside;
+}
+
+Scaling standardise(const Rows& rows, const Objective& objective, bool compress, Team& team) {
   const auto& kernel = active<kernels::NetworkKernels>();
   const auto apply = [&](const Input& input, Index column) {
     for (const Block& block : rows.blocks()) {
@@ -186,10 +203,8 @@ Scaling standardise(const Rows& rows, Loss loss, bool compress, Team& team) {
     scaling.heavy_tails |= shape.heavy;
   }
   exclude_outliers(rows, scaling);
-  if (loss == Loss::squared) {
-    scaling.target = shape_of(rows, kTargetColumn, {}).input;
-    apply(scaling.target, kTargetColumn);
-  }
+  scale_target(rows, objective, scaling);
+  apply(scaling.target, kTargetColumn);
   return scaling;
 }
 

@@ -34,9 +34,10 @@ Validation gathered(const std::vector<Index>& rows, const std::vector<Index>& pa
 // Positions in `rows`, by rising target, near enough: counted into bins, each in random order.
 std::vector<Index> order_by_target(const std::vector<Index>& rows, Span<double> y, Random& random) {
   constexpr Index kBins = 256;
-  const auto [low, high] = std::minmax_element(y.begin(), y.end());
-  const double width = *high / kBins - *low / kBins;
-  const auto bin = [&, lowest = *low](Index i) {
+  const auto [low, high] =
+      std::minmax_element(rows.begin(), rows.end(), [&](Index a, Index b) { return y[a] < y[b]; });
+  const double width = y[*high] / kBins - y[*low] / kBins;
+  const auto bin = [&, lowest = y[*low]](Index i) {
     const double position = (y[rows[i]] - lowest) / width;
     return position < kBins ? static_cast<Index>(position) : kBins - 1;
   };
@@ -145,7 +146,9 @@ Validation plan_validation(const std::vector<Index>& rows, const Data& data,
   // A fifth of few rows is too noisy a judge, and with few columns folds cost little. The classic
   // methods get theirs from one pass, and would otherwise stop by the rows that chose their nodes.
   const bool folds =
-      options.method != Method::additive || (rows.size() <= 500 && data.x.cols <= 200);
+      options.method != Method::additive ||
+      (rows.size() <= (std::getenv("FOLDROWS") ? std::atoi(std::getenv("FOLDROWS")) : 500) &&
+       data.x.cols <= 200);
   return at_random(rows, data.y, folds ? 5 : 0, 0.2, options.seed);
 }
 

@@ -7,12 +7,13 @@
 #include <vector>
 
 #include "fewfit/gmdh.hpp"
+#include "gmdh/data/matrix.hpp"
 #include "kernels/criteria.hpp"
 
 namespace fewfit::gmdh {
 
 struct Data {
-  MatrixView<double> x;
+  Matrix x;
   Span<double> y;
   Span<double> weights;
 };

@@ -132,7 +132,7 @@ Network compacted(Network network) {
     renumbered[slot] = kept.inputs.size() + kept.nodes.size();
     if (slot < inputs) {
       const Input& input = network.inputs[slot];
-      if (needed[slot] || input.weight != 0) kept.inputs.push_back(input);
+      if (needed[slot] || input.weight != 0 || input.trend != 0) kept.inputs.push_back(input);
     } else if (needed[slot]) {
       Node& node = kept.nodes.emplace_back(network.nodes[slot - inputs]);
       node.p = renumbered[node.p];

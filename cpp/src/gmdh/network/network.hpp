@@ -1,10 +1,12 @@
 // Reading and editing a network's structure.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
 #include "fewfit/gmdh.hpp"
+#include "gmdh/data/matrix.hpp"
 #include "gmdh/network/node_math.hpp"
 #include "kernels/network.hpp"
 
@@ -16,9 +18,16 @@ inline double scaled(const Input& input, double x) {
   return input.compressed ? std::asinh(t) : t;
 }
 
+// A node's value where its polynomial is t.
+inline double bounded(const Node& node, double t) {
+  return node.smooth ? t / std::sqrt(1 + kSoftness * t * t) : std::clamp(t, node.low, node.high);
+}
+
+// A coefficient that changes nothing yet, but that refinement may adjust, unlike a zero.
+constexpr double kAlmostZero = 1e-9;
+
 // The output for some rows of x, on one thread.
-std::vector<double> predict_rows(Network network, MatrixView<double> x,
-                                 const std::vector<Index>& rows);
+std::vector<double> predict_rows(Network network, const Matrix& x, const std::vector<Index>& rows);
 
 // What a new node may read: column c of the rows is c, and node k is ~k. Unlike a slot, a source
 // keeps its number when the network gains an input.

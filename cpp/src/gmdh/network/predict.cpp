@@ -14,10 +14,8 @@ namespace {
 constexpr Index kTileRows = 128;
 constexpr Index kTaskRows = 64 * kTileRows;
 
-}  // namespace
-
-std::vector<double> predict(const Network& network, MatrixView<double> x,
-                            const Execution& execution) {
+template <class T>
+std::vector<double> outputs(const Network& network, MatrixView<T> x, const Execution& execution) {
   check(network, x.cols);
   const auto& kernel = active<kernels::NetworkKernels>();
   const kernels::Graph graph = graph_of(network);
@@ -37,7 +35,7 @@ std::vector<double> predict(const Network& network, MatrixView<double> x,
       for (Index slot = 0; slot < graph.input_count; ++slot) {
         const Input& input = network.inputs[slot];
         double* column = values.data() + slot * stride;
-        const double* from = &x(first, input.column);
+        const T* from = &x(first, input.column);
         for (Index row = 0; row < rows; ++row) column[row] = from[row * x.row_stride];
         kernel.scale_input(input, column, padded(rows), beyond);
       }
@@ -48,17 +46,8 @@ std::vector<double> predict(const Network& network, MatrixView<double> x,
   return predictions;
 }
 
-std::vector<double> predict_rows(Network network, MatrixView<double> x,
-                                 const std::vector<Index>& rows) {
-  std::vector<double> values;
-  for (Index slot = 0; slot < network.inputs.size(); ++slot) {
-    const Index column = std::exchange(network.inputs[slot].column, slot);
-    for (const Index row : rows) values.push_back(x(row, column));
-  }
-  return predict(network, column_major(values.data(), rows.size(), network.inputs.size()), {1, {}});
-}
-
-std::vector<double> column_ranges(MatrixView<double> x, Span<Index> columns) {
+template <class T>
+std::vector<double> ranges_of(MatrixView<T> x, Span<Index> columns) {
   std::vector<double> ranges;
   for (const Index column : columns) {
     require(column >= 0 && column < x.cols, "there is no column ", column);
@@ -69,14 +58,43 @@ std::vector<double> column_ranges(MatrixView<double> x, Span<Index> columns) {
     for (Index j = 0; j < columns.size(); ++j) {
       double low = ranges[2 * j], high = ranges[2 * j + 1];
       for (Index row = first; row < std::min(x.rows, first + kTileRows); ++row) {
-        low = std::min(low, x(row, columns[j]));
-        high = std::max(high, x(row, columns[j]));
+        low = std::min<double>(low, x(row, columns[j]));
+        high = std::max<double>(high, x(row, columns[j]));
       }
       ranges[2 * j] = low;
       ranges[2 * j + 1] = high;
     }
   }
   return ranges;
+}
+
+}  // namespace
+
+std::vector<double> predict(const Network& network, MatrixView<double> x,
+                            const Execution& execution) {
+  return outputs(network, x, execution);
+}
+
+std::vector<double> predict(const Network& network, MatrixView<float> x,
+                            const Execution& execution) {
+  return outputs(network, x, execution);
+}
+
+std::vector<double> predict_rows(Network network, const Matrix& x, const std::vector<Index>& rows) {
+  std::vector<double> values;
+  for (Index slot = 0; slot < network.inputs.size(); ++slot) {
+    const Index column = std::exchange(network.inputs[slot].column, slot);
+    for (const Index row : rows) values.push_back(x(row, column));
+  }
+  return predict(network, column_major(values.data(), rows.size(), network.inputs.size()), {1, {}});
+}
+
+std::vector<double> column_ranges(MatrixView<double> x, Span<Index> columns) {
+  return ranges_of(x, columns);
+}
+
+std::vector<double> column_ranges(MatrixView<float> x, Span<Index> columns) {
+  return ranges_of(x, columns);
 }
 
 }  // namespace fewfit::gmdh

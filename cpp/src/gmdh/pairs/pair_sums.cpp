@@ -34,7 +34,7 @@ PairSums::PairSums(Passes& passes, const Network& network, const Tile& tile, con
   };
   sums_.reserve(parts.size() * part_length_);
   for (const Index part : parts) {
-    const std::vector<Block> blocks = passes.rows.blocks({part});
+    const std::vector<Block> blocks = passes.blocks({part});
     if (worker < 0) {
       const std::vector<double> sums = sum_blocks(blocks, part_length_, passes.team, add_block);
       sums_.insert(sums_.end(), sums.begin(), sums.end());

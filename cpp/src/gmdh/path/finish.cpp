@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "gmdh/path/path.hpp"
+#include "gmdh/path/spikes.hpp"
 #include "gmdh/path/trends.hpp"
 #include "support/decimals.hpp"
 
@@ -40,41 +41,56 @@ void widen(Input& input, double share) {
 }
 
 void to_user_units(const Problem& problem, Network& network, double margin) {
-  const Input& target = problem.scaling.target;
+  const double factor = problem.scaling.output_factor;
+  // A trend in the logarithm would make the prediction grow exponentially.
+  const bool level = problem.objective.link() == Link::log;
   const bool bare = problem.options.bounds == Bounds::none;
   const std::vector<bool> read = read_by_nodes(network);
   for (Index slot = 0; slot < network.inputs.size(); ++slot) {
     Input& input = network.inputs[slot];
     const Input fitted = std::exchange(input, problem.scaling.inputs[input.column]);
-    input.weight = fitted.weight * target.spread;
-    input.trend = fitted.trend * target.spread;
+    input.weight = fitted.weight * factor;
+    input.trend = level ? 0 : fitted.trend * factor;
     const bool indicator = is_indicator(input);
     if (indicator) unscale_indicator(network, slot);
     if (!problem.scaling.outliers[input.column].empty() && !bare) continue;
-    if (bare || !read[slot]) {
+    if (bare || (!read[slot] && !level)) {
       // The linear part alone grows no faster than a trend would.
       input.low = -kUnbounded;
       input.high = kUnbounded;
       input.trend = 0;
-    } else if (!indicator && margin > 0) {
+    } else if (!indicator && margin > 0 && !problem.constraints.monotone()) {
       widen(input, margin);
     }
   }
   for (Node& node : network.nodes) {
-    node.weight *= target.spread;
+    node.weight *= factor;
+    if (node.high == kLooseBound) node.high = kUnbounded;
     if (node.smooth || bare) {
       node.low = -kUnbounded;
       node.high = kUnbounded;
     }
   }
-  network.bias = target.centre + network.bias * target.spread;
+  network.bias = problem.scaling.output_shift + network.bias * factor;
 }
 
-Network with_decimals(Network network, int decimals, int target_exponent) {
-  const int exponent = target_exponent - decimals;
+// For a network in the user's units.
+void enforce_constraints(const Problem& problem, Network& network, int decimals) {
+  if (!problem.constraints.monotone()) return;
+  Constraints constraints = problem.constraints;
+  // A ramp shares its column with an earlier input, and no node reads it.
+  for (auto input = network.inputs.rbegin(); input != network.inputs.rend(); ++input)
+    constraints.ranges[input->column] = {scaled(*input, input->low), scaled(*input, input->high)};
+  constraints.enforce(network, decimals);
+}
+
+Network with_decimals(const Problem& problem, Network network, int decimals) {
+  const int exponent = decimal_exponent(problem.scaling.output_factor) - decimals;
   network.bias = rounded(network.bias, exponent);
   for (Input& input : network.inputs) {
-    input.weight = rounded(input.weight, exponent);
+    const bool required = problem.constraints.is_required(input.column);
+    input.weight = rounded(
+        input.weight, required ? std::min(exponent, decimal_exponent(input.weight)) : exponent);
     input.trend = rounded(input.trend, decimal_exponent(input.trend) - decimals + 1);
   }
   for (Node& node : network.nodes) {
@@ -83,12 +99,14 @@ Network with_decimals(Network network, int decimals, int target_exponent) {
     node.low = rounded(node.low, -decimals);
     node.high = rounded(node.high, -decimals);
   }
+  enforce_constraints(problem, network, decimals);
   return compacted(network);
 }
 
 // With the fewest decimals that change the predictions by a trifle of their error, the printed
 // formula can be both short and exact.
-Network shortened(const Problem& problem, const Network& network, double error) {
+Network shortened(const Problem& problem, Network network, double error) {
+  enforce_constraints(problem, network, 12);
   constexpr Index kRows = 128;
   constexpr double kTrifle = 0.02;
   std::vector<Index> rows;
@@ -98,10 +116,10 @@ Network shortened(const Problem& problem, const Network& network, double error) 
     for (Index row = 0; row < block.rows; row += step) rows.push_back(block.origins[row]);
   }
   const std::vector<double> exact = predict_rows(network, problem.data.x, rows);
-  const double spread = problem.scaling.target.spread;
+  const double spread = problem.scaling.output_factor;
   const double allowed = std::max(kTrifle * error, 1e-11);
   for (int decimals = std::max(3, -decimal_exponent(allowed)); decimals < 15; ++decimals) {
-    Network candidate = with_decimals(network, decimals, decimal_exponent(spread));
+    Network candidate = with_decimals(problem, network, decimals);
     const std::vector<double> moved = predict_rows(candidate, problem.data.x, rows);
     double square = 0;
     for (std::size_t i = 0; i < rows.size(); ++i)
@@ -113,29 +131,49 @@ Network shortened(const Problem& problem, const Network& network, double error) 
 
 // Order statistics, taken so that each is a valid conformal bound (Vovk and others 2005).
 std::vector<double> error_quantiles(const Stage& stage, Index most, double spread) {
-  std::vector<double> squares;
-  const Index step = std::max<Index>(1, stage.losses.size() / (2 * most + 2));
-  for (Index row = 0; row < stage.losses.size(); row += step) {
-    squares.push_back(std::isnan(stage.losses[row]) ? kUnbounded : stage.losses[row]);
+  std::vector<double> errors;
+  const Index step = std::max<Index>(1, stage.errors.size() / (2 * most + 2));
+  for (Index row = 0; row < stage.errors.size(); row += step) {
+    errors.push_back(std::isnan(stage.errors[row]) ? kUnbounded : stage.errors[row]);
   }
-  std::sort(squares.begin(), squares.end());
-  const Index count = squares.size();
+  std::sort(errors.begin(), errors.end());
+  const Index count = errors.size();
   std::vector<double> quantiles(std::min(most, count));
   for (Index i = 0; i < quantiles.size(); ++i) {
     const Index rank = divide_up((i + 1) * (count + 1), quantiles.size() + 1);
-    quantiles[i] = spread * std::sqrt(squares[std::min(rank, count) - 1]);
+    quantiles[i] = spread * errors[std::min(rank, count) - 1];
   }
   return quantiles;
+}
+
+// The mean held-out loss, in the user's units.
+double score_of(Loss kind, double loss, double spread) {
+  switch (kind) {
+    case Loss::squared:
+      return spread * std::sqrt(loss);
+    case Loss::logistic:
+      return loss / 2;
+    case Loss::gamma:
+      return loss;
+    case Loss::quantile:
+      return spread * loss / 2;
+    default:
+      return spread * loss;
+  }
 }
 
 }  // namespace
 
 Fit finish(Problem& problem, Path path) {
   const Options& options = problem.options;
-  const bool squared = options.loss == Loss::squared;
+  const Objective& objective = problem.passes.objective;
   const double spread = problem.scaling.target.spread;
   const Slopes slopes(problem, path);
   Fit fit;
+  fit.loss = {options.loss, options.quantile, spread * objective.scale()};
+  for (Index column = 0; column < problem.scaling.outliers.size(); ++column) {
+    for (const Index row : problem.scaling.outliers[column]) fit.outliers.push_back({row, column});
+  }
   for (Index i = 0; i < path.stages.size(); ++i) {
     Stage& stage = path.stages[i];
     Network& network = stage.network;
@@ -143,13 +181,15 @@ Fit finish(Problem& problem, Path path) {
     problem.passes.clamp_nodes(network, problem.splits.all(), room);
     slopes.set_trends(network);
     to_user_units(problem, network, room);
-    fit_outlier_trends(problem, network);
-    if (options.refine) network = shortened(problem, network, std::sqrt(std::min(stage.loss, 1.0)));
+    if (options.bounds != Bounds::none)
+      fit_spikes(problem, network, objective.dispersion(stage.loss));
+    const double error = std::min(objective.robust() ? stage.loss : std::sqrt(stage.loss), 1.0);
+    if (options.refine) network = shortened(problem, network, error);
     Step step{network,
               by_terms(options) ? stage.size : Index(network.nodes.size()),
-              squared ? spread * std::sqrt(stage.loss) : stage.loss / 2,
+              score_of(options.loss, stage.loss, spread),
               {}};
-    if (squared)
+    if (objective.link() != Link::logit)
       step.error_quantiles = error_quantiles(
           stage, i == path.chosen ? kQuantilesOfChosen : kQuantilesOfOthers, spread);
     // Pruning may have taken the chosen network down to an earlier size, and then it replaces

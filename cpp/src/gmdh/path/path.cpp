@@ -13,6 +13,25 @@ std::vector<Index> every_column(const Data& data) {
   return columns;
 }
 
+Objective scoring_for(const Objective& objective, const Options& options) {
+  if (!objective.robust()) return objective;
+  Objective pinball(Loss::quantile, options.loss == Loss::quantile ? options.quantile : 0.5);
+  pinball.set_scale(1e-12);
+  return pinball;
+}
+
+Constraints constraints_of(const Options& options, const Scaling& scaling) {
+  Constraints constraints;
+  if (is_monotone(options)) {
+    constraints.directions = options.monotone;
+    for (const Input& input : scaling.inputs)
+      constraints.ranges.push_back({scaled(input, input.low), scaled(input, input.high)});
+  }
+  if (!options.required.empty()) constraints.required.resize(scaling.inputs.size());
+  for (const Index column : options.required) constraints.required[column] = true;
+  return constraints;
+}
+
 }  // namespace
 
 Problem::Problem(const Data& data, const Validation& validation, const Options& options,
@@ -20,10 +39,13 @@ Problem::Problem(const Data& data, const Validation& validation, const Options& 
     : data(data),
       splits(validation.splits),
       options(options),
+      objective(options.loss, options.quantile),
+      scoring(scoring_for(objective, options)),
       rows(data, every_column(data), validation.rows, team,
            stores_beam(options) ? options.beam_width : 0),
-      scaling(standardise(rows, options.loss, compress, team)),
-      passes(rows, options.loss, team) {}
+      scaling(standardise(rows, objective, compress, team)),
+      constraints(constraints_of(options, scaling)),
+      passes(rows, objective, team) {}
 
 double margin(const Options& options, const Network& network, double loss) {
   if (!options.refine) return 0;
@@ -38,14 +60,25 @@ double margin(const Options& options, const Network& network, double loss) {
   return law ? 1 : 0.1;
 }
 
-Stage judge(Problem& problem, const Network& network, const Parts& training, const Parts& testing) {
+Stage judge(const Problem& problem, Passes& passes, const Network& network, const Parts& training,
+            const Parts& testing) {
   Stage stage;
   stage.size = network.nodes.size();
   const auto try_margin = [&](double share) {
     stage.network = network;
-    if (problem.options.bounds != Bounds::none)
-      problem.passes.clamp_nodes(stage.network, training, share);
-    std::tie(stage.losses, stage.weights) = problem.passes.row_losses(stage.network, testing);
+    if (problem.options.bounds != Bounds::none) passes.clamp_nodes(stage.network, training, share);
+    Outputs held_out = passes.outputs(stage.network, testing);
+    stage.weights = std::move(held_out.weights);
+    stage.losses = stage.errors = held_out.y;
+    const Link link = problem.scoring.link();
+    for (std::size_t row = 0; row < held_out.y.size(); ++row) {
+      const double error = stage.errors[row] =
+          std::abs(held_out.y[row] - invert_link(link, held_out.values[row]));
+      stage.losses[row] =
+          problem.scoring.quadratic()
+              ? error * error
+              : problem.scoring.evaluate(&held_out.values[row], &held_out.y[row], nullptr, 1);
+    }
     stage.loss = std::transform_reduce(stage.losses.begin(), stage.losses.end(),
                                        stage.weights.begin(), 0.0) /
                  std::reduce(stage.weights.begin(), stage.weights.end());

@@ -7,7 +7,6 @@
 #include "gmdh/refinement/sweep.hpp"
 #include "kernels/gram.hpp"
 #include "support/isa.hpp"
-#include "support/linalg.hpp"
 
 namespace fewfit::gmdh {
 namespace {
@@ -25,7 +24,7 @@ Slopes::Slopes(Problem& problem, const Path& path) : inputs_(problem.scaling.inp
   for (auto& [column, place] : places_)
     place = std::exchange(count, count + 1 + inputs_[column].compressed);
   // The log-odds rise four times as fast as an even chance does.
-  const double unit = problem.options.loss == Loss::logistic ? 4 : 1;
+  const double unit = problem.objective.link() == Link::logit ? 4 : 1;
   const Index size = count + 1;
   const auto add_block = [&](const Block& block, int /*worker*/, double* sums) {
     AlignedVector<double> terms(size * block.stride);
@@ -67,12 +66,15 @@ double Slopes::far_slope(Index column, double curved, double straight) const {
 
 void Slopes::set_trends(Network& network) const {
   Group kept = {0};
+  std::vector<double> right = right_;
   for (const Input& input : network.inputs) {
     kept.push_back(places_.at(input.column));
+    // Where the rows say little, as of two collinear columns, the network's own weight goes on.
+    right[kept.back()] += kRidge * gram_[0] * input.weight;
     if (inputs_[input.column].compressed) kept.push_back(kept.back() + 1);
   }
   std::sort(kept.begin(), kept.end());
-  std::vector<double> slopes = solve_part(gram_, right_, kept);
+  std::vector<double> slopes = solve_part(gram_, right, kept);
   slopes.resize(kept.size(), 0.0);
   for (Input& input : network.inputs) {
     const Index i =
@@ -81,34 +83,6 @@ void Slopes::set_trends(Network& network) const {
                       ? far_slope(input.column, slopes[i], slopes[i + 1])
                       : slopes[i];
   }
-}
-
-void fit_outlier_trends(const Problem& problem, Network& network) {
-  std::vector<Input*> inputs;
-  std::vector<Index> rows;
-  for (Input& input : network.inputs) {
-    const std::vector<Index>& outliers = problem.scaling.outliers[input.column];
-    if (outliers.empty() || std::isinf(input.low)) continue;
-    input.trend = 0;
-    inputs.push_back(&input);
-    rows.insert(rows.end(), outliers.begin(), outliers.end());
-  }
-  if (rows.empty() || problem.options.loss == Loss::logistic) return;
-  std::vector<double> residuals = predict_rows(network, problem.data.x, rows);
-  for (std::size_t i = 0; i < rows.size(); ++i)
-    residuals[i] = problem.data.y[rows[i]] - residuals[i];
-  std::vector<double> excess;
-  for (const Input* input : inputs) {
-    Network alone{{*input}, {}, 0};
-    alone.inputs[0].weight = 0;
-    alone.inputs[0].trend = 1;
-    const std::vector<double> column = predict_rows(alone, problem.data.x, rows);
-    excess.insert(excess.end(), column.begin(), column.end());
-  }
-  const std::vector<double> trends = least_squares(
-      column_major(excess.data(), rows.size(), inputs.size()), residuals.data(), 1e-2);
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    inputs[i]->trend = std::isfinite(trends[i]) ? trends[i] : 0;
 }
 
 }  // namespace fewfit::gmdh

@@ -27,7 +27,4 @@ class Slopes {
   std::vector<double> gram_, right_;
 };
 
-// A column's gross outliers show whether the target follows it out there. In the user's units.
-void fit_outlier_trends(const Problem& problem, Network& network);
-
 }  // namespace fewfit::gmdh

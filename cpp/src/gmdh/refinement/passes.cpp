@@ -29,9 +29,8 @@ Evaluated<T> Passes::evaluate(const Network& network, const Block& block, int wo
     math.convert(block.column(network.inputs[slot].column), values + slot * stride, block.length);
   }
   math.forward(graph, values, spare_columns > 0 ? slopes : nullptr, stride, block.length, output);
-  const double loss =
-      math.respond(output, block.y, block.weights(), block.length, loss_kind == Loss::logistic,
-                   output + stride, output + 2 * stride);
+  const double loss = objective.evaluate<T>(output, block.y, block.weights(), block.length,
+                                            output + 2 * stride, output + stride);
   return {stride,
           values,
           slopes,
@@ -44,6 +43,16 @@ Evaluated<T> Passes::evaluate(const Network& network, const Block& block, int wo
 
 template Evaluated<float> Passes::evaluate(const Network&, const Block&, int, Index, Index);
 template Evaluated<double> Passes::evaluate(const Network&, const Block&, int, Index, Index);
+
+std::vector<Block> Passes::blocks(const Parts& parts) const {
+  std::vector<Block> all = rows.blocks(parts);
+  // Even, so that two threads share them equally.
+  const Index wanted = 2 * static_cast<Index>(std::ceil(share * all.size() / 2));
+  if (wanted >= all.size()) return all;
+  std::rotate(all.begin(), all.begin() + turn * wanted % all.size(), all.end());
+  all.resize(wanted);
+  return all;
+}
 
 double Passes::loss(const Network& network, const Parts& parts) {
   return sum_blocks(rows.blocks(parts), 1, team, [&](const Block& block, int worker, double* sum) {
@@ -99,9 +108,11 @@ std::vector<double> Passes::sampled_gram(const Network& network, const std::vect
       std::min<Index>(blocks.size(), 2 * divide_up(sample_rows * blocks.size(), 2 * all_rows));
   std::vector<Block> sample;
   Index taken = 0;
-  for (Index i = 0; i < wanted; ++i)
-    taken += sample.emplace_back(blocks[(next_sampled_ + i) % blocks.size()]).rows;
-  next_sampled_ += wanted;
+  for (Index i = 0; i < wanted; ++i) {
+    const Index place = (next_sampled_ + i * blocks.size() / wanted) % blocks.size();
+    taken += sample.emplace_back(blocks[place]).rows;
+  }
+  ++next_sampled_;
   std::vector<double> gram = linearise(network, free, sample).gram;
   for (double& entry : gram) entry *= static_cast<double>(all_rows) / static_cast<double>(taken);
   return gram;
@@ -109,11 +120,16 @@ std::vector<double> Passes::sampled_gram(const Network& network, const std::vect
 
 template <class T>
 void Passes::add_descent(const Network& network, const Block& block, int worker, double* sums) {
-  const Evaluated<T> at = evaluate<T>(network, block, worker, network.nodes.size() + 1);
-  sums[0] += at.loss;
-  in_precision<T>(active<kernels::NetworkKernels>())
-      .add_descent(graph_of(network), at.values, at.slopes, at.residual, at.stride, block.length,
-                   at.spare, sums + 1);
+  // A slice's values, slopes and adjoints stay in the second-level cache.
+  const Index slice_rows = K(SLICE, 256);
+  for (Index start = 0; start < block.length; start += slice_rows) {
+    const Block slice = block.slice(start, slice_rows);
+    const Evaluated<T> at = evaluate<T>(network, slice, worker, network.nodes.size() + 1);
+    sums[0] += at.loss;
+    in_precision<T>(active<kernels::NetworkKernels>())
+        .add_descent(graph_of(network), at.values, at.slopes, at.residual, at.stride, slice.length,
+                     at.spare, sums + 1);
+  }
 }
 
 NormalEquations Passes::descend(const Network& network, const std::vector<Index>& free,
@@ -160,22 +176,16 @@ void Passes::clamp_nodes(Network& network, const Parts& parts, double margin) {
   }
 }
 
-std::pair<std::vector<double>, std::vector<double>> Passes::row_losses(const Network& network,
-                                                                       const Parts& parts) {
-  std::vector<double> losses, weights;
+Outputs Passes::outputs(const Network& network, const Parts& parts) {
+  Outputs all;
   for (const Block& block : rows.blocks(parts)) {
     const double* output = evaluate<double>(network, block, 0).output;
-    weights.insert(weights.end(), block.weights(), block.weights() + block.rows);
-    for (Index row = 0; row < block.rows; ++row) {
-      const double f = output[row];
-      const double y = block.y[row];
-      losses.push_back(loss_kind == Loss::squared
-                           ? (y - f) * (y - f)
-                           : 2 * (std::max(f, 0.0) - y * f + std::log1p(std::exp(-std::abs(f)))));
-    }
+    all.values.insert(all.values.end(), output, output + block.rows);
+    all.y.insert(all.y.end(), block.y, block.y + block.rows);
+    all.weights.insert(all.weights.end(), block.weights(), block.weights() + block.rows);
     team.poll();
   }
-  return {std::move(losses), std::move(weights)};
+  return all;
 }
 
 }  // namespace fewfit::gmdh

@@ -7,6 +7,7 @@
 
 #include "gmdh/data/blocks.hpp"
 #include "gmdh/network/network.hpp"
+#include "objective/objective.hpp"
 #include "support/aligned.hpp"
 #include "support/isa.hpp"
 #include "support/levenberg.hpp"
@@ -21,23 +22,32 @@ struct Evaluated {
   const T* slopes;  // by node
   const T* output;
   const T* curvature;
-  const T* residual;
+  const T* residual;  // the negative gradient
   double loss;
   T* spare;  // as many values as were asked for
 };
 
+// Of some rows, in their order.
+struct Outputs {
+  std::vector<double> values, y, weights;
+};
+
 class Passes {
  public:
-  Passes(const Rows& rows, Loss loss, Team& team)
-      : rows(rows), loss_kind(loss), team(team), buffers_(team.size()) {}
+  Passes(const Rows& rows, const Objective& objective, Team& team)
+      : rows(rows), objective(objective), team(team), buffers_(team.size()) {}
 
   const Rows& rows;
-  Loss loss_kind;
+  Objective objective;
   Team& team;
   // Single precision is twice as fast, and enough until the residual is very small.
   bool precise = true;
+  // The share of the rows that blocks() gives, for screening. It starts from block `turn`.
+  double share = 1;
+  Index turn = 0;
 
-  // The weighted squared error, or the deviance.
+  std::vector<Block> blocks(const Parts& parts) const;
+
   double loss(const Network& network, const Parts& parts);
   NormalEquations linearise(const Network& network, const std::vector<Index>& free,
                             const Parts& parts);
@@ -50,9 +60,7 @@ class Passes {
   // Bounds each loose node to its range on the rows, widened on each side by `margin`
   // times that range.
   void clamp_nodes(Network& network, const Parts& parts, double margin);
-  // Each row's share of the loss before weighting, and its weight.
-  std::pair<std::vector<double>, std::vector<double>> row_losses(const Network& network,
-                                                                 const Parts& parts);
+  Outputs outputs(const Network& network, const Parts& parts);
 
   template <class T>
   Evaluated<T> evaluate(const Network& network, const Block& block, int worker,
@@ -94,3 +102,5 @@ void copy_source(const Network& network, const Evaluated<T>& at, const Block& bl
 }
 
 }  // namespace fewfit::gmdh
+#include <cstdlib>
+#define K(name, value) (std::getenv(#name) ? std::atof(std::getenv(#name)) : double(value))

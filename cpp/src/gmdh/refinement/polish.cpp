@@ -14,13 +14,17 @@ namespace fewfit::gmdh {
 namespace {
 
 constexpr Index kRowsAtOnce = 32768;
+// Of those. The Gram matrix only shapes the steps, and costs far more than the gradient.
+constexpr Index kRowsForGram = 4096;
 
 // A row outside the network's bounds is a gross outlier, or one of very few. It is left out.
 void scale(const Block& block, const Network& network) {
   for (Index slot = 0; slot < network.inputs.size(); ++slot) {
     const Input& input = network.inputs[slot];
     double* column = block.column(slot);
-    for (Index row = 0; row < block.rows; ++row) {
+    // A ramp is clamped on most rows.
+    const bool ramp = input.centre == input.low || input.centre == input.high;
+    for (Index row = 0; row < block.rows && !ramp; ++row) {
       block.weights()[row] *= column[row] >= input.low && column[row] <= input.high;
     }
     active<kernels::NetworkKernels>().scale_input(input, column, block.length, nullptr);
@@ -29,8 +33,10 @@ void scale(const Block& block, const Network& network) {
 
 }  // namespace
 
-std::vector<double> sum_rows(const Network& network, Loss loss, bool linearise, const Data& data,
-                             Team& team) {
+std::vector<double> sum_rows(const Network& network, FittedLoss loss, bool linearise,
+                             const Data& data, Team& team) {
+  Objective objective(loss.loss, loss.quantile);
+  objective.set_scale(loss.scale);
   Network local = network;
   std::vector<Index> columns;
   columns.reserve(local.inputs.size());
@@ -43,12 +49,15 @@ std::vector<double> sum_rows(const Network& network, Loss loss, bool linearise, 
     const Rows rows(data, columns, {some}, team);
     team.for_each(rows.blocks().size(),
                   [&](Index b, int /*worker*/) { scale(rows.blocks()[b], local); });
-    Passes passes(rows, loss, team);
+    Passes passes(rows, objective, team);
     if (!linearise) {
       sums[0] += passes.loss(local, {0});
       continue;
     }
-    const NormalEquations equations = passes.linearise(local, free, Parts{0});
+    const bool sampled = !network.nodes.empty() && some.size() > 2 * kRowsForGram;
+    NormalEquations equations =
+        sampled ? passes.descend(local, free, {0}) : passes.linearise(local, free, Parts{0});
+    if (sampled) equations.gram = passes.sampled_gram(local, free, {0}, kRowsForGram);
     sums[0] += equations.loss;
     double* to = &sums[1];
     for (const auto* part : {&equations.descent, &equations.gram}) {
@@ -58,7 +67,7 @@ std::vector<double> sum_rows(const Network& network, Loss loss, bool linearise, 
   return sums;
 }
 
-std::vector<double> block_sums(const Network& network, Loss loss, bool linearise,
+std::vector<double> block_sums(const Network& network, FittedLoss loss, bool linearise,
                                MatrixView<double> x, Span<double> y, Span<double> weights,
                                const Execution& execution) {
   check(network, x.cols);

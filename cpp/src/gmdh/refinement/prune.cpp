@@ -25,13 +25,16 @@ struct Removal {
 };
 
 // Single terms and weights, then all that each input touches, then each node's terms.
-std::vector<Removal> removals(const Network& network, const std::vector<Index>& free) {
+std::vector<Removal> removals(const Network& network, const std::vector<Index>& free,
+                              const Constraints& constraints) {
   const Index inputs = network.inputs.size();
   std::vector<Removal> singles, whole(inputs + network.nodes.size());
-  for (Index slot = 0; slot < inputs; ++slot) whole[slot].is_column = true;
+  for (Index slot = 0; slot < inputs; ++slot)
+    whole[slot].is_column = !constraints.is_required(network.inputs[slot].column);
   for (Index i = 1; i < free.size(); ++i) {
     const Index slot = free[i] / kPlaces;
     const Index place = free[i] % kPlaces;
+    if (slot < inputs && constraints.is_required(network.inputs[slot].column)) continue;
     singles.push_back({{i}});
     if (slot < inputs) {
       whole[slot].group.push_back(i);
@@ -52,8 +55,7 @@ void fold_constants(Network& network) {
   for (Index k = 0; k < network.nodes.size(); ++k) {
     Node& constant = network.nodes[k];
     if (std::any_of(constant.a + 1, constant.a + kTerms, [](double a) { return a != 0; })) continue;
-    const double t = constant.a[0];
-    const double value = constant.smooth ? t / std::sqrt(1 + kSoftness * t * t) : t;
+    const double value = bounded(constant, constant.a[0]);
     network.bias += value * std::exchange(constant.weight, 0.0);
     for (Node& node : network.nodes) {
       double* a = node.a;
@@ -114,7 +116,7 @@ double remove_batch(Fitting& fitting, const std::vector<Index>& free, Sweep swee
     return std::equal(moved.begin(), moved.end(), sweep.vector().begin(), near) ||
            loss_at(moved) < loss_at(sweep.vector()) + 3 * choice.price;
   };
-  std::vector<Removal> candidates = removals(network, free);
+  std::vector<Removal> candidates = removals(network, free, *fitting.constraints);
   Index columns = network.inputs.size();
   double allowance = 0;
   for (Index removed = 0, refused = 0; removed < most && refused < kMostRefused;) {
@@ -156,8 +158,12 @@ std::optional<Sweep> inverse_sweep(const std::vector<double>& gram,
 }  // namespace
 
 void prune(Fitting& fitting, Index all_columns) {
-  Index most = std::max<Index>(8, free_coefficients(fitting.network).size() / 4);
-  for (int round = 0; round < kBatches && most > 0; ++round) {
+  const Index count = free_coefficients(fitting.network).size();
+  Index most =
+      fitting.network.nodes.empty() ? count : std::max<Index>(8, count * K(PRUNESHARE, .25));
+  const int batches =
+      fitting.network.nodes.size() > K(PRUNEBIG, 20) ? K(BIGBATCHES, 6) : K(BATCHES, kBatches);
+  for (int round = 0; round < batches && most > 0; ++round) {
     const std::vector<Index> free = free_coefficients(fitting.network);
     std::optional<Sweep> sweep = inverse_sweep(fitting.penalised(fitting.network, free).gram,
                                                get_coefficients(fitting.network, free));
@@ -166,7 +172,7 @@ void prune(Fitting& fitting, Index all_columns) {
     const double allowance = remove_batch(trial, free, *std::move(sweep), all_columns, most);
     if (allowance == 0) return;
     // Small errors of the model add up, so a batch stands only if the true loss agrees.
-    trial.refine(1);
+    trial.refine(1, K(PRUNESTEPS, 40));
     if (trial.loss <= fitting.loss + allowance * fitting.noise()) {
       fitting = trial;
     } else {

@@ -12,77 +12,154 @@
 namespace fewfit::gmdh {
 namespace {
 
-// Below this share of the target's variance, single precision blurs the steps.
-constexpr double kPreciseBelow = 1e-3;
-// An exact fit still needs a scale for its thresholds.
-constexpr double kLeastNoise = 1e-22;
-constexpr int kStepsPerRound = 40;
-constexpr double kLeastGainOfRound = 3e-4;
-constexpr double kLeastGainOfStep = 2e-5;
-
 // Penalties on squares, in noise variances.
 struct Ridge {
   double term, node_weight, input_weight;
 };
-constexpr Ridge kSquaredRidge = {30, 5, 0.5};
-constexpr Ridge kLogisticRidge = {2, 0.5, 0.5};
 
-// A Gram matrix only shapes the steps, so a sample of rows in proportion to its size will do.
-Index rows_for_gram(Index coefficients) { return 1000 + 5 * coefficients; }
+// Each penalty on a broken constraint is this many times the weight of the rows.
+constexpr double kStiffnesses[] = {0.03, 1, 30};
+
+bool on_log_odds(const Passes& passes) { return passes.objective.link() == Link::logit; }
+
+// A quadratic penalty on each inequality that does not hold.
+class Walls {
+ public:
+  Walls(const Constraints& constraints, const Network& network, const std::vector<Index>& free,
+        double stiffness)
+      : stiffness_(stiffness) {
+    if (!constraints.monotone()) return;
+    Network at = network;
+    for (const Inequality& inequality : constraints.inequalities(network)) {
+      Wall wall;
+      bool in_use = false;
+      for (std::size_t i = 0; i < inequality.numbers.size(); ++i) {
+        const auto place = std::lower_bound(free.begin(), free.end(), inequality.numbers[i]);
+        if (inequality.factors[i] == 0 || place == free.end() || *place != inequality.numbers[i])
+          continue;
+        wall.terms.emplace_back(place - free.begin(), inequality.factors[i]);
+        in_use |= std::abs(coefficient(at, *place)) > 2 * kAlmostZero;
+      }
+      wall.touched = in_use && inequality.value(at) < 1e-3;
+      walls_.push_back(std::move(wall));
+    }
+  }
+
+  // Of those that the network is at or beyond.
+  void add_curvature(std::vector<double>& gram, Index size) const {
+    for (const Wall& wall : walls_) {
+      if (!wall.touched) continue;
+      for (const auto& [i, u] : wall.terms) {
+        for (const auto& [j, v] : wall.terms) gram[j * size + i] += stiffness_ * u * v;
+      }
+    }
+  }
+
+  void add_penalty(Probe& probe) const {
+    for (const Wall& wall : walls_) {
+      double value = 0;
+      for (const auto& [i, factor] : wall.terms) value += factor * probe.point[i];
+      if (value >= 0) continue;
+      probe.objective += stiffness_ * value * value;
+      for (const auto& [i, factor] : wall.terms) probe.descent[i] -= stiffness_ * value * factor;
+    }
+  }
+
+ private:
+  struct Wall {
+    std::vector<std::pair<Index, double>> terms;  // a free coefficient's position, and its factor
+    bool touched = false;
+  };
+
+  std::vector<Wall> walls_;
+  double stiffness_;
+};
 
 }  // namespace
 
-Fitting::Fitting(Passes& passes, Parts parts, Network network)
+Fitting::Fitting(Passes& passes, const Constraints& constraints, Parts parts, Network network)
     : passes(&passes),
+      constraints(&constraints),
       parts(std::move(parts)),
       weight(passes.rows.weight(this->parts)),
       network(std::move(network)),
-      loss(passes.loss(this->network, this->parts)) {}
+      loss(passes.loss(this->network, this->parts)) {
+  adapt();
+}
 
 double Fitting::noise() const {
-  if (passes->loss_kind == Loss::logistic) return 1;
+  if (on_log_odds(*passes)) return 1;
   const double spare_rows = std::max(weight - free_coefficients(network).size(), weight / 4);
-  return std::max(loss / spare_rows, kLeastNoise);
+  // An exact fit still needs a scale for its thresholds.
+  return std::max(noise_per_loss_ * loss / spare_rows, 1e-22);
 }
 
 double Fitting::damping() const {
   if (network.nodes.empty()) return 0;
-  return (passes->loss_kind == Loss::logistic ? 0.001 : 0.01) * loss;
+  return (on_log_odds(*passes) ? 0.001 : K(DAMP, 0.01)) * noise_per_loss_ * loss;
+}
+
+void Fitting::adapt() {
+  Objective& objective = passes->objective;
+  if (objective.quadratic() || on_log_odds(*passes)) return;
+  const auto [outputs, y, weights] = passes->outputs(network, parts);
+  const double earlier = objective.scale();
+  objective.adapt(outputs, y, weights);
+  // Where most rows are fitted exactly, a scale that fell at once would stall the others.
+  if (objective.robust()) objective.set_scale(std::max({objective.scale(), earlier / 3, 1e-9}));
+  std::vector<double> gradients(y.size()), curvatures(y.size());
+  loss = objective.evaluate(outputs.data(), y.data(), weights.data(), y.size(), gradients.data(),
+                            curvatures.data());
+  double variance = 0;
+  for (std::size_t row = 0; row < y.size(); ++row)
+    variance += gradients[row] * gradients[row] / weights[row];
+  const double chance = variance / std::reduce(curvatures.begin(), curvatures.end());
+  noise_per_loss_ = loss > 0 && std::isfinite(chance) ? chance * weight / loss : 1;
 }
 
 std::vector<double> Fitting::ridge(const Network& of, const std::vector<Index>& free) const {
-  const Ridge& on = passes->loss_kind == Loss::logistic ? kLogisticRidge : kSquaredRidge;
+  const Ridge on =
+      on_log_odds(*passes) ? Ridge{2, 0.5, 0.5} : Ridge{K(RT, 30), K(RW, 5), K(RI, 0.5)};
   const double scale = noise();
   std::vector<double> penalties;
+  penalties.reserve(free.size());
+  // The priors have heavy tails: what has earned large coefficients may keep them.
   for (const Index number : free) {
-    double penalty = number == kBias ? 0 : on.input_weight;
-    if (number >= kPlaces * Index(of.inputs.size())) {
-      // A heavy-tailed prior: a node that has earned large coefficients may keep them.
-      const Node& node = of.nodes[number / kPlaces - of.inputs.size()];
+    const Index slot = number / kPlaces;
+    if (number == kBias) {
+      penalties.push_back(0);
+    } else if (slot < of.inputs.size()) {
+      penalties.push_back(scale * on.input_weight / (1 + std::pow(of.inputs[slot].weight / 4, 2)));
+    } else {
+      const Node& node = of.nodes[slot - of.inputs.size()];
       const double size = std::inner_product(node.a, node.a + kTerms, node.a, 0.0);
-      penalty = number % kPlaces == kWeight ? on.node_weight : on.term / (1 + size);
+      penalties.push_back(scale *
+                          (number % kPlaces == kWeight ? on.node_weight : on.term / (1 + size)));
     }
-    penalties.push_back(scale * penalty);
   }
   return penalties;
 }
 
 void Fitting::stabilise(std::vector<double>& gram, const std::vector<double>& ridge) const {
-  const double rounding = passes->precise ? 1e-11 : 1e-5;
+  const double rounding = passes->precise ? 1e-11 : K(ROUNDING, 1e-5);
+  const double damped = damping();
   for (std::size_t i = 0; i < ridge.size(); ++i) {
     double& diagonal = gram[i * ridge.size() + i];
-    diagonal += rounding * diagonal + ridge[i] + (i > 0 ? damping() : 0);
+    diagonal += rounding * diagonal + ridge[i] + (i > 0 ? damped : 0);
   }
 }
 
 NormalEquations Fitting::penalised(const Network& of, const std::vector<Index>& free) const {
-  const bool sampled = !network.nodes.empty() && weight > 1.3 * rows_for_gram(free.size());
+  const Index rows = K(XG0, 1000) + K(XG1, 5) * free.size();
+  const bool sampled = !network.nodes.empty() && weight > 1.3 * rows;
   NormalEquations equations =
       sampled ? passes->descend(of, free, parts) : passes->linearise(of, free, parts);
-  if (sampled) equations.gram = passes->sampled_gram(of, free, parts, rows_for_gram(free.size()));
+  if (sampled) equations.gram = passes->sampled_gram(of, free, parts, rows);
   const std::vector<double> penalties = ridge(of, free);
   const std::vector<double> values = get_coefficients(of, free);
   for (std::size_t i = 0; i < free.size(); ++i) equations.descent[i] -= penalties[i] * values[i];
+  Walls(*constraints, of, free, kStiffnesses[1] * weight)
+      .add_curvature(equations.gram, free.size());
   stabilise(equations.gram, penalties);
   return equations;
 }
@@ -101,64 +178,94 @@ void Fitting::loosen() {
 
 void Fitting::refit_output() {
   passes->precise = true;
+  if (constraints->monotone()) return refine(2, 20);
   const std::vector<Index> free = output_coefficients(network);
   std::vector<double> values = get_coefficients(network, free);
   const auto at = [&](const std::vector<double>& point) -> const Network& {
     set_coefficients(network, free, point);
     return network;
   };
-  // The penalty follows the noise, which the first pass may lower by orders of magnitude.
+  // The penalty follows the noise, which a pass may lower by orders of magnitude.
   for (int pass = 0; pass < 2; ++pass) {
+    const double before = loss;
     const DescentProblem problem{
         [&](const auto& point) { return passes->linearise(at(point), free, parts); },
         [&](const auto& point) { return passes->loss(at(point), parts); }, ridge(network, free)};
     // The problem is convex, and needs no caution.
-    loss = levenberg_marquardt(problem, {passes->loss_kind == Loss::squared ? 1 : 6, 1e-6, 1e-12},
-                               values)
-               .loss;
+    loss =
+        levenberg_marquardt(problem, {passes->objective.quadratic() ? 1 : 6, 1e-6, 1e-12}, values)
+            .loss;
     at(values);
+    if (loss > 0.9 * before) return;
   }
 }
 
-void Fitting::refine(int rounds) {
-  if (network.nodes.empty()) return refit_output();
+void Fitting::choose_precision() {
+  double largest = 0;
+  for (const Input& input : network.inputs) largest = std::max(largest, std::abs(input.weight));
+  // Large weights on collinear columns cancel, and leave their rounding.
+  const double blur = std::max(K(PRECISE, 1e-3), 1e-9 * largest * largest);
+  passes->precise = network.nodes.empty() ||
+                    (passes->objective.quadratic() ? noise() : std::pow(noise(), 2)) < blur;
+  if (!passes->objective.quadratic() && !network.nodes.empty())
+    passes->precise = noise() < 1e-5 || largest > 1e3;
+}
+
+bool Fitting::descend(int steps, double stiffness) {
+  choose_precision();
   const std::vector<Index> free = free_coefficients(network);
-  for (int round = 0; round < rounds; ++round) {
-    passes->precise = passes->loss_kind == Loss::squared && noise() < kPreciseBelow;
-    const std::vector<double> penalties = ridge(network, free);
-    const auto probe = [&](const std::vector<double>& point) {
-      set_coefficients(network, free, point);
-      NormalEquations at = passes->descend(network, free, parts);
-      Probe result{point, std::move(at.descent), at.loss, at.loss};
-      for (std::size_t i = 0; i < free.size(); ++i) {
-        result.descent[i] -= penalties[i] * point[i];
-        result.objective += penalties[i] * point[i] * point[i];
-      }
-      return result;
-    };
-    std::vector<double> factor =
-        passes->sampled_gram(network, free, parts, rows_for_gram(free.size()));
-    stabilise(factor, penalties);
-    if (!active<kernels::GramKernels>().cholesky(factor.data(), free.size())) return;
-    const Probe before = probe(get_coefficients(network, free));
-    const Probe after = quasi_newton(probe, factor, before, kStepsPerRound, kLeastGainOfStep);
-    set_coefficients(network, free, after.point);
-    loss = after.loss;
-    if (after.objective > (1 - kLeastGainOfRound) * before.objective) return;
+  const std::vector<double> penalties = ridge(network, free);
+  const Walls walls(*constraints, network, free, stiffness * weight);
+  const auto probe = [&](const std::vector<double>& point) {
+    set_coefficients(network, free, point);
+    NormalEquations at = passes->descend(network, free, parts);
+    Probe result{point, std::move(at.descent), at.loss, at.loss};
+    for (std::size_t i = 0; i < free.size(); ++i) {
+      result.descent[i] -= penalties[i] * point[i];
+      result.objective += penalties[i] * point[i] * point[i];
+    }
+    walls.add_penalty(result);
+    return result;
+  };
+  // A Gram matrix only shapes the steps, so a sample of rows in proportion to its size will do.
+  std::vector<double> factor =
+      passes->sampled_gram(network, free, parts, K(G0, 1000) + K(G1, 5) * free.size());
+  walls.add_curvature(factor, free.size());
+  stabilise(factor, penalties);
+  if (!active<kernels::GramKernels>().cholesky(factor.data(), free.size())) return false;
+  const Probe before = probe(get_coefficients(network, free));
+  const double tolerance = K(STEPTOL, 2e-5) + K(STEPNOISE, 0) / weight;
+  const Probe after = quasi_newton(probe, factor, before, steps, tolerance);
+  set_coefficients(network, free, after.point);
+  loss = after.loss;
+  return after.objective < (1 - K(ROUNDTOL, 3e-4) - K(ROUNDNOISE, 0) / weight) * before.objective;
+}
+
+void Fitting::refine(int rounds, int steps) {
+  if (constraints->monotone()) {
+    // Soft walls let the coefficients find their way along them, and stiff ones then leave little
+    // to enforce.
+    for (const double stiffness : kStiffnesses) {
+      for (int round = 0; round <= rounds && descend(steps, stiffness);) ++round;
+    }
+    constraints->enforce(network);
+    adopt(compacted(network));
+  } else if (network.nodes.empty()) {
+    refit_output();
+  } else {
+    for (int round = 0; round < rounds && descend(steps, 0);) ++round;
   }
 }
 
-Network constant_network(const Passes& passes, const Parts& parts) {
-  double total = 0;
-  for (const Block& block : passes.rows.blocks(parts)) {
-    for (Index row = 0; row < block.rows; ++row) total += block.weights()[row] * block.y[row];
-  }
-  const double weight = passes.rows.weight(parts);
+Network constant_network(Passes& passes, const Parts& parts) {
   Network network;
-  // Half a row of each class keeps the odds finite where one class is absent.
-  network.bias = passes.loss_kind == Loss::squared
-                     ? total / weight
-                     : std::log((total + 0.5) / (weight - total + 0.5));
+  auto [outputs, y, weights] = passes.outputs(network, parts);
+  // Half a row of each class keeps a link finite where the target is all 0 or all 1.
+  if (passes.objective.link() != Link::identity) {
+    y.insert(y.end(), {0, 1});
+    weights.insert(weights.end(), {0.5, 0.5});
+  }
+  network.bias = passes.objective.start(y, weights);
   return network;
 }
 

@@ -3,32 +3,38 @@
 
 #include <vector>
 
+#include "gmdh/refinement/constraints.hpp"
 #include "gmdh/refinement/passes.hpp"
 
 namespace fewfit::gmdh {
 
-// A network being fitted to some parts.
+// A network being fitted to some parts of the rows.
 struct Fitting {
-  Fitting(Passes& passes, Parts parts, Network network);
+  Fitting(Passes& passes, const Constraints& constraints, Parts parts, Network network);
 
   Passes* passes;
+  const Constraints* constraints;
   Parts parts;
   double weight;  // of those parts
   Network network;
   double loss;
 
-  // The variance that the network leaves, which sets the scale of penalties and thresholds.
+  // What one useless coefficient would gain by chance: under squared loss, the variance that the
+  // network leaves. It sets the scale of penalties and thresholds.
   double noise() const;
   // Added to the diagonal of normal equations, to keep steps where the linear model holds.
   double damping() const;
-  // Normal equations of a network, with the ridge penalty and the damping included.
+  // Normal equations of a network, with the penalties and the damping included.
   NormalEquations penalised(const Network& of, const std::vector<Index>& free) const;
   // Takes the network in place of the present one.
   void adopt(Network next);
+  // Sets the scale of a robust loss, and the noise, from the present errors. Earlier losses may not
+  // be compared with later ones.
+  void adapt();
   // Lifts the nodes' clamps, unless some row needs them.
   void loosen();
-  // Each round takes up to 40 steps on one Gram matrix. Stops early when a round gains little.
-  void refine(int rounds);
+  // Each round takes up to `steps` steps on one Gram matrix. Stops early when a round gains little.
+  void refine(int rounds, int steps);
   // Only the bias and the weights.
   void refit_output();
 
@@ -36,9 +42,14 @@ struct Fitting {
   // The penalty on the square of each coefficient.
   std::vector<double> ridge(const Network& of, const std::vector<Index>& free) const;
   void stabilise(std::vector<double>& gram, const std::vector<double>& ridge) const;
+  void choose_precision();
+  // Returns whether it gained much. `stiffness` is the price of breaking a constraint.
+  bool descend(int steps, double stiffness);
+
+  double noise_per_loss_ = 1;
 };
 
 // The best constant.
-Network constant_network(const Passes& passes, const Parts& parts);
+Network constant_network(Passes& passes, const Parts& parts);
 
 }  // namespace fewfit::gmdh

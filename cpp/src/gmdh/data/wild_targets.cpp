@@ -1,0 +1,73 @@
+#include "gmdh/data/wild_targets.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "gmdh/data/scaling.hpp"
+
+namespace fewfit::gmdh {
+namespace {
+
+// A wild target is this many times as far from the median as every other.
+constexpr double kGap = 4;
+constexpr Index kRowsToClassify = 5;
+constexpr double kSignificance = 0.02;
+
+// The median, and the distance from it beyond which targets are suspects.
+std::pair<double, double> find_gap(Span<double> y, const std::vector<Index>& rows) {
+  std::vector<double> distances;
+  distances.reserve(rows.size());
+  for (const Index row : rows) distances.push_back(y[row]);
+  const double middle = median(distances);
+  for (double& distance : distances) distance = std::abs(distance - middle);
+  distances.erase(std::remove(distances.begin(), distances.end(), 0.0), distances.end());
+  if (distances.size() < 10) return {middle, kUnbounded};
+  return {middle, outlier_limit(distances, distances.size() / 10, kGap)};
+}
+
+// Whether a few rows lie further toward one end of some column than chance would put them.
+bool at_an_extreme(const Matrix& x, const std::vector<Index>& rows, const std::vector<Index>& few) {
+  for (Index column = 0; column < x.cols; ++column) {
+    double least = kUnbounded, most = -kUnbounded;
+    for (const Index row : few) {
+      least = std::min(least, x(row, column));
+      most = std::max(most, x(row, column));
+    }
+    double above = 0, below = 0;
+    for (const Index row : rows) {
+      above += x(row, column) >= least;
+      below += x(row, column) <= most;
+    }
+    const double chance = std::pow(std::min(above, below) / rows.size(), few.size());
+    if (2 * x.cols * chance < kSignificance) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+WildTargets find_wild_targets(const Data& data, const std::vector<Index>& rows, bool many,
+                              const std::function<bool(const std::vector<double>&)>& predictable) {
+  const auto [middle, limit] = find_gap(data.y, rows);
+  if (limit == kUnbounded) return {};
+  WildTargets wild{{}, middle, middle};
+  bool one_value = true;
+  for (const Index row : rows) {
+    if (std::abs(data.y[row] - middle) > limit) {
+      wild.rows.push_back(row);
+      one_value &= data.y[row] == data.y[wild.rows[0]];
+    } else {
+      wild.low = std::min(wild.low, data.y[row]);
+      wild.high = std::max(wild.high, data.y[row]);
+    }
+  }
+  const Index count = wild.rows.size();
+  if (!many && !one_value && count > std::max<Index>(5, rows.size() / 100)) return {};
+  if (count < 4 * kRowsToClassify && at_an_extreme(data.x, rows, wild.rows)) return {};
+  if (count < kRowsToClassify) return wild;
+  std::vector<double> flags(data.y.size());
+  for (const Index row : wild.rows) flags[row] = 1;
+  return predictable(flags) ? WildTargets{} : wild;
+}
+
+}  // namespace fewfit::gmdh

@@ -1,0 +1,101 @@
+#include "gmdh/refinement/constraints.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "support/decimals.hpp"
+
+namespace fewfit::gmdh {
+namespace {
+
+// A polynomial lies between its least and greatest Bernstein coefficients.
+Range range_of(const Node& node, const Range& p, const Range& q) {
+  const auto coefficients = [](const Range& r) {
+    return std::array<Range, 3>{
+        {{r[0], r[0] * r[0]}, {(r[0] + r[1]) / 2, r[0] * r[1]}, {r[1], r[1] * r[1]}}};
+  };
+  const double* a = node.a;
+  Range range = {kUnbounded, -kUnbounded};
+  for (const auto& [u, u2] : coefficients(p)) {
+    for (const auto& [v, v2] : coefficients(q)) {
+      const double t = a[0] + a[1] * u + a[2] * v + a[3] * u * v + a[4] * u2 + a[5] * v2;
+      range = {std::min(range[0], t), std::max(range[1], t)};
+    }
+  }
+  for (double& t : range) t = bounded(node, t);
+  return range;
+}
+
+// Calls visit(inequality) from the first slot to the last. It may change that slot's coefficients.
+template <class Visit>
+void for_each_inequality(const Constraints& constraints, const Network& network,
+                         const Visit& visit) {
+  const std::vector<int> directions = constraints.slot_directions(network);
+  std::vector<Range> ranges;
+  for (Index slot = 0; slot < directions.size(); ++slot) {
+    const Index first = slot * kPlaces;
+    if (slot < network.inputs.size()) {
+      ranges.push_back(constraints.ranges[network.inputs[slot].column]);
+    } else {
+      const Node& node = network.nodes[slot - network.inputs.size()];
+      const double along_p = directions[node.p], along_q = directions[node.q];
+      for (const double p : ranges[node.p]) {
+        for (const double q : ranges[node.q]) {
+          if (along_p != 0)
+            visit({{first + 1, first + 3, first + 4}, {along_p, along_p * q, 2 * along_p * p}});
+          if (along_q != 0)
+            visit({{first + 2, first + 3, first + 5}, {along_q, along_q * p, 2 * along_q * q}});
+        }
+      }
+      ranges.push_back(range_of(node, ranges[node.p], ranges[node.q]));
+    }
+    if (directions[slot] != 0) visit({{first + kWeight, kBias, kBias}, {1.0 * directions[slot]}});
+  }
+}
+
+}  // namespace
+
+double Inequality::value(Network& network) const {
+  double sum = 0;
+  for (std::size_t i = 0; i < numbers.size(); ++i)
+    sum += factors[i] * coefficient(network, numbers[i]);
+  return sum;
+}
+
+std::vector<int> Constraints::slot_directions(const Network& network) const {
+  std::vector<int> of_slot;
+  of_slot.reserve(network.inputs.size() + network.nodes.size());
+  for (const Input& input : network.inputs) of_slot.push_back(direction(input.column));
+  for (const Node& node : network.nodes)
+    of_slot.push_back(of_slot[node.p] != 0 || of_slot[node.q] != 0);
+  return of_slot;
+}
+
+std::vector<Inequality> Constraints::inequalities(const Network& network) const {
+  std::vector<Inequality> all;
+  if (monotone())
+    for_each_inequality(*this, network, [&](const Inequality& one) { all.push_back(one); });
+  return all;
+}
+
+void Constraints::enforce(Network& network, int decimals) const {
+  if (!monotone()) return;
+  for_each_inequality(*this, network, [&](const Inequality& one) {
+    const double value = one.value(network);
+    if (value >= 0) return;
+    double& raised = coefficient(network, one.numbers[0]);
+    const Index slot = one.numbers[0] / kPlaces;
+    if (one.numbers[0] % kPlaces != kWeight) {
+      raised =
+          rounded(raised + one.factors[0] * (0.5 * std::pow(10, -decimals) - value), -decimals);
+    } else {
+      const bool kept = slot < network.inputs.size() && is_required(network.inputs[slot].column);
+      raised = kept ? one.factors[0] * kAlmostZero : 0;
+    }
+  });
+  for (Input& input : network.inputs) {
+    if (input.trend * direction(input.column) < 0) input.trend = 0;
+  }
+}
+
+}  // namespace fewfit::gmdh

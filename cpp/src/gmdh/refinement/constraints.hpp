@@ -1,0 +1,44 @@
+// What the caller demands of a network: columns that it must use, and monotone columns.
+//
+// A network is monotone by construction. A slot is directed if it is a monotone column or a node
+// that reads a directed slot, and such a node must rise along every monotone column's direction. So
+// its slope by each directed input has that input's sign, and so has each directed slot's weight.
+// Both bounds on a node only rise, and a slope is linear in the node's two inputs, so it is enough
+// to check it at the four corners of their ranges, which interval arithmetic gives.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "gmdh/network/network.hpp"
+
+namespace fewfit::gmdh {
+
+using Range = std::array<double, 2>;
+
+// Σ factors[i] · coefficient(numbers[i]) must not be negative.
+struct Inequality {
+  std::array<Index, 3> numbers;
+  std::array<double, 3> factors;
+
+  double value(Network& network) const;
+};
+
+struct Constraints {
+  // All by column. The first two are empty if no column is monotone, the last if none is required.
+  std::vector<int> directions;
+  std::vector<Range> ranges;  // of the values that nodes read
+  std::vector<bool> required;
+
+  bool monotone() const { return !directions.empty(); }
+  int direction(Index column) const { return monotone() ? directions[column] : 0; }
+  bool is_required(Index column) const { return !required.empty() && required[column]; }
+
+  std::vector<int> slot_directions(const Network& network) const;
+  std::vector<Inequality> inequalities(const Network& network) const;
+  // Makes them all hold, by raising nodes' linear terms and dropping weights of the wrong sign. A
+  // term is raised to a multiple of 10 to the −`decimals`.
+  void enforce(Network& network, int decimals = 12) const;
+};
+
+}  // namespace fewfit::gmdh

@@ -1,0 +1,179 @@
+"""Losses, monotone columns and required columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from scipy.stats import norm
+from sklearn import metrics
+from sklearn.linear_model import GammaRegressor, PoissonRegressor, QuantileRegressor
+
+import fewfit
+from export_checks import check_exports
+from fewfit import GMDHClassifier, GMDHRegressor
+
+
+def rmse(a, b):
+    return np.sqrt(np.mean((a - b) ** 2))
+
+
+def problem(loss, rows, seed=0):
+    """Inputs, targets, and what the loss should predict (of quantiles, the 0.9)."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-1, 1, (rows, 4))
+    f = np.sin(2.5 * X[:, 0]) + X[:, 1] * X[:, 2]
+    if loss == "poisson":
+        return X, rng.poisson(3 * np.exp(f)).astype(float), 3 * np.exp(f)
+    if loss == "gamma":
+        return X, 1e6 * np.exp(f) * rng.gamma(4, 1 / 4, rows), 1e6 * np.exp(f)
+    if loss == "huber":
+        return X, f + 0.1 * rng.standard_cauchy(rows), f
+    spread = 0.3 + 0.25 * X[:, 3]
+    return X, f + spread * rng.normal(size=rows), f + spread * norm.ppf(0.9)
+
+
+def regressor(loss, **settings):
+    return GMDHRegressor(loss=loss, quantile=0.9 if loss == "quantile" else 0.5, **settings)
+
+
+LOSSES = ["huber", "poisson", "gamma", "quantile"]
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize(("method", "share"), [("additive", 0.15), ("selectional", 0.35)])
+def test_each_loss_finds_its_own_truth(loss, method, share, tmp_path):
+    model = regressor(loss, method=method).fit(*problem(loss, 3000)[:2])
+    X, _, truth = problem(loss, 2000, seed=1)
+    assert rmse(model.predict(X), truth) < share * truth.std()
+    assert np.isfinite(model.predict(1000 * X)).all()
+    check_exports(model, 1.5 * X[:20], languages=("python",))
+    fewfit.save(model, tmp_path / "model.json")
+    np.testing.assert_array_equal(fewfit.load(tmp_path / "model.json").predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize(
+    ("loss", "oracle"),
+    [
+        ("poisson", PoissonRegressor(alpha=0)),
+        ("gamma", GammaRegressor(alpha=0)),
+        ("quantile", QuantileRegressor(quantile=0.9, alpha=0)),
+    ],
+)
+def test_with_no_nodes_it_is_the_linear_model_of_that_loss(loss, oracle):
+    X, y, truth = problem(loss, 1500)
+    weights = np.random.default_rng(0).uniform(0.5, 2, len(y))
+    model = regressor(loss, max_nodes=0, required_columns=range(4)).fit(X, y, weights)
+    assert rmse(model.predict(X), oracle.fit(X, y, weights).predict(X)) < 0.04 * truth.std()
+
+
+@pytest.mark.parametrize(
+    ("loss", "score"),
+    [
+        ("poisson", metrics.mean_poisson_deviance),
+        ("gamma", metrics.mean_gamma_deviance),
+        ("huber", metrics.mean_absolute_error),
+        ("quantile", lambda y, predicted: metrics.mean_pinball_loss(y, predicted, alpha=0.9)),
+    ],
+)
+def test_the_path_scores_that_loss(loss, score):
+    X, y, _ = problem("quantile" if loss == "huber" else loss, 2000)
+    held = np.arange(len(y)) % 4 == 0
+    model = regressor(loss, cv=[(~held, held)]).fit(X, y)
+    assert model.path_.score.min() == pytest.approx(score(y[held], model.predict(X[held])), rel=0.1)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_rows_past_the_sample_keep_the_loss(loss):
+    X, y, truth = problem(loss, 60_000)
+    assert rmse(regressor(loss, max_nodes=4).fit(X, y).predict(X), truth) < 0.1 * truth.std()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"loss": "log_loss"}, "loss must be one of"),
+        ({"loss": "poisson"}, "never negative, but 'y' is -1 in row 7"),
+        ({"loss": "gamma"}, "positive, but 'y' is 0 in row 3"),
+        ({"loss": "quantile", "quantile": 1}, "between 0 and 1"),
+        ({"quantile": 0.9}, "needs loss"),
+        ({"monotonic_cst": {"z": 1}}, "'z', which is not one of the columns"),
+        ({"monotonic_cst": {"a": 2}}, "1, -1 or 0"),
+        ({"monotonic_cst": [1]}, "each of the 3 columns"),
+        ({"monotonic_cst": {"kind": 1}}, "no order"),
+        ({"monotonic_cst": {"a": 1}, "method": "mia"}, "additive"),
+        ({"monotonic_cst": {"a": 1}, "bounds": "none"}, "bounded nodes"),
+        ({"required_columns": ["flat"]}, "'flat', which has nothing to learn"),
+    ],
+)
+def test_refusals(settings, message):
+    table = pd.DataFrame({"a": np.arange(20.0), "flat": 1.0, "kind": ["p", "q"] * 10})
+    y = np.ones(20)
+    y[3], y[7] = 0, -1
+    with pytest.raises(ValueError, match=message):
+        GMDHRegressor(**settings).fit(table, y)
+
+
+def worst_violation(predict, X, signs):
+    """Along lines through a box wider than the data's, whose corners hold no rows."""
+    rng = np.random.default_rng(0)
+    low, high = X.min(axis=0), X.max(axis=0)
+    worst = 0
+    for j in np.flatnonzero(signs):
+        points = low + (high - low) * rng.uniform(-0.3, 1.3, (300, 1, len(low))).repeat(60, axis=1)
+        points[:, :, j] = low[j] + (high - low)[j] * np.linspace(-0.3, 1.3, 60)
+        along = predict(points.reshape(-1, len(low))).reshape(300, 60)
+        worst = max(worst, -(signs[j] * np.diff(along)).min() / (np.ptp(along) or 1))
+    return worst
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("seed", range(10))
+def test_no_violation_even_where_the_data_disagree(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rng.choice([60, 400, 1200]), 4)) @ rng.normal(size=(4, 4))
+    X[:, 3] = np.exp(X[:, 3] / X[:, 3].std())
+    X[:3, 1] *= 50
+    y = np.sin(X @ rng.normal(size=4)) + X[:, 0] + np.tanh(X[:, 1]) * X[:, 2] + np.log(X[:, 3])
+    signs = np.r_[1, rng.integers(-1, 2, 3)]
+    settings = {"monotonic_cst": signs, "bounds": ["auto", "clamp"][seed % 2], "max_nodes": 12}
+    loss = ["squared_error", "quantile", "poisson"][seed % 3]
+    model = regressor(loss, **settings).fit(X, y - y.min())
+    for size in model.path_["size"]:
+        assert worst_violation(model.at_size(size).predict, X, signs) < 1e-12
+    classifier = GMDHClassifier(**settings).fit(X, y > np.median(y))
+    assert worst_violation(classifier.decision_function, X, signs) < 1e-12
+
+
+@pytest.mark.parametrize(
+    "law",
+    [
+        lambda a, b, c: a * (1 - b) + np.sin(6 * c),
+        lambda a, b, c: expit(15 * (a - 0.5)) - b**3 + c * a,
+        lambda a, b, c: np.sqrt(a) / (0.5 + b) + (c - 0.5) ** 2,
+    ],
+)
+def test_a_true_constraint_costs_no_accuracy(law):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(size=(6000, 3)), columns=[*"abc"])
+    y = law(X.a, X.b, X.c) + 0.1 * rng.normal(size=len(X))
+    free, monotone = (
+        rmse(GMDHRegressor(monotonic_cst=signs).fit(X[:1500], y[:1500]).predict(X[1500:]), y[1500:])
+        for signs in (None, {"a": 1, "b": -1})
+    )
+    assert monotone < 1.03 * free
+
+
+def test_monotone_classes_must_be_two():
+    with pytest.raises(ValueError, match="two classes"):
+        GMDHClassifier(monotonic_cst=[1]).fit(np.arange(30.0)[:, None], np.arange(30) % 3)
+
+
+def test_required_columns_stay_at_every_size():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(800, 4)), columns=[*"abcd"]).assign(site=[*"pq"] * 400)
+    y = X.a**2 + 0.1 * rng.normal(size=800)
+    assert GMDHRegressor().fit(X, y).get_support(indices=True).tolist() == [0]
+    model = GMDHRegressor(required_columns=["c", "site"]).fit(X, y)
+    assert model.get_support(indices=True).tolist() == [0, 2, 4]
+    assert model.at_size(0).get_support()[[2, 4]].all()
+    assert model.score(X, y) > 0.99
