@@ -1,4 +1,5 @@
 #include "fewfit/dynamics.hpp"
+#include "fewfit/identify.hpp"
 #include "pwa_model.hpp"
 
 namespace fewfit::bindings {
@@ -8,6 +9,7 @@ using dynamics::Structure;
 using dynamics::System;
 using Signals = Array<double>;
 using Numbers = Contiguous<double>;
+using Variances = std::vector<std::array<double, 5>>;
 
 Structure make_structure(Index outputs, Index inputs,
                          const std::vector<std::tuple<Index, Index, bool>>& terms, bool increments,
@@ -19,13 +21,21 @@ Structure make_structure(Index outputs, Index inputs,
   return structure;
 }
 
-// A function is a gmdh.Network, or a piecewise-affine model's two matrices.
-System make_system(const Structure& structure, const py::list& functions) {
+// A function is a gmdh.Network, a piecewise-affine model's two matrices, or a list of a formula's
+// evaluator and its constants.
+System make_system(const Structure& structure, const py::list& functions, const Variances& noise) {
   System system{structure, {}};
+  for (const auto& v : noise) system.noise.push_back({{v[0], v[1]}, {v[2], v[3]}, v[4]});
   for (const py::handle function : functions) {
     if (py::isinstance<py::tuple>(function)) {
       const auto [equations, scores] = function.cast<std::pair<Numbers, Numbers>>();
       system.functions.emplace_back(pwa_model(equations, scores));
+    } else if (py::isinstance<py::list>(function)) {
+      const auto parts = function.cast<py::list>();
+      const auto constants = parts[1].cast<Numbers>();
+      system.functions.emplace_back(
+          dynamics::FittedFormula{parts[0].cast<formula::Evaluator>(),
+                                  {constants.data(), constants.data() + constants.size()}});
     } else {
       system.functions.emplace_back(function.cast<gmdh::Network>());
     }
@@ -37,11 +47,24 @@ System make_system(const Structure& structure, const py::list& functions) {
 py::list functions_of(const System& system) {
   py::list functions;
   for (const dynamics::Function& function : system.functions) {
-    const auto* modes = std::get_if<pwa::Model>(&function);
-    functions.append(modes != nullptr ? pwa_matrices(*modes)
-                                      : py::cast(std::get<gmdh::Network>(function)));
+    if (const auto* modes = std::get_if<pwa::Model>(&function)) {
+      functions.append(pwa_matrices(*modes));
+    } else if (const auto* fitted = std::get_if<dynamics::FittedFormula>(&function)) {
+      functions.append(py::list(py::make_tuple(fitted->evaluator, to_array(fitted->constants))));
+    } else {
+      functions.append(py::cast(std::get<gmdh::Network>(function)));
+    }
   }
   return functions;
+}
+
+Variances variances_of(const std::vector<dynamics::Noise>& noise) {
+  Variances variances;
+  for (const auto& [predicting, starting, offset] : noise) {
+    variances.push_back(
+        {predicting.sensor, predicting.process, starting.sensor, starting.process, offset});
+  }
+  return variances;
 }
 
 std::vector<dynamics::Run> runs_of(const Array<Index>& array) {
@@ -99,8 +122,49 @@ System refine(const System& system, const Signals& signals, const Array<Index>& 
   });
 }
 
+std::vector<System> neighbours(const System& system, const Signals& signals,
+                               const Array<Index>& runs, const Numbers& scales, double step,
+                               const Execution& execution) {
+  return without_gil([&] {
+    return dynamics::neighbours(system, view(signals), runs_of(runs), span(scales), step,
+                                execution);
+  });
+}
+
+Variances estimate_noise(const System& system, const Signals& signals, const Execution& execution) {
+  return variances_of(
+      without_gil([&] { return dynamics::estimate_noise(system, view(signals), execution); }));
+}
+
+// A negative order or first lag leaves it to the search.
+py::dict identify(const Signals& signals, Index outputs, Index order,
+                  const std::vector<std::pair<Index, Index>>& input_lags, Index early_rows,
+                  const Execution& execution) {
+  dynamics::IdentifyOptions options;
+  if (order >= 0) options.order = order;
+  for (const auto& [first, count] : input_lags) {
+    options.input_lags.emplace_back();
+    if (first >= 0) options.input_lags.back() = {first, count};
+  }
+  options.early_rows = early_rows;
+  const dynamics::LinearPlant plant =
+      without_gil([&] { return dynamics::identify(view(signals), outputs, options, execution); });
+  py::list terms, fits;
+  for (const auto& term : plant.system.structure.terms)
+    terms.append(py::make_tuple(term.signal, term.lag));
+  for (const dynamics::OutputFit& fit : plant.outputs) {
+    const Index count = terms.size(), axes = fit.uncertainty.size() / count;
+    fits.append(py::make_tuple(to_array(fit.uncertainty, {axes, count}), to_array(fit.delay_errors),
+                               fit.nonlinearity, fit.is_unstable));
+  }
+  return py::dict("terms"_a = terms, "system"_a = plant.system, "early"_a = plant.early,
+                  "outputs"_a = fits, "loop"_a = static_cast<int>(plant.loop));
+}
+
 void define(py::module_& module) {
   module.attr("MAX_LAG") = dynamics::kMaxLag;
+  module.attr("MAX_ORDER") = dynamics::kMaxOrder;
+  module.def("identify", identify);
   py::class_<Structure>(module, "Structure")
       .def(py::init(&make_structure))
       .def("regressors", regressors)
@@ -108,7 +172,10 @@ void define(py::module_& module) {
         return matrices(structure, dynamics::state_space(structure, view(slopes)));
       });
   py::class_<System>(module, "System")
-      .def(py::init(&make_system))
+      .def(py::init(&make_system), "structure"_a, "functions"_a, "noise"_a = Variances())
+      .def("noise", [](const System& system) { return variances_of(system.noise); })
+      .def("estimate_noise", estimate_noise)
+      .def("neighbours", neighbours)
       .def("functions", functions_of)
       .def("simulate", simulate)
       .def("predict", predict)

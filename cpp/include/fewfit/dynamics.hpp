@@ -1,5 +1,6 @@
 // Dynamic models in which each output is a function of earlier outputs and of present and earlier
-// inputs (NARX). To make one, fit pwa::fit or gmdh::fit to `regressors`, then `refine` it.
+// inputs (NARX). identify.hpp finds a linear one in one call. To make another, fit pwa::fit or
+// gmdh::fit to `regressors`, `refine` it, and `estimate_noise`.
 //
 // `signals` is a matrix with a row for each time step, whose columns are the outputs and then the
 // inputs. NaN marks a gap. Returned matrices are row-major.
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include "fewfit/common.hpp"
+#include "fewfit/formula.hpp"
 #include "fewfit/gmdh.hpp"
 #include "fewfit/pwa.hpp"
 
@@ -42,12 +44,34 @@ struct Structure {
   Index order() const;
 };
 
+// A formula of one output, with its constants as parameters.
+struct FittedFormula {
+  formula::Evaluator evaluator;
+  std::vector<double> constants;
+};
+
 // A function's columns are the terms. A pwa::Model with one mode is a linear (ARX) model.
-using Function = std::variant<pwa::Model, gmdh::Network>;
+using Function = std::variant<pwa::Model, gmdh::Network, FittedFormula>;
+
+struct Variances {
+  double sensor = 0;   // of a measurement; positive
+  double process = 0;  // of what a step adds to the output itself
+};
+
+// What an output's Kalman filter assumes. A model's own errors are not white, so the filter that
+// predicts a step best need not start a long run best.
+struct Noise {
+  Variances predicting;
+  Variances starting;
+  // The variance of a constant by which a new record may differ from the model.
+  double offset = 0;
+};
 
 struct System {
   Structure structure;
   std::vector<Function> functions;  // one for each output
+  // One for each output. With none, the state is the last outputs as they were measured.
+  std::vector<Noise> noise = {};
 };
 
 void check(const Structure& structure);
@@ -58,14 +82,21 @@ std::vector<double> regressors(const Structure& structure, MatrixView<double> si
                                Span<Index> rows);
 
 // The outputs for each row of u: first `y_init` itself, and then the model fed its own outputs.
-// Before the first row, every signal is taken to have rested at its first value.
+// Before the first row, every signal is taken to have rested at its first value. If the system has
+// its noise, the state and each output's offset are estimated from all of `y_init`.
 std::vector<double> simulate(const System& system, MatrixView<double> u, MatrixView<double> y_init,
                              const Execution& execution = {});
 
 // Each row's outputs, from those measured at least `steps` rows before. The first order() rows are
-// the measured ones. The model's own value stands in for an output that is missing.
+// the measured ones. The model's own value stands in for an output that is missing. If the system
+// has its noise, the measurements are filtered first.
 std::vector<double> predict(const System& system, MatrixView<double> signals, Index steps = 1,
                             const Execution& execution = {});
+
+// By the errors of an extended Kalman filter, and of the free runs that it starts. None if the
+// system feeds back more than 64 values, or an output is always 0.
+std::vector<Noise> estimate_noise(const System& system, MatrixView<double> signals,
+                                  const Execution& execution = {});
 
 // A simulation of the rows from `first` up to `last`, started from the rows before it. Outputs may
 // be missing inside a run; they then count for nothing.
@@ -91,6 +122,11 @@ struct RefineOptions {
 // the feedback. A piecewise-affine model keeps its regions.
 System refine(System system, MatrixView<double> signals, Span<Run> runs, Span<double> scales,
               const RefineOptions& options = {}, const Execution& execution = {});
+
+// Copies of a refined system, each moved by `step` standard deviations along one of the axes on
+// which its coefficients' errors are uncorrelated, if the runs' errors are.
+std::vector<System> neighbours(const System& system, MatrixView<double> signals, Span<Run> runs,
+                               Span<double> scales, double step, const Execution& execution = {});
 
 // x[t+1] = a·x[t] + b·u[t] and y[t] = c·x[t] + d·u[t]. The state holds each signal's earlier
 // values, latest first, as far back as the model reads them.

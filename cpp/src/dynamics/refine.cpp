@@ -2,12 +2,10 @@
 #include <cmath>
 #include <utility>
 
+#include "dynamics/normal_equations.hpp"
 #include "dynamics/stepper.hpp"
 #include "gmdh/network/network.hpp"
-#include "kernels/gram.hpp"
-#include "support/aligned.hpp"
 #include "support/check.hpp"
-#include "support/isa.hpp"
 #include "support/levenberg.hpp"
 #include "support/team.hpp"
 
@@ -16,37 +14,6 @@ namespace {
 
 constexpr Index kStepsPerTask = 2048;
 constexpr Index kMostCoefficients = 4000;
-
-// The normal equations of rows that arrive one at a time. The residual is the last column.
-class RowSums {
- public:
-  RowSums(Index columns, double* sums)
-      : columns_(columns), sums_(sums), block_(columns * kStride) {}
-
-  void add(const double* derivatives, double residual, double scale) {
-    for (Index j = 0; j + 1 < columns_; ++j) block_[j * kStride + count_] = derivatives[j] * scale;
-    block_[(columns_ - 1) * kStride + count_] = residual * scale;
-    if (++count_ == kRows) flush();
-  }
-
-  void flush() {
-    for (Index j = 0; j < columns_; ++j) {
-      std::fill(&block_[j * kStride + count_], &block_[j * kStride + padded(count_)], 0.0);
-    }
-    active<kernels::GramKernels>().f64.add_lower({block_.data(), columns_, kStride}, padded(count_),
-                                                 sums_, columns_);
-    count_ = 0;
-  }
-
- private:
-  static constexpr Index kRows = 256;
-  static constexpr Index kStride = kRows + 8;
-
-  Index columns_;
-  Index count_ = 0;
-  double* sums_;
-  AlignedVector<double> block_;
-};
 
 // The derivatives of the latest outputs by every coefficient, carried through the feedback.
 class Sensitivities {
@@ -57,7 +24,6 @@ class Sensitivities {
         depth_(structure.order() + 1),
         pivot_(pivot),
         ring_(depth_ * structure.outputs * size),
-        by_term_(structure.terms.size()),
         by_value_(depth_ * structure.signals()) {}
 
   void restart() { std::fill(ring_.begin(), ring_.end(), 0.0); }
@@ -75,10 +41,7 @@ class Sensitivities {
       std::fill_n(latest, size_, 0.0);
       double* own = latest + std::exchange(first, first + equation.size());
       if (stepper.is_saturated(output, now[output])) continue;
-      equation.differentiate(stepper.terms, pivot_, by_term_.data(), own);
-      std::fill(by_value_.begin(), by_value_.end(), 0.0);
-      spread_over_lags(structure_, by_term_.data(), by_value_.data());
-      if (structure_.increments) by_value_[signals + output] += 1;
+      stepper.differentiate(output, pivot_, by_value_.data(), own);
       for (Index lag = 1; lag < depth_; ++lag) {
         for (Index source = 0; source < structure_.outputs; ++source) {
           const double slope = by_value_[lag * signals + source];
@@ -95,7 +58,7 @@ class Sensitivities {
   Index size_, depth_;
   Index now_ = 0;
   const double* pivot_;
-  std::vector<double> ring_, by_term_, by_value_;
+  std::vector<double> ring_, by_value_;
 };
 
 // The error of some runs, as a function of changes to the coefficients.
@@ -131,6 +94,17 @@ class Objective {
     }
     return stepper;
   }
+
+  System system_after(const std::vector<double>& changes) const {
+    System system = system_;
+    const Stepper stepper = moved(changes);
+    for (std::size_t j = 0; j < system.functions.size(); ++j) {
+      system.functions[j] = stepper.equations[j].function();
+    }
+    return system;
+  }
+
+  Index count() const { return count_; }
 
   double error(const std::vector<double>& changes) {
     const double sum = team_.sum(tasks(), 1, [&](Index task, int /*worker*/, double* out) {
@@ -237,8 +211,8 @@ System refine(System system, MatrixView<double> signals, Span<Run> runs, Span<do
   };
   problem.loss = [&](const std::vector<double>& changes) { return objective.error(changes); };
   for (const Function& function : system.functions) {
-    if (const auto* modes = std::get_if<pwa::Model>(&function)) {
-      problem.ridge.insert(problem.ridge.end(), modes->equations.size(), 0.0);
+    if (!std::holds_alternative<gmdh::Network>(function)) {
+      problem.ridge.insert(problem.ridge.end(), Equation(function).size(), 0.0);
       continue;
     }
     for (const Index number : gmdh::free_coefficients(std::get<gmdh::Network>(function))) {
@@ -251,11 +225,26 @@ System refine(System system, MatrixView<double> signals, Span<Run> runs, Span<do
           problem.ridge.size());
   std::vector<double> changes(problem.ridge.size(), 0.0);
   levenberg_marquardt(problem, {options.steps, options.tolerance, 1e-6}, changes);
-  const Stepper result = objective.moved(changes);
-  for (std::size_t j = 0; j < system.functions.size(); ++j) {
-    system.functions[j] = result.equations[j].function();
+  return objective.system_after(changes);
+}
+
+std::vector<System> neighbours(const System& system, MatrixView<double> signals, Span<Run> runs,
+                               Span<double> scales, double step, const Execution& execution) {
+  Objective objective(system, signals, runs, scales, execution);
+  Index size = 0;
+  for (const Function& function : system.functions) size += Equation(function).size();
+  require(size <= kMostCoefficients, "at most ", kMostCoefficients, " coefficients; got ", size);
+  NormalEquations equations = objective.linearise(std::vector<double>(size, 0.0));
+  eliminate(equations.gram, size, size);
+  std::vector<System> found;
+  for (Index j = 0; j < size; ++j) {
+    std::vector<double> changes(size, 0.0);
+    changes[j] = step * std::sqrt(equations.loss / objective.count());
+    solve_transposed(equations.gram, size, changes);
+    require(std::isfinite(changes[0]), "the runs overflow");
+    found.push_back(objective.system_after(changes));
   }
-  return system;
+  return found;
 }
 
 }  // namespace fewfit::dynamics

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "dynamics/kalman.hpp"
 #include "dynamics/stepper.hpp"
 #include "support/aligned.hpp"
 #include "support/check.hpp"
@@ -71,10 +72,14 @@ std::vector<double> simulate(const System& system, MatrixView<double> u, MatrixV
 
   std::vector<double> y(u.rows * outputs);
   copy_rows(y_init, 0, y_init.rows, y.data());
+  Team team(execution);
+  const std::optional<Start> start = estimate_start(system, u, y_init, team);
+  if (start)
+    std::copy_backward(start->outputs.begin(), start->outputs.end(),
+                       y.begin() + y_init.rows * outputs);
   // A block of rows at a time, after those that it starts from.
   std::vector<double> block((order + std::min(kStepsPerTask, u.rows)) * width);
   Stepper stepper(system);
-  Team team(execution);
   for (Index first = y_init.rows; first < u.rows; first += kStepsPerTask) {
     const Index last = std::min(u.rows, first + kStepsPerTask);
     double* now = block.data();
@@ -88,6 +93,12 @@ std::vector<double> simulate(const System& system, MatrixView<double> u, MatrixV
     const MatrixView<double> results{&block[order * width], last - first, outputs, width, 1};
     copy_rows(results, 0, results.rows, &y[first * outputs]);
     team.report(static_cast<double>(last) / u.rows);
+  }
+  if (!start) return y;
+  for (Index t = 0; t < u.rows; ++t) {
+    for (Index j = 0; j < outputs; ++j) {
+      y[t * outputs + j] = t < y_init.rows ? y_init(t, j) : y[t * outputs + j] + start->offsets[j];
+    }
   }
   return y;
 }
@@ -106,6 +117,9 @@ std::vector<double> predict(const System& system, MatrixView<double> signals, In
   copy_rows({known.data(), order, outputs, width, 1}, 0, order, y.data());
   if (steps == 0) return y;
 
+  const std::vector<double> states = filtered_states(system, signals, team);
+  const Index state_size = states.size() / signals.rows;
+
   // Each run gives its last row. The first gives all, as no run can start before it.
   const Index runs = signals.rows - order - steps + 1;
   const Index runs_per_task = divide_up(kStepsPerTask, steps);
@@ -115,6 +129,12 @@ std::vector<double> predict(const System& system, MatrixView<double> signals, In
     for (Index run = task * runs_per_task; run < std::min(runs, (task + 1) * runs_per_task);
          ++run) {
       std::copy_n(&known[run * width], window.size(), window.begin());
+      // The state's oldest row lies before the window only if nothing is fed back.
+      for (Index i = 0; i < state_size && order > 0; ++i) {
+        const double value = states[(run + order) * state_size + i];
+        const Index row = order - (state_size - i + outputs - 1) / outputs;
+        if (!std::isnan(value)) window[row * width + i % outputs] = value;
+      }
       for (Index t = order; t < order + steps; ++t) {
         stepper.step(&window[t * width]);
         if (run > 0 && t + 1 < order + steps) continue;

@@ -38,8 +38,22 @@ void check(const System& system) {
       pwa::check(*modes);
       require(modes->features == terms, "a function has ", modes->features, " features for ", terms,
               " terms");
+    } else if (const auto* fitted = std::get_if<FittedFormula>(&function)) {
+      const formula::Evaluator& evaluator = fitted->evaluator;
+      require(evaluator.inputs() == terms && evaluator.outputs() == 1 &&
+                  evaluator.parameters() == static_cast<Index>(fitted->constants.size()),
+              "a formula needs one output, an input for each term and a value for each parameter");
     } else {
       gmdh::check(std::get<gmdh::Network>(function), terms);
+    }
+  }
+  require(system.noise.empty() || system.noise.size() == system.functions.size(),
+          "expected the noise of every output, or of none");
+  for (const Noise& noise : system.noise) {
+    for (const auto& [sensor, process] : {noise.predicting, noise.starting}) {
+      require(sensor > 0 && process >= 0 && noise.offset >= 0 &&
+                  std::isfinite(sensor + process + noise.offset),
+              "a variance is negative or not finite, or a sensor's is 0");
     }
   }
 }
@@ -55,6 +69,18 @@ void copy_rows(MatrixView<double> from, Index first, Index last, double* to) {
   }
 }
 
+std::vector<Run> stretches(MatrixView<double> signals, Index outputs) {
+  std::vector<Run> found;
+  for (Index t = 0; t < signals.rows; ++t) {
+    bool is_driven = true;
+    for (Index j = outputs; j < signals.cols; ++j) is_driven &= !std::isnan(signals(t, j));
+    if (!is_driven) continue;
+    if (found.empty() || found.back().last < t) found.push_back({t, t});
+    ++found.back().last;
+  }
+  return found;
+}
+
 void spread_over_lags(const Structure& structure, const double* by_term, double* by_value) {
   for (const Term& term : structure.terms) {
     double* at = by_value + term.lag * structure.signals() + term.signal;
@@ -68,6 +94,10 @@ Equation::Equation(const Function& function) {
   if (const auto* modes = std::get_if<pwa::Model>(&function)) {
     modes_ = *modes;
     size_ = modes_.equations.size();
+  } else if (const auto* fitted = std::get_if<FittedFormula>(&function)) {
+    formula_ = *fitted;
+    row_evaluator_.emplace(fitted->evaluator).set_parameters(fitted->constants.data());
+    size_ = fitted->constants.size();
   } else {
     size_ =
         gmdh::coefficients(network_.emplace(std::get<gmdh::Network>(function)).network()).size();
@@ -75,6 +105,7 @@ Equation::Equation(const Function& function) {
 }
 
 Function Equation::function() const {
+  if (formula_) return *formula_;
   return network_ ? Function(network_->network()) : Function(modes_);
 }
 
@@ -83,6 +114,11 @@ void Equation::move(const double* changes, const double* pivot) {
     std::vector<double> values = gmdh::coefficients(network_->network());
     for (Index i = 0; i < size_; ++i) values[i] += changes[i];
     network_->set_coefficients(values);
+    return;
+  }
+  if (formula_) {
+    for (Index i = 0; i < size_; ++i) formula_->constants[i] += changes[i];
+    row_evaluator_->set_parameters(formula_->constants.data());
     return;
   }
   const Index features = modes_.features;
@@ -100,6 +136,11 @@ void Equation::differentiate(Span<double> terms, const double* pivot, double* by
     network_->differentiate(by_term, by_change);
     return;
   }
+  if (formula_) {
+    double value = 0;
+    row_evaluator_->differentiate(terms.data(), &value, by_term, by_change);
+    return;
+  }
   std::copy_n(pwa::equation_of(modes_, mode_), terms.size(), by_term);
   if (by_change == nullptr) return;
   std::fill_n(by_change, size_, 0.0);
@@ -112,8 +153,18 @@ Stepper::Stepper(const System& system)
     : equations(system.functions.begin(), system.functions.end()),
       terms(system.structure.terms.size()),
       structure_(&system.structure),
-      limits_(system.structure.limits) {
+      limits_(system.structure.limits),
+      by_term_(terms.size()),
+      values_((system.structure.order() + 1) * system.structure.signals()) {
   limits_.resize(system.structure.outputs);
+}
+
+void Stepper::differentiate(Index output, const double* pivot, double* by_value,
+                            double* by_change) {
+  equations[output].differentiate(terms, pivot, by_term_.data(), by_change);
+  std::fill_n(by_value, values_, 0.0);
+  spread_over_lags(*structure_, by_term_.data(), by_value);
+  if (structure_->increments) by_value[structure_->signals() + output] += 1;
 }
 
 }  // namespace fewfit::dynamics

@@ -19,7 +19,20 @@ inline double term_at(const Term& term, const double* now, Index signals) {
 void copy_rows(MatrixView<double> from, Index first, Index last, double* to);
 void require_signals(const Structure& structure, MatrixView<double> signals);
 
-// Either kind of function behind one interface.
+// The stretches of rows in which no input is missing.
+std::vector<Run> stretches(MatrixView<double> signals, Index outputs);
+
+inline MatrixView<double> rows_of(MatrixView<double> matrix, Index first, Index last) {
+  return {matrix.data + first * matrix.row_stride, last - first, matrix.cols, matrix.row_stride,
+          matrix.col_stride};
+}
+
+inline MatrixView<double> columns_of(MatrixView<double> matrix, Index first, Index last) {
+  return {matrix.data + first * matrix.col_stride, matrix.rows, last - first, matrix.row_stride,
+          matrix.col_stride};
+}
+
+// Any kind of function behind one interface.
 class Equation {
  public:
   explicit Equation(const Function& function);
@@ -29,6 +42,11 @@ class Equation {
 
   double evaluate(const double* terms) {
     if (network_) return network_->evaluate(terms);
+    if (formula_) {
+      double value = 0;
+      row_evaluator_->evaluate(terms, &value);
+      return value;
+    }
     mode_ = pwa::mode_of(modes_, terms);
     return pwa::affine(pwa::equation_of(modes_, mode_), modes_.features, terms);
   }
@@ -40,6 +58,8 @@ class Equation {
 
  private:
   std::optional<gmdh::Evaluator> network_;
+  std::optional<FittedFormula> formula_;
+  std::optional<formula::RowEvaluator> row_evaluator_;
   pwa::Model modes_;
   Index size_ = 0;
   Index mode_ = 0;
@@ -62,6 +82,10 @@ class Stepper {
     }
   }
 
+  // An output's derivatives by each signal at each lag, as spread_over_lags lays them out, at the
+  // last step. `by_change` may be null.
+  void differentiate(Index output, const double* pivot, double* by_value, double* by_change);
+
   bool is_saturated(Index output, double value) const {
     return value <= limits_[output].low || value >= limits_[output].high;
   }
@@ -72,6 +96,8 @@ class Stepper {
  private:
   const Structure* structure_;
   std::vector<Limits> limits_;
+  std::vector<double> by_term_;
+  Index values_;
 };
 
 // Adds one output's derivatives by the terms to `by_value`, which has its derivative by each
