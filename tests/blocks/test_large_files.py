@@ -12,15 +12,13 @@ from clusters import local_cluster
 from commands import refusal, run_command
 from fewfit import GMDHRegressor, read_table, save
 from fewfit.files import pieces
+from fewfit.files.dialect import Dialect
 from fewfit.files.large import read_large
-from fewfit.files.layout import Dialect
-from fewfit.files.parsing import Roles
+from fewfit.files.plan import Plan
 
 
 def in_pieces(path, **dialect):
-    frame = read_large(
-        path, Dialect(**dialect), lambda names: Roles(), path.parent, piece_bytes=700
-    )
+    frame = read_large(path, Dialect(**dialect), Plan(), path.parent, piece_bytes=700)
     assert frame.npartitions > 3
     return frame.compute().reset_index(drop=True)
 
@@ -41,15 +39,18 @@ def as_text(table, **options):
     return table.to_csv(index=False, **options)
 
 
+LABELS = ["beta", "rc", "dev"] * 40 + ["1.1", "1.10", "007", "7"] * 20
 FILES = {
     "plain": as_text,
     "title, semicolons, totals": lambda t: (
         "\ufeffReport\r\n\r\n"
         + as_text(t, sep=";", decimal=",", lineterminator="\r\n")
-        + "Total;1;;;2\r\n"
+        + f"Total;{t.flow.sum()};;;{t['yield'].sum()}\r\n".replace(".", ",")
     ),
-    "totals with no label": lambda t: (
-        as_text(t) + f"{t.run.sum()},{t.flow.sum()},,,{t['yield'].sum()}"
+    "late labels": lambda t: as_text(t.assign(valve=np.where(t.run % 9 < 4, "NA", "EU"), v=LABELS)),
+    "units and dates": lambda t: as_text(
+        t.assign(flow=t.flow.map("{} kg".format), day=t.day + pd.Timedelta(days=12)),
+        date_format="%d/%m/%Y",
     ),
     "old line ends": lambda t: as_text(t, lineterminator="\r"),
     "line breaks in cells": lambda t: as_text(t.assign(note='a\n"b"\nc')),

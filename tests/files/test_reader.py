@@ -1,8 +1,4 @@
-import bz2
-import gzip
 import io
-import lzma
-import warnings
 
 import numpy as np
 import pandas as pd
@@ -12,9 +8,6 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from fewfit import read_table
-from fewfit.files import parsing
-from fewfit.files.layout import Dialect
-from fewfit.files.streams import text_layout
 from fewfit.table.roles import usable_inputs
 from helpers import public_data
 
@@ -28,22 +21,6 @@ CLEAN = """flow,valve,count,y
 EXPECTED = pd.read_csv(io.StringIO(CLEAN))
 HEADER, BODY = CLEAN.split("\n", 1)
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def read(tmp_path):
-    """Reads text or bytes, and keeps the notes in `read.notes`."""
-
-    def read(content, **options):
-        path = tmp_path / "table.csv"
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            table = read_table(path, **options)
-        read.notes = " ".join(str(warning.message) for warning in caught)
-        return table
-
-    return read
 
 
 SAME = {
@@ -64,9 +41,6 @@ SAME = {
     "byte-order mark": "\ufeff" + CLEAN,
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
-    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
-    "bzip2": bz2.compress(CLEAN.encode()),
-    "xz": lzma.compress(CLEAN.encode()),
     "title": "Pump test, March\n\n" + CLEAN,
     "padded title": "Pump test,,,\n,,,\n" + CLEAN,
     "title with an open quote": 'The 5" pump\n' + CLEAN,
@@ -74,7 +48,13 @@ SAME = {
     "many details": "".join(f"Setting {i};{i},5\n" for i in range(7)) + EUROPEAN,
     "groups above names": "inputs,,,output\n" + CLEAN,
     "separator line": "sep=;\n" + EUROPEAN,
-    "blank rows": "\n" + CLEAN.replace("-4.5\n", "-4.5\n\n   \n,,,\n") + "\n,,,\n",
+    "blank rows": "\n" + CLEAN.replace("-4.5\n", "-4.5\n\n   \n") + "\n,,,\n",
+    "named like a Parquet file's first bytes": "PAR1 test\n\n" + CLEAN,
+    "long preamble": "".join(f"Setting {i},{i}\n" for i in range(1500)) + CLEAN,
+    "padded long preamble": "".join(f"Setting {i},{i},,\n" for i in range(30)) + CLEAN,
+    "long comment": "".join(f'# line {i}, with a " and 2,3\n' for i in range(500)) + CLEAN,
+    "repeated groups above names": "in,in,in,out\n" + CLEAN,
+    "padding at the end": CLEAN + "\0\0\0",
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator in rows": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "spaces": CLEAN.replace(",", " , ").replace("\n", " \n"),
@@ -86,10 +66,14 @@ NOTED = {
     "dashes for units": (f"{HEADER}\n-,,-,-\n{BODY}", "line 2"),
     "totals": (CLEAN + "Total,,32,4.875\n", "line 7"),
     "totals named in a text column": (CLEAN + "1257.5,All valves,32,4.875\n", "line 7"),
-    "totals without a name": (EUROPEAN + "\n1257,5;;32;4,875\n", "line 8"),
+    "totals and means": (CLEAN + "\n1257.5,Sum,32,4.875\n251.5,Mean,6.4,0.975\n", "line 9"),
+    "comments among the rows": (CLEAN.replace("3.5,", '# "paused, 1,2,3,4\n3.5,'), "line 4"),
+    "a marker under the header": (f"{HEADER}\n[Data]\n{BODY}", "line 2"),
+    "two rows of units": (f"{HEADER}\nm³/h,,n,bar\nAvg,,Tot,Max\n{BODY}", "line 3"),
+    "another table above": ("a,b\n1,2\n3,4\n\n" + CLEAN, "line 5"),
+    "footnote after empty cells": (CLEAN + ",,,\nSource: the rig,,,\n", "from line 8"),
     "footnote": (CLEAN + "\nSource: the rig\nAll rights reserved\n", "from line 8"),
     "means": (CLEAN + "251.5,Mean,6.4,0.975\n", "line 7"),
-    "letter case": (CLEAN.replace("3.5,open", "3.5,OPEN"), "'OPEN' as 'open'"),
 }
 
 
@@ -124,6 +108,42 @@ def test_labels_that_look_like_marks_stay_labels(read):
     assert table["harm"].fillna("missing").tolist() == ["None", "mild", "missing"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "firm,sales,staff\nShell,380,90\nBP,240,67\nEni,130,32\nTotal,260,101\n",
+        "rating,y\nAverage,2\nGood,3\nPoor,1\nAverage,2\n",
+        "a,b\n1,3\n1,3\n2,6\n4,12\n8,24\n",
+        "species,v\nCO,1\nCo,2\nCO,3\nFe,4\n",
+        "valve,v\nopen,1\nOPEN,2\nopen,3\n",
+        "zone,v\nNA,1\nEMEA,2\n",
+        "tag,v\n#a,1\n# b,2\nc,3\n",
+        "probe,v\n" + "".join(f"{i}{'_s' * (i % 4 == 0)}_at,{i % 7}\n" for i in range(1, 60)),
+        "city\nNew York\nLos Angeles\n",
+        "pair,v\na;b,1\nc;d,2\n",
+    ],
+)
+def test_data_that_resembles_clutter_is_kept_as_written(read, content):
+    assert read(content).to_csv(index=False, lineterminator="\n") == content
+
+
+def test_a_last_row_that_sums_the_others_without_a_label_is_kept_with_a_note(read):
+    assert len(read(CLEAN + "1257.5,,32,4.875\n")) == 6
+    assert "Line 7 holds the sums" in read.notes
+
+
+@pytest.mark.parametrize(
+    ("content", "gaps"),
+    [
+        (",\nu,y\n,\n1,2\n,\n\n3,4\n,\n", [True, False, True, False]),
+        ('y\n1\n""\n\n2\n\n', [False, True, True, False]),
+        ("u,y\n1,2\nNA,NA\n", [False, True]),
+    ],
+)
+def test_empty_cells_between_rows_of_data_are_missing_values(read, content, gaps):
+    assert read(content)["y"].isna().tolist() == gaps
+
+
 def test_a_row_of_missing_values_is_a_gap_and_not_a_blank_row(read):
     assert read("u,y\n1,2\nNA,NA\n\n3,4\n")["y"].isna().tolist() == [False, True, False]
 
@@ -137,13 +157,13 @@ def test_a_row_of_missing_values_is_a_gap_and_not_a_blank_row(read):
         (CLEAN + CLEAN, ["'flow'", "line 7"]),
         ("a,y\n" + "<0.1,1\n" * 40 + "".join(f"{i}.5,1\n" for i in range(20)), ["line 2", "<0.1"]),
         ('a,b\n1.234,0.5\n2.345,0.25\n"2,5",0.75\n', ["line 4", "'2,5'"]),
-        ("a;b\n1,234;5\n2,500;6\n", ["'1,234'", "--decimal"]),
-        ("d,y\n03/04/2021,1\n05/04/2021,2\n", ["'03/04/2021'", "--date-order"]),
+        ("a;b\n1,234;5\n2,500;6\n", ["'1,234'", "decimal="]),
+        ("d,y\n03/04/2021,1\n05/04/2021,2\n", ["'03/04/2021'", "date_order="]),
         ("d,y\n13/04/2021,1\n14/04/2021,1\n04/15/2021,2\n", ["line 4", "'04/15/2021'"]),
         ("d,y\n2021-02-27,1\n2021-02-28,1\n2021-02-30,2\n", ["line 4", "among dates"]),
-        ("é,b\n1,2\n".encode("cp1252"), ["--encoding"]),
-        (CLEAN.encode("utf-16"), ["--encoding"]),
-        (CLEAN.encode("utf-16-le"), ["--encoding"]),
+        ("é,b\n1,2\n".encode("cp1252"), ["encoding="]),
+        (CLEAN.encode("utf-16"), ["encoding="]),
+        (CLEAN.encode("utf-16-le"), ["encoding="]),
         ("a,b,a\n1,2,3\n", ["Columns 1 and 3", "'a'"]),
         (CLEAN.replace("7.75", "7,75"), ["Line 5", "more cells"]),
         ("a,b\n" + "1,2\n" * 500 + "1,2,3,4\n", ["Line 502", "more cells"]),
@@ -152,9 +172,11 @@ def test_a_row_of_missing_values_is_a_gap_and_not_a_blank_row(read):
         ("name,y\np,1,5\nq,2,5\nr,3,5\n", ["Line 2", "more cells"]),
         ("", ["no table"]),
         ("a,b\n", ["no rows"]),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:-20], ["cut short"]),
-        (b"PK\x03\x04 and no more", ["workbook"]),
-        (b"PAR1 and no more", ["Parquet"]),
+        ("name,y\np,oops\nq,2\nr,3\ns,4\nt,5\n", ["line 2", "'oops'"]),
+        ("name,y\np,\nq,oops\nr,3\ns,4\nt,5\n", ["line 3", "'oops'"]),
+        ("1,2\nx,y\n3,4\n5,6\n7,8\n", ["line 2", "header=2"]),
+        ("a:b:c\n1:2.5:3\n4:5.5:6\n", ["one column of text", "separator="]),
+        ('a,b\n"x\ny",1\nz,2\nw,3\nv,oops\n', ["line 6", "'oops'"]),
     ],
     ids=lambda value: " ".join(value) if isinstance(value, list) else "",
 )
@@ -217,6 +239,33 @@ def test_categorical_columns_keep_their_labels(read):
     table = read("zip,gear,y\n007,10,1\n010,2,2\n", categorical=["ZIP", "gear"])
     assert table["zip"].tolist() == ["007", "010"]
     assert table["gear"].cat.categories.tolist() == [2, 10]
+    late = read("v,y\n" + "1.1,1\n" * 5000 + "1.10,2\n007,3\n", categorical="v")
+    assert late["v"].unique().tolist() == ["1.1", "1.10", "007"]
+
+
+def test_tiny_numbers_keep_their_digits(read):
+    assert read("a,b\n0.000000000000000005,1\n")["a"].item() == 5e-18
+
+
+@pytest.mark.parametrize(
+    ("cells", "first"),
+    [
+        (["25-Mar-70", "26-Mar-70"], "1970-03-25"),
+        (["Dec-20", "Nov-20", "Oct-20"], "2020-12-01"),
+        (["1981 Q2", "1981 Q3"], "1981-04-01"),
+        (["Q4 1981", "Q1 1982"], "1981-10-01"),
+        (["1981M02", "1981M03"], "1981-02-01"),
+        (["13/01/2021 12:30 AM"], "2021-01-13 00:30"),
+        (["2021-01-13T01:30:00.25-05:30"], "2021-01-13 07:00:00.25+00:00"),
+    ],
+)
+def test_months_quarters_and_offsets(read, cells, first):
+    assert read("when,y\n" + "".join(f"{c},1\n" for c in cells))["when"][0] == pd.Timestamp(first)
+
+
+def test_days_of_a_month_are_not_taken_for_years(read):
+    days = [f"Dec-{day}" for day in range(10, 20)]
+    assert read("when,y\n" + "".join(f"{day},1\n" for day in days))["when"].tolist() == days
 
 
 @pytest.mark.parametrize(
@@ -240,6 +289,11 @@ def test_categorical_columns_keep_their_labels(read):
         ("Votes,,\na,b,c\nyes,no,no\nno,no,yes\n", ["a", "b", "c"], 2),
         ('"a\nb",\'=1+1,<b>\n1,"x\ny",3\n\n2,z,4\n', ["a b", "=1+1", "<b>"], 2),
         ("a,b,c,d\n1,,,\n2,,,\n3,4,5,6\n7,,,\n", ["a", "b", "c", "d"], 4),
+        ("Operator,Kim\nSite,Lab\nt,y\n1,2\n3,4\n5,7\n", ["t", "y"], 3),
+        ("LOG,7,site\ntime,flow,head\nh,m³/h,m\n1,2,3\n4,5,6\n", ["time", "flow", "head"], 2),
+        ("Fitted by b1 = 5 and b2 = 7\n\nData:  y  x\n 1.5  2\n 2.5  3\n", ["y", "x"], 2),
+        ("Name,A,B\nGain =,1,2\nt,V,V\n0,1,2\n1,3,4\n2,1,1\n", ["t", "A V", "B V"], 3),
+        ("# flow in litres\n# 2 3\n1 2 3 4\n5 6 7 9\n", ["x0", "x1", "x2", "x3"], 2),
         ("a,b\nx,\ny,\nz,\n", ["a", "b"], 3),
     ],
 )
@@ -259,45 +313,15 @@ def test_variables_in_rows(read):
     assert_frame_equal(table, pd.DataFrame(expected))
 
 
-def test_excel_with_a_title_a_margin_and_totals(tmp_path):
-    path = tmp_path / "book.xlsx"
-    dated = EXPECTED.assign(day=pd.date_range("2021-03-04", periods=5))
-    with pd.ExcelWriter(path) as book:
-        pd.DataFrame().to_excel(book, sheet_name="Empty")
-        dated.to_excel(book, sheet_name="Runs", index=False, startrow=2, startcol=1)
-        book.sheets["Runs"]["B1"] = "Pump test"
-        book.sheets["Runs"].append([None, "Total", None, 32])
-        EXPECTED.replace(3.5, "leak").to_excel(book, sheet_name="Faulty", index=False)
-    with pytest.warns(UserWarning, match="'Runs'|line 9"):
-        assert_frame_equal(read_table(path), dated)
-    with pytest.raises(ValueError, match="'flow', line 4, has 'leak'"):
-        read_table(path, sheet="faulty")
-    with pytest.raises(ValueError, match="no sheet 'x', only 'Empty'"):
-        read_table(path, sheet="x")
-
-
-def test_parquet_and_standard_input(tmp_path, monkeypatch):
-    EXPECTED.set_index("flow").to_parquet(tmp_path / "table.parquet")
-    assert_frame_equal(read_table(tmp_path / "table.parquet"), EXPECTED)
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(SAME["gzip"])))
-    assert_frame_equal(read_table("-"), EXPECTED)
-
-
-def test_a_block_is_parsed_with_the_layout_of_the_whole():
-    layout = text_layout(io.StringIO("Title\n" + EUROPEAN), Dialect())
-    block = parsing.parse_text(io.StringIO("1,234;open;1;2\n"), layout, parsing.Roles(), 900)
-    assert block.loc[900].tolist() == [1.234, "open", 1, 2]
-
-
 @given(
     st.lists(st.tuples(*[st.floats(-1e6, 1e6)] * 3), min_size=1, max_size=4),
     st.sampled_from([(",", "."), (";", ","), ("\t", "."), (" ", "."), ("\t", ",")]),
 )
-def test_numbers_survive_any_dialect(rows, dialect):
+def test_numbers_survive_any_dialect(tmp_path_factory, rows, dialect):
     expected = pd.DataFrame([(0.5, 0.5, 0.5), *rows], columns=["a", "b", "c"])
-    text = io.StringIO(expected.to_csv(sep=dialect[0], decimal=dialect[1], index=False))
-    table = parsing.parse_text(text, text_layout(text, Dialect()), parsing.Roles(), 2)
-    np.testing.assert_allclose(table, expected, rtol=1e-12)
+    path = tmp_path_factory.mktemp("dialect") / "table.csv"
+    expected.to_csv(path, sep=dialect[0], decimal=dialect[1], index=False)
+    np.testing.assert_array_equal(read_table(path), expected)
 
 
 @pytest.mark.filterwarnings("ignore:Column .* mixes numbers and words")

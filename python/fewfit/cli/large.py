@@ -106,7 +106,7 @@ def opened(
     from fewfit.files.pieces import why_not_in_pieces
 
     dialect = tables.dialect_of(reading)
-    in_blocks = workers.wanted or _too_large(path)
+    in_blocks = workers.wanted or _too_large(path, dialect)
     if in_blocks:
         options = [f"{option} needs it whole" for option, value in needs_whole.items() if value]
         if reason := next(iter(options), None) or why_not_in_pieces(path, dialect):
@@ -130,10 +130,12 @@ def opened(
         yield source
 
 
-def _too_large(path: Path) -> bool:
+def _too_large(path: Path, dialect: Any) -> bool:
     from fewfit.files.pieces import ALWAYS_FITS, size_in_memory
+    from fewfit.files.reader import naming_the_file
 
-    size = size_in_memory(path) if path.is_file() else 0
+    with naming_the_file(path, dialect):
+        size = size_in_memory(path, dialect)
     if size < ALWAYS_FITS or find_spec("distributed") is None:
         return False
     from distributed.system import MEMORY_LIMIT

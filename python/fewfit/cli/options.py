@@ -26,7 +26,8 @@ def column_names(*flags: str, help: str) -> Any:
 
 
 DataFile = Annotated[
-    Path, typer.Argument(help="A CSV, Excel or Parquet file, or - for standard input.")
+    Path,
+    typer.Argument(help="A CSV, Excel, Parquet, ARFF or MAT file, or - for standard input."),
 ]
 ModelFile = Annotated[Path, typer.Argument(help="A saved model.")]
 ModelOutput = Annotated[Path | None, output_file("--output", "-o", help="Save the model here.")]
@@ -104,7 +105,11 @@ class Reading:
         str | None, typer.Option(metavar="NAME", help="The text encoding, if not UTF-8.")
     ] = None
     sheet: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The sheet of an Excel workbook.")
+        str | None, typer.Option(metavar="NAME", help="A workbook's sheet, or a MAT variable.")
+    ] = None
+    format: Annotated[
+        str | None,
+        typer.Option(metavar="ENDING", help="If the name hides it: xlsx, parquet, csv.gz, …"),
     ] = None
 
 

@@ -43,7 +43,7 @@ def write_csv(rows: "pd.DataFrame | Iterable[pd.DataFrame]", path: Path | None =
     from fewfit.files import writer
 
     if path is None or str(path) == "-":
-        _as_utf8(sys.stdout).writelines(writer.csv_text(rows))
+        _as_utf8(sys.stdout).writelines(str(part, "utf-8") for part in writer.csv_bytes(rows))
     else:
         writer.write_csv(rows, path)
 

@@ -3,8 +3,7 @@ from typing import Annotated
 import typer
 
 from fewfit.cli.options import DataFile, FileOutput, Json, ModelFile, Reading, check_json_alone
-from fewfit.cli.output import note, say_json, write_csv
-from fewfit.text import counted
+from fewfit.cli.output import say_json, write_csv
 
 
 def command(
@@ -22,6 +21,9 @@ def command(
     probabilities: Annotated[
         bool, typer.Option("--probabilities", help="Add each class's probability.")
     ] = False,
+    contributions: Annotated[
+        bool, typer.Option("--contributions", help="Add each variable's share of the prediction.")
+    ] = False,
     only: Annotated[
         bool, typer.Option("--only", help="Write only the results, not the table's own columns.")
     ] = False,
@@ -31,26 +33,13 @@ def command(
     import pandas as pd
 
     from fewfit.cli import predicting, tables
+    from fewfit.prediction.tables import Wanted, predicted_parts
 
     check_json_alone(json, output)
     fitted = predicting.saved_model(model, "predict")
-    rows_outside = 0
-
-    def answers(table: pd.DataFrame) -> pd.DataFrame:
-        nonlocal rows_outside
-        inputs = tables.matched_to(fitted, table)
-        results = predicting.results(fitted, inputs, interval, outside, probabilities)
-        if not outside and hasattr(fitted, "outside_range"):
-            rows_outside += int(fitted.outside_range(inputs).sum())
-        return (
-            results if only or not hasattr(fitted, "predict") else predicting.beside(table, results)
-        )
-
-    parts = map(answers, tables.read_for(fitted, data, reading))
+    wanted = Wanted(interval, outside, probabilities, contributions, only)
+    parts = predicted_parts(fitted, data, tables.dialect_of(reading), wanted, as_written=not json)
     if json:
         say_json(pd.concat(parts))
     else:
         write_csv(parts, output)
-    if rows_outside:
-        rows = counted(rows_outside, "row lies", "rows lie")
-        note(f"{rows} outside the range of the training data; --outside flags them.")

@@ -3,20 +3,23 @@
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from pathlib import Path
 from typing import Any
 
 import dask
 import dask.dataframe as dd
-import numpy as np
 import pandas as pd
 from pandas.api import types
 
 from fewfit.files import pieces
-from fewfit.files.layout import Dialect
-from fewfit.files.parsing import Roles
-from fewfit.files.reader import Plan, naming_the_file
+from fewfit.files.dialect import Dialect
+from fewfit.files.ending import Sums
+from fewfit.files.plan import Known, Plan, Roles
+from fewfit.files.reader import naming_the_file
+from fewfit.table.labels import MISSING
+from fewfit.table.notation import ColumnNotation, Kind, notation_of
 
 # A piece's rows, and the reader's remarks on them.
 _Block = tuple[pd.DataFrame, list[str]]
@@ -26,9 +29,8 @@ _Block = tuple[pd.DataFrame, list[str]]
 class _Summary:
     """What must be known of every piece before any is used."""
 
-    kinds: dict[str, str]
-    sums: pd.Series
-    last: pd.Series
+    kinds: dict[str, Kind]
+    sums: Sums
     notes: list[str]
 
 
@@ -37,35 +39,44 @@ def read_large(
 ) -> Any:
     """Text is parsed once. The pieces are kept in `folder` if there is one, else by the workers."""
     with naming_the_file(path, dialect):
-        parts = pieces.cut(path, dialect, piece_bytes)
-        roles = plan(parts[0].names)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            head = parts[0].read(roles)
+        parts, roles = pieces.cut(path, dialect, plan, piece_bytes)
+        head = parts[0].read(roles)[1]
         if head.empty:
             raise ValueError("It has no rows of data.")
-        # A later piece might hold only such labels as look like numbers.
-        needed = {name: kind for name, kind in _kinds(head).items() if name not in roles.spare}
-        text = [name for name, kind in needed.items() if kind == "text"]
-        readers = [partial(_read, head.dtypes[text].to_dict(), roles, part) for part in parts]
-        frames, summaries = _parsed(readers, isinstance(parts[0], pieces.TextPiece), folder)
+        is_text = isinstance(parts[0], pieces.TextPiece)
+        roles = _as_in(head, roles) if is_text else roles
+        readers = [partial(_read, roles, part) for part in parts]
+        frames, summaries = _parsed(readers[:-1], is_text, folder, 0)
+        above = reduce(add, (summary.sums for summary in summaries)) if summaries else None
+        last = _parsed([partial(readers[-1], above)], is_text, folder, len(frames))
+        frames, summaries = frames + last[0], summaries + last[1]
         _check_kinds(parts, summaries, roles)
     for note in dict.fromkeys(note for summary in summaries for note in summary.notes):
         warnings.warn(note, stacklevel=2)
-    if _ends_with_totals(summaries):
-        warnings.warn("Left out the last line, a row of totals.", stacklevel=2)
-        frames[-1] = frames[-1].head(-1)
     with dask.config.set({"dataframe.convert-string": False}):
         return dd.from_delayed(frames, meta=head[:0], verify_meta=False)
 
 
+def _as_in(head: pd.DataFrame, roles: Roles) -> Roles:
+    """Every piece is read as the first was. A later one might hold only labels such as 1.10."""
+    notation = notation_of(head)
+    written = {column.name: column for column in (notation.columns if notation else ())}
+    known = {}
+    for name, kind in _kinds(head).items():
+        marks = tuple(MISSING.intersection(head[name].unique())) if kind == "label" else ()
+        known[name] = Known(written.get(name, ColumnNotation(name, kind)), marks)
+    known = {name: each for name, each in known.items() if name not in roles.spare}
+    labels = roles.labels.union(head.select_dtypes("category"))
+    return replace(roles, labels=labels, known=known, notation=notation)
+
+
 def _parsed(
-    readers: Sequence[Callable[[], _Block]], keep: bool, folder: Path | None
+    readers: Sequence[Callable[[], _Block]], keep: bool, folder: Path | None, first: int
 ) -> tuple[list[Any], list[_Summary]]:
     """Each piece as a delayed frame, and its summary."""
     if keep and folder is not None:
         # Workers would write a spilt piece again after each pass; a file of our own is only read.
-        files = [folder / f"piece{i}.pickle" for i in range(len(readers))]
+        files = [folder / f"piece{first + i}.pickle" for i in range(len(readers))]
         stores = [
             dask.delayed(partial(_store, *pair))() for pair in zip(readers, files, strict=True)
         ]
@@ -76,13 +87,10 @@ def _parsed(
     return [block[0] for block in blocks], list(dask.compute(*map(dask.delayed(_summary), blocks)))
 
 
-def _read(text: dict[str, Any], roles: Roles, piece: pieces.Piece) -> _Block:
+def _read(roles: Roles, piece: pieces.Piece, above: Sums | None = None) -> _Block:
     with warnings.catch_warnings(record=True) as notes:
         warnings.simplefilter("always", UserWarning)
-        frame = piece.read(replace(roles, labels=roles.labels | set(text)))
-    for name, dtype in text.items():
-        if not isinstance(dtype, pd.CategoricalDtype):
-            frame[name] = frame[name].cat.rename_categories(str).astype(dtype)
+        frame = piece.read(roles, above)[1]
     return frame, [str(note.message) for note in notes]
 
 
@@ -92,36 +100,27 @@ def _store(reader: Callable[[], _Block], file: Path) -> _Summary:
     return _summary(block)
 
 
-def _kinds(frame: pd.DataFrame) -> dict[str, str]:
-    def kind(dtype: Any) -> str:
+def _kinds(frame: pd.DataFrame) -> dict[str, Kind]:
+    def kind(dtype: Any) -> Kind:
         if types.is_numeric_dtype(dtype):
-            return "numbers"
-        return {"M": "dates", "m": "times"}.get(dtype.kind, "text")
+            return "number"
+        return "date" if dtype.kind == "M" else "duration" if dtype.kind == "m" else "label"
 
     filled = frame.notna().any()
     return {name: kind(dtype) for name, dtype in frame.dtypes.items() if filled[name]}
 
 
 def _summary(block: _Block) -> _Summary:
-    frame, notes = block
-    numbers = frame.select_dtypes([np.integer, np.floating], exclude="timedelta").astype(float)
-    return _Summary(_kinds(frame), numbers.sum(), numbers.tail(1).sum(min_count=1), notes)
+    return _Summary(_kinds(block[0]), Sums.of(block[0]), block[1])
 
 
 def _check_kinds(parts: list[pieces.Piece], summaries: list[_Summary], roles: Roles) -> None:
+    """For the columns that are empty in the first piece."""
     seen: dict[str, str] = {}
     for part, summary in zip(parts, summaries, strict=True):
         for name, kind in summary.kinds.items():
             if seen.setdefault(name, kind) != kind and name not in roles.spare:
                 raise ValueError(
-                    f"Column {name!r} holds {seen[name]} at first, but {kind} in the part from "
-                    f"{part.place}. Correct it, or name it with --categorical or --ignore."
+                    f"Column {name!r} holds {seen[name]}s at first, but {kind}s in the part from "
+                    f"{part.place}. Correct it, or name it with `categorical=` or `ignore=`."
                 )
-
-
-def _ends_with_totals(summaries: list[_Summary]) -> bool:
-    """A piece sees a row that is labelled as totals, but not that it sums the other pieces."""
-    last = summaries[-1].last.dropna()
-    above = pd.DataFrame([summary.sums for summary in summaries]).sum()[last.index] - last
-    matches = np.isclose(last[above != 0], above[above != 0], rtol=1e-4, atol=0)
-    return len(summaries) > 1 and len(matches) > 0 and bool(matches.all())

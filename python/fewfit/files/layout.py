@@ -1,216 +1,247 @@
-"""Where the table lies in a file, and how it is written. Found from the first lines alone."""
+"""Where the table lies in a file, and what parts its cells. Found from the first lines alone."""
 
 import csv
+import io
 import re
 import unicodedata
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import accumulate
 
 from fewfit.files import spelling
-from fewfit.files.header import SAMPLE_COLUMNS, Row, Shape, usual_width
+from fewfit.files.dialect import Dialect
+from fewfit.files.header import SAMPLE_COLUMNS, Row, Shape
+from fewfit.files.plan import Plan, Roles
+from fewfit.table.labels import MISSING
+from fewfit.table.notation import DecimalMark
 from fewfit.text import listed, quoted
 
 # On a tie the earlier wins: a comma or a space is the likelier to be part of a cell.
 _SEPARATORS = ["\t", ";", "|", ",", " "]
 # Stands for the separator of a file with one column.
 NO_SEPARATOR = "\x1f"
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-
-SAMPLE_LINES = 400
+# The first sample serves if it ends in plain data; the second reaches under a long preamble.
+SAMPLE_LINES = (300, 4000)
+MAX_LINE_LENGTH = 64 * 2**20
+_SAMPLE_LENGTH = 2**18
 _TWO_CELLS = re.compile(r"[,;\t|]|\d\s+[-+]?\d")
-_FRAGILE_NUMBER = re.compile(r"0\d+|\d{16,}")
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """The user's word on how a file is written; see `read_table`. None means "find out"."""
-
-    separator: str | None = None
-    decimal: str | None = None
-    date_order: str | None = None
-    missing: Sequence[str] = ()
-    header: int | None = None
-    encoding: str | None = None
-    sheet: str | int | None = None
-    variables_in_rows: bool = False
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise ValueError(f"--decimal must be '.' or ','; got {self.decimal!r}.")
-        if self.date_order not in (None, "dmy", "mdy"):
-            raise ValueError(f"--date-order must be dmy or mdy; got {self.date_order!r}.")
-        if self.header is not None and self.header < 0:
-            raise ValueError(f"--header must be a line number, or 0; got {self.header!r}.")
-        if self.separator is not None:
-            separator = _SEPARATOR_NAMES.get(self.separator, self.separator)
-            if len(separator) != 1 or not separator.isascii() or separator in '"\r\n\0':
-                raise ValueError(
-                    f"--separator must be one character, tab or space; got {self.separator!r}."
-                )
-            object.__setattr__(self, "separator", separator)
+_SEVERAL_NUMBERS = re.compile(r"\d[\s,;|:~^!]+[-+]?\.?\d|[\t;|].*[\t;|]")
+# "# of runs" and "#" are names, and #N/A is a cell.
+COMMENT = r"^#(?:$|[^ A-Z,;\t|]|[A-Z][a-z]| (?:$|[^o]|o[^f]|of[^ ]))"
 
 
 @dataclass(frozen=True)
 class Layout:
-    """All that parsing needs, so that the blocks of one file can be parsed apart."""
+    """All that parsing needs, so that the pieces of one file can be parsed apart."""
 
-    # With the separator and the decimal mark that were found.
-    dialect: Dialect
     names: tuple[str, ...]
+    roles: Roles
     # The number of lines above the first row of data.
     skipped: int
     # The most cells that a line was seen to have, empty ones included.
     cells: int
-    # Columns with such as 007, which would not survive being read as a number.
-    fragile: frozenset[int]
-    # Columns of two-letter codes, in which NA is one of them.
-    coded: frozenset[int]
+    separator: str | None
+    decimal: DecimalMark | None
+    # The columns whose first cells are not all numbers.
+    text: frozenset[int]
+    # Whether a line of data that starts with # is a comment.
+    has_comments: bool
 
 
-def find_layout(lines: Sequence[str], dialect: Dialect) -> Layout:
-    """The layout of a text file that starts with `lines`."""
-    separator = dialect.separator
-    hint = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
-    if hint:
-        separator, lines = separator or hint[1], ["\n", *lines[1:]]
-    if dialect.header:
-        lines = ["\n" if i < dialect.header - 1 else line for i, line in enumerate(lines)]
-    dialect = replace(dialect, separator=separator or _find_separator(lines))
-    return layout_of_rows(split(lines, dialect.separator or NO_SEPARATOR), dialect)
-
-
-def split(lines: Sequence[str], separator: str) -> list[Row]:
-    """The rows that hold something."""
-    # NumPy writes its header as a comment. "# of runs" is a name.
-    commented = [line.startswith("# ") and not line.startswith("# of ") for line in lines]
-    lines = [line[2:] if mark else line for line, mark in zip(lines, commented, strict=True)]
-    if separator == " ":
-        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, line = [], 0
-    try:
-        for cells in reader:
-            cells = [cell.strip() for cell in cells]
-            if any(cells):
-                rows.append(Row(line + 1, reader.line_num, cells, commented[line]))
-            line = reader.line_num
-    except csv.Error:
-        # A cell too long for `csv`: the separator is wrong, or parsing will name the cause.
-        pass
-    if separator == " " and rows:
-        # In aligned columns, a name may have single spaces in it.
-        width = usual_width(rows)
-        for i, row in enumerate(rows[:20]):
-            spaced = re.split(r" {2,}", lines[row.first_line - 1].strip())
-            if len(row.cells) > width == len(spaced):
-                rows[i] = replace(row, cells=spaced)
-    return rows
-
-
-def layout_of_rows(rows: list[Row], dialect: Dialect) -> Layout:
-    """Finds the header among the first rows of a text file or a sheet."""
-    if not rows:
+def find_layout(content: bytes, dialect: Dialect, plan: Plan) -> Layout:
+    for count in SAMPLE_LINES:
+        lines = _first_lines(content, (dialect.header or 0) + count)
+        shapes = _shapes(lines, dialect)
+        if len(lines) < count or (shapes and (0 in (n := shapes[0].numeric) or len(n) > 2)):
+            break
+    if not shapes:
         raise ValueError("It holds no table.")
-    shape = Shape(rows, dialect.separator)
-    header = shape.header() if dialect.header is None else _chosen_header(rows, dialect.header)
+    return layout_of(shapes, dialect, plan)
+
+
+def layout_of(shapes: Sequence[Shape], dialect: Dialect, plan: Plan) -> Layout:
+    """`shapes` are the ways to cut the first rows of a text file or a sheet, the best first."""
+    shape, header, first = _heading(shapes, dialect, plan)
     if header is None:
-        skipped = 0 if dialect.header == 0 else shape.first_data_row().first_line - 1
-        names = [f"x{j}" for j in range(shape.width)]
-        if dialect.header is None:
-            warnings.warn(
-                f"Line {skipped + 1} holds values, not names, so the columns are called x0, x1, … "
-                f"If it is the header, pass --header {skipped + 1}.",
-                stacklevel=2,
-            )
+        skipped, names = first.first_line - 1, [f"x{j}" for j in range(shape.width)]
     else:
-        skipped = header.last_line
-        names = _names(header.cells, shape)
-        below = [row for row in rows if row.first_line > skipped]
-        if not dialect.variables_in_rows and len(below) > 1 and shape.is_units(below[0]):
-            skipped = below[0].last_line
-            warnings.warn(
-                f"Left out line {below[0].first_line}, which holds units or labels, not values "
-                f"({listed(map(quoted, filter(None, below[0].cells)), most=4)}). If it is the "
-                f"header, pass --header {below[0].first_line}.",
-                stacklevel=2,
+        skipped, names = header.last_line, _names(header, shape)
+    roles = Roles(for_model=True) if dialect.variables_in_rows else plan.roles(names)
+    labels = roles.label_columns()
+    if header is not None and not dialect.variables_in_rows:
+        for row in shape.units_below(skipped, {j for j, n in enumerate(names) if n in labels}):
+            skipped = row.last_line
+            _note(
+                f"Left out line {row.first_line}, which holds units or labels, not values "
+                f"({listed(map(quoted, filter(None, row.cells)), most=4)}). If it is the header, "
+                f"pass `header={row.first_line}`."
             )
-    data = [row for row in rows if row.first_line > skipped]
-    seen = [{row.cell(j) for row in data} - {""} for j in range(min(len(names), SAMPLE_COLUMNS))]
-    decimal = dialect.decimal or spelling.decimal_mark(cell for cells in seen for cell in cells)
+    data = [row for row in shape.rows if row.first_line > skipped]
+    seen = [{row.cell(j) for row in data[:100]} for j in range(min(len(names), SAMPLE_COLUMNS))]
+    marks, unread = MISSING.union(dialect.missing), labels | roles.spare
+    text = {j for j, cells in enumerate(seen) if not all(map(spelling.is_number, cells - marks))}
+    if len(names) == 1 and text and shape.separator and not (dialect.separator or labels):
+        _check_one_column(seen[0])
+    numbers = (j for j in range(len(seen)) if names[j] not in unread)
     return Layout(
-        replace(dialect, decimal=decimal),
         tuple(names),
+        roles,
         skipped,
-        cells=max(len(names), *(len(row.cells) for row in data), 0),
-        fragile=_columns_where((any(map(_FRAGILE_NUMBER.fullmatch, s))) for s in seen),
-        coded=_columns_where(len(s) > 2 and all(map(_is_code, s)) for s in seen),
+        cells=max(len(names), *(len(row.cells) for row in data if not row.commented), 0),
+        separator=shape.separator,
+        decimal=dialect.decimal or spelling.decimal_mark(r.cell(j) for j in numbers for r in data),
+        text=frozenset(text),
+        has_comments=(0 in shape.numeric and names[0] not in labels) or shape.rows[0].commented,
     )
 
 
 def column_names(cells: Iterable[str]) -> list[str]:
     """Tidies names, gives one to a column that has none, and refuses two that are the same."""
-    names = [
-        unicodedata.normalize("NFC", spelling.unguarded(" ".join(cell.split()))) or f"column {j}"
-        for j, cell in enumerate(cells, 1)
-    ]
+    names = [_tidied(cell) or f"column {j}" for j, cell in enumerate(cells, 1)]
     for name, count in Counter(names).items():
         if count > 1:
             first = names.index(name)
             raise ValueError(
                 f"Columns {first + 1} and {names.index(name, first + 1) + 1} are both named "
-                f"{quoted(name)}. Rename one, or give the header's line with --header."
+                f"{quoted(name)}. Rename one, or give the header's line with `header=`."
             )
     return names
 
 
-def _find_separator(lines: Sequence[str]) -> str:
-    scores = {}
-    for separator in _SEPARATORS:
-        if any(separator in line for line in lines):
-            rows = split(lines, separator)
-            if rows and usual_width(rows) > 1:
-                scores[separator] = _fitness(rows, separator)
-    best = max(scores, key=scores.__getitem__, default=NO_SEPARATOR)
-    return best if scores.get(best, 0) > (0.7 if best == " " else 0) else NO_SEPARATOR
+def split(lines: Sequence[str], separator: str) -> list[Row]:
+    """The rows that hold something."""
+    commented = [re.match(COMMENT, line) is not None for line in lines]
+    # NumPy writes its header as a comment. A quotation mark in a comment opens no cell.
+    lines = [
+        line.removeprefix("# ").replace('"', "") if is_comment else line
+        for line, is_comment in zip(lines, commented, strict=True)
+    ]
+    if separator == " ":
+        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    rows, line = [], 0
+    # A cell too long for `csv`: the separator is wrong, or parsing will name the cause.
+    with suppress(csv.Error):
+        for cells in reader:
+            if any(cells := list(map(str.strip, cells))):
+                text = lines[line][:-1] if separator == " " else ""
+                rows.append(Row(line + 1, reader.line_num, cells, commented[line], text))
+            line = reader.line_num
+    return rows
 
 
-def _fitness(rows: list[Row], separator: str) -> float:
-    """Near 1 if the rows are equally long and no cell looks like two."""
-    width = usual_width(rows)
-    start = next(i for i, row in enumerate(rows) if len(row.cells) == width)
-    table = rows[start:]
-    cells = [cell for row in table[:30] for cell in row.cells[:SAMPLE_COLUMNS] if cell]
+def _first_lines(content: bytes, count: int) -> list[str]:
+    text, length = io.TextIOWrapper(io.BytesIO(content), "utf-8"), 0
+    lines: list[str] = []
+    while len(lines) < count and (line := text.readline(MAX_LINE_LENGTH)):
+        if len(line) == MAX_LINE_LENGTH:
+            raise ValueError(f"Line {len(lines) + 1} is over {MAX_LINE_LENGTH:,} characters long.")
+        lines.append(line)
+        # Of a wide table, a few lines say enough.
+        if len(line) > 1000 and (length := length + min(len(line), 2**15)) >= _SAMPLE_LENGTH:
+            break
+    return lines
+
+
+def _shapes(lines: list[str], dialect: Dialect) -> list[Shape]:
+    separator = dialect.separator
+    if lines and (hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
+        separator, lines = separator or hint[1], ["\n", *lines[1:]]
+    lines = ["\n" if i < (dialect.header or 0) - 1 else line for i, line in enumerate(lines)]
+    offered = [s for s in _SEPARATORS if any(s in line for line in lines)]
+    cuts = {s: split(lines, s) for s in ([separator] if separator else [*offered, NO_SEPARATOR])}
+    return sorted((Shape(rows, s) for s, rows in cuts.items() if rows), key=_fitness, reverse=True)
+
+
+def _fitness(shape: Shape) -> float:
+    """Near 1 if the rows of data are equally long and no cell looks like two. 0 for one column."""
+    if shape.cell_count == 1:
+        return 0 if shape.separator == NO_SEPARATOR else -1
+    rows = [row for row in shape.rows if not row.commented] or shape.rows
+    regular = [len(row.cells) == shape.cell_count for row in rows]
+    start = regular.index(True) if any(regular) else 0
+    cells = [cell for row in shape.later[:30] for cell in filter(None, row.cells)][:1000]
+    if start == 1 and len(rows[0].cells) == 1 and rows[1].first_line == rows[0].last_line + 1:
+        # One name over cells such as 1,5 or 2021-03-04 10:00 or 5 kg is one column.
+        whole = (f"{shape.separator}".join(row.cells) for row in rows[1:30])
+        titled = shape.numeric and not any(map(spelling.is_value, rows[1].cells))
+        words = shape.separator == " " and len(shape.numeric) < shape.width and not titled
+        if words or all(map(spelling.is_value, whole)):
+            return -1
     joined = sum(not spelling.is_value(cell) and bool(_TWO_CELLS.search(cell)) for cell in cells)
-    if start > 0 and width == 2 and len(rows[start - 1].cells) == 1:
-        # One name over cells such as 1,5 or 2021-03-04 10:00 is one column.
-        whole = (separator.join(row.cells) for row in table)
-        if all(map(spelling.is_value, whole)):
-            return 0
-    regular = sum(len(row.cells) == width for row in table) / len(table)
-    # A few long lines at the end say little about the many above them.
-    reach = min(1, 2 * len(table) / len(rows))
-    return regular * reach * (1 - joined / max(len(cells), 1) * 0.9)
+    share = len(shape.later) / len(shape.body) * (1 - 0.9 * joined / len(cells))
+    if shape.separator == " " and (share <= 0.7 or not (shape.numeric or all(regular))):
+        return -1
+    return share * (0.85 if shape.separator == " " else 1) + 0.1 * regular[0]
 
 
-def _chosen_header(rows: list[Row], line: int) -> Row | None:
-    found = next((row for row in rows if row.first_line == line), None)
-    if line and found is None:
-        raise ValueError(f"--header is {line}, but that line holds nothing.")
-    return found
+def _heading(
+    shapes: Sequence[Shape], dialect: Dialect, plan: Plan
+) -> tuple[Shape, Row | None, Row]:
+    """The cut, the header if there is one, and the table's first row."""
+    shape = shapes[0]
+    if dialect.header == 0:
+        return shape, None, next((row for row in shape.rows if not row.commented), shape.rows[0])
+    if dialect.header:
+        for row in shape.rows:
+            if row.first_line == dialect.header:
+                return shape, row, row
+        raise ValueError(f"`header=` is {dialect.header}, but that line holds nothing.")
+    # A few new rows may not show their header, but the model knows its names.
+    named = [
+        (each, row, row) for each in shapes for row in each.rows[:1] if plan.is_header(row.cells)
+    ]
+    if named and (named[0][0] is not shape or shape.is_full(named[0][1])):
+        return named[0]
+    header, first = shape.heading()
+    passed = [
+        row
+        for row in shape.rows
+        if row.first_line < first.first_line and not row.commented
+        if shape.is_full(row) or sum(map(spelling.is_value, row.cells)) > 1
+    ]
+    if header is None:
+        _note(
+            f"Line {first.first_line} holds values, not names, so the columns are called x0, x1, "
+            f"… If it is the header, pass `header={first.first_line}`."
+        )
+    elif len(passed) > 1:
+        _note(f"Read the table that starts on line {first.first_line}; `header=` chooses another.")
+    return shape, header, first
 
 
-def _names(cells: list[str], shape: Shape) -> list[str]:
-    if shape.lacks_corner(cells):
-        cells = ["", *cells]
+def _names(header: Row, shape: Shape) -> list[str]:
+    cells = ["", *header.cells] if shape.lacks_corner(header.cells) else header.cells
     named = max(j for j, cell in enumerate(cells) if cell) + 1
-    return column_names(cells[: max(named, shape.width)])
+    cells = cells[: max(named, shape.width)]
+    repeated = {cell for cell, count in Counter(filter(None, cells)).items() if count > 1}
+    # A row above may tell equal names apart: the names of channels, or of groups of columns.
+    for row in [row for row in shape.rows if repeated and row.last_line < header.first_line][::-1]:
+        above = row.cells
+        if row.last_line + 1 == header.first_line:
+            above = list(accumulate(above, lambda before, cell: cell or before))
+        if len(above) >= len(cells) and all(above[1 : len(cells)]):
+            both = [f"{a} {c}" if c in repeated else c for a, c in zip(above, cells, strict=False)]
+            if len(set(both)) == len(both) and not any(map(spelling.is_value, above)):
+                return column_names(both)
+    return column_names(cells)
 
 
-def _is_code(cell: str) -> bool:
-    return len(cell) == 2 and cell.isalpha() and cell.isupper()
+def _check_one_column(cells: set[str]) -> None:
+    joined = [c for c in cells if _SEVERAL_NUMBERS.search(c) and not spelling.is_value(c)]
+    if 2 * len([cell for cell in joined if not spelling.unit_of(cell)]) > len(cells):
+        raise ValueError(
+            f"It reads as one column of text, such as {quoted(min(joined))}. Name what parts the "
+            "cells with `separator=`, and the line of their names with `header=`."
+        )
 
 
-def _columns_where(flags: Iterable[bool]) -> frozenset[int]:
-    return frozenset(j for j, flag in enumerate(flags) if flag)
+def _tidied(name: str) -> str:
+    return unicodedata.normalize("NFC", spelling.unguarded(" ".join(name.split())))
+
+
+def _note(text: str) -> None:
+    warnings.warn(text, stacklevel=3)

@@ -1,19 +1,23 @@
 """Cutting a table's file into pieces that can be read apart, on any worker."""
 
-import codecs
-import io
+import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
 import pandas as pd
 
-from fewfit.files import parsing
-from fewfit.files.layout import Dialect, Layout
-from fewfit.files.parquet import parquet_columns
-from fewfit.files.parsing import Roles
-from fewfit.files.streams import as_text, open_bytes, text_layout
+from fewfit.files import stored
+from fewfit.files.columns import typed
+from fewfit.files.dialect import Dialect
+from fewfit.files.ending import Sums, finished
+from fewfit.files.formats import Source, as_utf8
+from fewfit.files.grid import Grid
+from fewfit.files.layout import Layout, find_layout
+from fewfit.files.parsing import parse_text
+from fewfit.files.plan import Plan, Roles
+from fewfit.files.reader import naming_the_file, read_planned
 
 # Parsing a piece takes several times its size.
 BYTES = 8 * 2**20
@@ -24,6 +28,7 @@ ALWAYS_FITS = 200 * 10**6
 @dataclass(frozen=True)
 class TextPiece:
     path: Path
+    dialect: Dialect
     layout: Layout
     start: int
     length: int
@@ -31,23 +36,16 @@ class TextPiece:
     line: int
     is_last: bool
 
-    def read(self, roles: Roles) -> pd.DataFrame:
+    def read(self, roles: Roles, above: Sums | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Its cells and its typed rows. The last piece needs the sums of those above."""
         with self.path.open("rb") as file:
             file.seek(self.start)
-            content = io.BytesIO(file.read(self.length))
-        dialect = self.layout.dialect
-        first_line = max(self.line, self.layout.skipped + 1)
-        with as_text(content, dialect) as text:
-            for _ in range(first_line - self.line):
-                text.readline()
-            frame = parsing.parse_text(text, self.layout, roles, first_line)
+            content = as_utf8(file.read(self.length), self.dialect)
+        grid = parse_text(content, replace(self.layout, roles=roles), self.dialect, self.line)
         if self.is_last:
-            frame = parsing.without_totals(frame, dialect)
-        return parsing.typed(frame, dialect, roles, coded=self.layout.coded)
-
-    @property
-    def names(self) -> list[str]:
-        return list(self.layout.names)
+            grid, table = finished(grid, self.dialect, above)
+            return grid.cells.reset_index(drop=True), table
+        return grid.cells.reset_index(drop=True), typed(grid, self.dialect)
 
     @property
     def place(self) -> str:
@@ -56,88 +54,91 @@ class TextPiece:
 
 @dataclass(frozen=True)
 class ParquetPiece:
-    path: Path
     dialect: Dialect
-    row_groups: tuple[int, ...]
+    parts: tuple[stored.Part, ...]
     # From 1.
     row: int
 
-    def read(self, roles: Roles) -> pd.DataFrame:
-        frame = self._frame(self.row_groups)
-        frame.index += self.row - 1
-        return parsing.typed(frame, self.dialect, roles, lambda _, row: f"row {row}")
-
-    @property
-    def names(self) -> list[str]:
-        return list(self._frame(()).columns)
+    def read(self, roles: Roles, above: Sums | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
+        cells = stored.frame_of(self.parts)
+        grid = Grid(cells.set_axis(cells.index + self.row), roles, "store")
+        return cells, typed(grid, self.dialect)
 
     @property
     def place(self) -> str:
         return f"row {self.row}"
 
-    def _frame(self, row_groups: tuple[int, ...]) -> pd.DataFrame:
-        from pyarrow.parquet import ParquetFile
-
-        with ParquetFile(self.path) as file:
-            table = file.read_row_groups(row_groups, use_threads=False, use_pandas_metadata=True)
-        return parquet_columns(table.to_pandas(self_destruct=True))
-
 
 Piece = TextPiece | ParquetPiece
 
 
-def why_not_in_pieces(path: Path, dialect: Dialect) -> str | None:
-    if str(path) == "-" or (path.exists() and not path.is_file()):
+def read_in_turn(
+    path: str | os.PathLike[str], dialect: Dialect, plan: Plan
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """As `read_planned` for a model, but a long file comes in pieces, to save memory."""
+    with naming_the_file(path, dialect):
+        if size_in_memory(path, dialect) > ALWAYS_FITS and not why_not_in_pieces(path, dialect):
+            parts, roles = cut(path, dialect, plan)
+            above = None
+            for part in parts:
+                cells, table = part.read(roles, above)
+                above = Sums.of(table) if above is None else above + Sums.of(table)
+                if len(table):
+                    yield cells, table
+            return
+    yield read_planned(path, dialect, plan)
+
+
+def why_not_in_pieces(path: str | os.PathLike[str], dialect: Dialect) -> str | None:
+    source = Source.of(path, dialect)
+    if source.compression:
+        return "it is compressed"
+    if str(path) == "-" or (source.path.exists() and not source.is_on_disk):
         return "it is not a regular file"
     if dialect.variables_in_rows:
         return "its variables are in rows"
-    with path.open("rb") as file, open_bytes(path) as content:
-        start = file.read(8)
-        if start != content.read(8):
-            return "it is compressed"
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or dialect.sheet is not None:
-        return "it is a workbook"
-    with as_text(io.BytesIO(), dialect) as text:
-        line_end = codecs.encode("a\n", text.encoding)
-    return None if line_end.endswith(b"a\n") else f"it is {dialect.encoding} text"
+    if source.format not in ("text", "parquet"):
+        return "it is neither text nor Parquet"
+    return (
+        None if "a\n".encode(dialect.codec).endswith(b"a\n") else f"it is {dialect.encoding} text"
+    )
 
 
-def size_in_memory(path: Path) -> int:
+def size_in_memory(path: str | os.PathLike[str], dialect: Dialect) -> int:
     """Roughly, in bytes. A short number as text is smaller than the eight bytes that it becomes."""
-    if not _is_parquet(path):
-        return 2 * path.stat().st_size
-    from pyarrow.parquet import read_metadata
-
-    metadata = read_metadata(path)
-    return 8 * metadata.num_rows * metadata.num_columns
+    source = Source.of(path, dialect)
+    if source.format == "parquet" and source.is_on_disk:
+        return sum(part.size for part in stored.parquet_parts(source.path))
+    return 2 * source.path.stat().st_size if source.path.is_file() else 0
 
 
-def cut(path: Path, dialect: Dialect, size: int = BYTES) -> list[Piece]:
+def cut(
+    path: str | os.PathLike[str], dialect: Dialect, plan: Plan, size: int = BYTES
+) -> tuple[list[Piece], Roles]:
     """Pieces of about `size` bytes, but never less than a Parquet file's row group."""
-    path = path.resolve()
-    if _is_parquet(path):
-        return list(_parquet_pieces(path, dialect, size))
-    with path.open("rb") as file, as_text(file, dialect) as text:
-        layout = text_layout(text, dialect)
+    source = Source.of(path, dialect)
+    path = source.path.resolve()
+    if source.format == "parquet":
+        parts = stored.parquet_parts(path)
+        roles = plan.roles(list(stored.frame_of(parts[:1])))
+        return list(_parquet_pieces(parts, dialect, size)), roles
     with path.open("rb") as file:
-        return [TextPiece(path, layout, *span) for span in _text_spans(file, size)]
+        head = file.read(BYTES)
+        head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1 or None]
+        layout = find_layout(as_utf8(head, dialect), dialect, plan)
+        file.seek(0)
+        spans = _text_spans(file, size)
+        return [TextPiece(path, dialect, layout, *span) for span in spans], layout.roles
 
 
-def _is_parquet(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(4) == b"PAR1"
-
-
-def _parquet_pieces(path: Path, dialect: Dialect, size: int) -> Iterator[ParquetPiece]:
-    from pyarrow.parquet import read_metadata
-
-    metadata = read_metadata(path)
-    first_group, first_row, rows = 0, 1, 0
-    for group in range(metadata.num_row_groups):
-        rows += metadata.row_group(group).num_rows
-        if 8 * rows * metadata.num_columns >= size or group == metadata.num_row_groups - 1:
-            yield ParquetPiece(path, dialect, tuple(range(first_group, group + 1)), first_row)
-            first_group, first_row, rows = group + 1, first_row + rows, 0
+def _parquet_pieces(
+    parts: list[stored.Part], dialect: Dialect, size: int
+) -> Iterator[ParquetPiece]:
+    first, row, held = 0, 1, 0
+    for end, part in enumerate(parts, 1):
+        if (held := held + part.size) >= size or end == len(parts):
+            yield ParquetPiece(dialect, tuple(parts[first:end]), row)
+            first, row, held = end, row + sum(each.rows for each in parts[first:end]), 0
 
 
 def _text_spans(file: IO[bytes], size: int) -> Iterator[tuple[int, int, int, bool]]:

@@ -1,50 +1,56 @@
-"""The one table reader: text in any common dialect, Excel and Parquet."""
+"""The one table reader: text in any common dialect, workbooks, Parquet, ARFF and MATLAB files."""
 
-import gzip
 import lzma
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import IO
+from typing import Any
 
 import pandas as pd
 
-from fewfit.files import parsing
-from fewfit.files.layout import Dialect, Layout
-from fewfit.files.parquet import read_parquet
-from fewfit.files.parsing import Roles
-from fewfit.files.streams import as_text, open_bytes, text_layout
+from fewfit.files import columns, stored
+from fewfit.files.dialect import Dialect
+from fewfit.files.ending import finished
+from fewfit.files.formats import WORKBOOKS, Source, as_utf8
+from fewfit.files.grid import Grid
+from fewfit.files.layout import find_layout
+from fewfit.files.parsing import parse_text
+from fewfit.files.plan import Plan, Roles
 from fewfit.files.workbook import read_sheet
-from fewfit.table.names import Names
-
-# From a table's column names to their roles.
-Plan = Callable[[Sequence[str]], Roles]
+from fewfit.table.notation import DateOrder, DecimalMark
 
 
 def read_table(
     path: str | os.PathLike[str],
     *,
+    like: Any = None,
     categorical: str | Iterable[str] = (),
     variables_in_rows: bool = False,
     separator: str | None = None,
-    decimal: str | None = None,
-    date_order: str | None = None,
+    decimal: DecimalMark | None = None,
+    date_order: DateOrder | None = None,
     missing: str | Iterable[str] = (),
     header: int | None = None,
     encoding: str | None = None,
     sheet: str | int | None = None,
+    format: str | None = None,
 ) -> pd.DataFrame:
-    """Reads a table as people save it: CSV in any common dialect, Excel or Parquet.
+    """Reads a table as people and instruments save it: as text, a workbook, Parquet, ARFF or MAT.
 
-    The separator, decimal mark and header are found from the file. Titles, blank rows, a row of
-    units and a row of totals are left out. Where a file can be read in two ways, or a column of
-    numbers holds a stray word, a `ValueError` names the place and the option that settles it.
+    The separator, decimal mark and header are found from the file. Titles, comments, rows of units
+    and labelled totals are left out. Where a file can be read in two ways, or a column of numbers
+    holds a stray word, a `ValueError` names the place and the argument that settles it.
+
+    A model that is fitted on the result remembers how its columns were written.
 
     Parameters
     ----------
     path
-        A file, or "-" for standard input. Text may be compressed with gzip, bzip2 or xz.
+        A file, a folder of Parquet parts, or "-" for standard input.
+    like
+        A fitted model. Its columns are read as they were in training, and a cell that contradicts
+        that, such as one in another unit, is refused.
     categorical
         Columns whose values are labels, even if they look like numbers.
     variables_in_rows
@@ -62,36 +68,39 @@ def read_table(
     encoding
         The encoding of text that is not UTF-8.
     sheet
-        The name or number, from 1, of a workbook's sheet. By default the first that holds cells.
+        The name or number, from 1, of a workbook's sheet, or of a MATLAB file's variable. By
+        default the first sheet that holds cells.
+    format
+        The ending that the file's name should have had, such as "xlsx", "parquet" or "csv.gz".
+        An unknown ending, and standard input, are read as text.
     """
-    marks = (missing,) if isinstance(missing, str) else tuple(map(str, missing))
+    marks: Any = list(missing) if pd.api.types.is_list_like(missing) else missing
     dialect = Dialect(
-        separator, decimal, date_order, marks, header, encoding, sheet, variables_in_rows
+        separator, decimal, date_order, marks, header, encoding, sheet, variables_in_rows, format
     )
-    return read_planned(
-        path, dialect, lambda names: Roles(labels=frozenset(Names(names).find_all(categorical)))
-    )
+    return read_planned(path, dialect, plan_for(like, categorical))[1]
 
 
-def read_planned(path: str | os.PathLike[str], dialect: Dialect, plan: Plan) -> pd.DataFrame:
-    """`read_table`, for a caller that says what it needs of each column once it has the names."""
+def plan_for(model: Any, categorical: str | Iterable[str] | None = None) -> Plan:
+    if model is None:
+        return Plan(categorical)
+    return Plan(categorical, columns=model.columns_read(), notation=model.notation_)
+
+
+def read_planned(
+    path: str | os.PathLike[str], dialect: Dialect, plan: Plan
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The cells and the typed table, row for row. For a model, all cells are as written."""
     with naming_the_file(path, dialect):
-        with open_bytes(path) as source:
-            start = source.read(8)
-            source.seek(0)
-            if start.startswith(b"\xd0\xcf\x11\xe0"):
-                raise ValueError("It is an old or encrypted workbook; save it as .xlsx or CSV.")
-            if dialect.sheet is not None and not start.startswith(b"PK\x03\x04"):
-                raise ValueError("It is not an Excel workbook, so it has no --sheet.")
-            if start.startswith(b"PAR1"):
-                return _finished(read_parquet(source), dialect, plan, "row")
-            if start.startswith(b"PK\x03\x04"):
-                frame, layout = read_sheet(source, dialect)
-            else:
-                frame, layout = _read_text(source, dialect, plan)
-        if not dialect.variables_in_rows:
-            frame = parsing.without_totals(frame, layout.dialect)
-        return _finished(frame, layout.dialect, plan, "line", layout.coded)
+        grid = _grid(Source.of(path, dialect), dialect, plan)
+        if dialect.variables_in_rows and len(grid.cells):
+            grid, lines = columns.transposed(grid, plan)
+            table = columns.typed(grid, dialect, lambda name, _: f"line {lines.get(name, 1)}")
+        else:
+            grid, table = finished(grid, dialect)
+        if table.empty:
+            raise ValueError("It has no rows of data.")
+        return grid.cells.reset_index(drop=True), table
 
 
 @contextmanager
@@ -102,37 +111,31 @@ def naming_the_file(path: str | os.PathLike[str], dialect: Dialect) -> Iterator[
         return
     except UnicodeError:
         problem = (
-            f"It is not {dialect.encoding or 'UTF-8'} text. Name its encoding with --encoding, "
-            "such as cp1252 for Excel on Windows, or utf-16 for Excel's Unicode text."
+            f"It is not {dialect.encoding or 'UTF-8'} text. Name its encoding with `encoding=`, "
+            "such as cp1252 for Excel on Windows, or utf-16 for Excel's Unicode text. If it is no "
+            "text, or is compressed, give its usual ending with `format=`, such as xlsx or csv.gz."
         )
-    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
+    except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
+        if getattr(error, "errno", None):
+            raise
         problem = f"It is damaged or cut short ({error})."
     except ValueError as error:
         problem = str(error)
     raise ValueError(f"{'Standard input' if str(path) == '-' else path}: {problem}")
 
 
-def _read_text(source: IO[bytes], dialect: Dialect, plan: Plan) -> tuple[pd.DataFrame, Layout]:
-    with as_text(source, dialect) as text:
-        layout = text_layout(text, dialect)
-        roles = Roles() if dialect.variables_in_rows else plan(layout.names)
-        return parsing.parse_text(text, layout, roles, layout.skipped + 1), layout
-
-
-def _finished(
-    frame: pd.DataFrame,
-    dialect: Dialect,
-    plan: Plan,
-    unit: str,
-    coded: frozenset[int] = frozenset(),
-) -> pd.DataFrame:
-    if frame.empty:
-        raise ValueError("It has no rows of data.")
-    if not dialect.variables_in_rows:
-        roles = plan(list(frame.columns))
-        return parsing.typed(frame, dialect, roles, lambda _, line: f"{unit} {line}", coded)
-    if frame.shape[1] < 2:
-        raise ValueError("It has the names of variables, but no samples.")
-    frame, lines = parsing.transposed(frame)
-    roles = plan(list(frame.columns))
-    return parsing.typed(frame, dialect, roles, lambda name, _: f"{unit} {lines.get(name, 1)}")
+def _grid(source: Source, dialect: Dialect, plan: Plan) -> Grid:
+    if source.format == "text":
+        content = as_utf8(source.content(), dialect)
+        return parse_text(content, find_layout(content, dialect, plan), dialect)
+    if source.format in WORKBOOKS:
+        return read_sheet(source.content(), dialect, plan, has_merges=source.format != "ods")
+    if source.format == "parquet":
+        file = source.path if source.is_on_disk else source.content()
+        frame = stored.frame_of(stored.parquet_parts(file))
+    elif source.format == "arff":
+        frame = stored.read_arff(as_utf8(source.content(), dialect).decode())
+    else:
+        frame = stored.read_mat(source.content(), dialect.sheet)
+    frame.index += 1
+    return Grid(frame, Roles() if dialect.variables_in_rows else plan.roles(list(frame)), "store")

@@ -1,88 +1,103 @@
-"""How numbers, dates and missing values are spelt in a cell."""
+"""How numbers are spelt in a cell. Each pattern serves both `re` and Arrow."""
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import lru_cache
 
-# Missing in any column.
-MISSING = frozenset(
-    ["", "?", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "NaT"]
-) | {f"#{error}" for error in ["N/A", "DIV/0!", "VALUE!", "REF!", "NUM!", "NAME?", "NULL!"]}
-# Missing among numbers or dates, in any letter case. Elsewhere these are labels.
-MISSING_NUMBER = {mark.casefold() for mark in MISSING} | {"-", "--", "–", "—", ".", "n.a.", "-nan"}
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-# What a spreadsheet would run as a formula. A bare sign or a signed number is not one.
-FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?\Z))")
+from fewfit.arrays import Flags, Floats
+from fewfit.table import dates
+from fewfit.table.notation import DecimalMark
 
 _SPACES = " \u00a0\u202f'’"
+_CURRENCIES = "$€£¥"
 
 
 def _number_pattern(decimal: str, thousands: str) -> re.Pattern[str]:
     grouped = rf"[1-9]\d{{0,2}}(?:[{thousands}]\d\d)*(?:[{thousands}{_SPACES}]\d{{3}})+"
     digits = rf"(?:(?:{grouped}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+)"
-    return re.compile(rf"[-+−]?(?:{digits}(?:(?:e[-+−]?|d[-+])\d+)?|inf(?:inity)?)", re.IGNORECASE)
+    number = rf"[-+−]?(?:{digits}(?:(?:[eE][-+−]?|[dD][-+])\d+)?|[iI](?:nf|NF)(?:inity)?)"
+    return re.compile(f"^{number}$", re.ASCII)
 
 
 _NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
-_TO_PYTHON = {
-    ".": str.maketrans("−dD", "-ee", "," + _SPACES),
-    ",": str.maketrans("−,dD", "-.ee", "." + _SPACES),
-}
-
-_ACCOUNTING = re.compile(r"\(([\d.,]+)\)|([\d.,]+)[-−]")
-
-# A number with a currency sign or a unit.
-QUANTITY = re.compile(
-    r"(?P<sign>[-+−]?)(?P<before>[$€£¥]?) ?(?P<number>[-+−]?[\d.,]*\d)"
-    r"(?P<after>\s?[%$€£¥°][CF]?|\s?[^\W\d][^\d\s]{0,7}|)"
-)
-
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?"
-_TIME = rf"(?:(?:T|,? +){_CLOCK} ?(?:[ap]m)? ?(?:Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?"
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\.?"
-)
-CLOCK = re.compile(r"\d+:[0-5]\d(?::[0-5]\d(?:\.\d+)?)?")
-YEAR_LAST = re.compile(
-    rf"(?!\d\.\d\d?\.\d\d$)(\d\d?)([-/.])(\d\d?)\2(\d{{4}}|\d\d)({_TIME})", re.IGNORECASE
-)
-DATE = re.compile(
-    rf"\d{{4}}(?:[-/.]\d\d?[-/.]\d\d?{_TIME}|-0[1-9]|-1[0-2]|-?Q[1-4])"
-    rf"|(?:\d\d?\.?[- ]{_MONTH}[- ](?:\d\d){{1,2}}|{_MONTH}[- ](?:\d\d?,? )?\d{{4}}){_TIME}",
-    re.IGNORECASE,
+_QUANTITY = re.compile(
+    rf"[-+−]?([{_CURRENCIES}]?) ?[-+−]?[\d.,{_SPACES}]*\d(?:e[-+]?\d+)?"
+    rf"\s?([%{_CURRENCIES}°][CF]?|[^\W\d_][^\d\s]{{0,7}}|)"
 )
 
 
-def number(text: str, decimal: str) -> float | None:
-    """The value of `text` if `decimal` is the decimal mark, and the other one groups thousands."""
-    return float(text.translate(_TO_PYTHON[decimal])) if _NUMBER[decimal].fullmatch(text) else None
+def matches(texts: pa.Array, pattern: str) -> Flags:
+    return pc.match_substring_regex(texts, pattern).to_numpy(zero_copy_only=False)
 
 
-def with_minus_first(text: str) -> str:
+def plain_numbers(texts: pa.Array, decimal: DecimalMark) -> np.ndarray | None:
+    """In one quick pass, if each is null or a number as a program writes it."""
+    if decimal == ",":
+        texts = pc.replace_substring(pc.replace_substring(texts, ".", "?"), ",", ".")
+    with suppress(pa.ArrowInvalid):
+        # A cast is slow to fail.
+        texts[:100].cast(pa.float64())
+        values = texts.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+        if np.count_nonzero(np.isnan(values)) == texts.null_count:
+            too_long = not texts.null_count and np.abs(values).max(initial=0) >= 2**53
+            with suppress(pa.ArrowInvalid):
+                return texts.cast(pa.int64()).to_numpy() if too_long else values
+            return values
+    return None
+
+
+def numbers(texts: pa.Array, decimal: DecimalMark) -> Floats:
+    """NaN for what is no number, if that is the decimal mark and the other groups thousands."""
+    texts = pc.if_else(matches(texts, _NUMBER[decimal].pattern), texts, None)
+    grouping = f"[{',' if decimal == '.' else '.'}{_SPACES}]"
+    for pattern, plain in [(grouping, ""), (",", "."), ("−", "-"), ("[dD]", "e")]:
+        texts = pc.replace_substring_regex(texts, pattern, plain)
+    return texts.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+
+
+def with_minus_first(texts: pa.Array) -> pa.Array:
     """Accounts write −5 as (5) or 5-."""
-    found = _ACCOUNTING.fullmatch(text)
-    return f"-{found[1] or found[2]}" if found else text
+    return pc.replace_substring_regex(texts, r"^(?:\(([\d.,]+)\)|([\d.,]+)[-−])$", r"-\1\2")
+
+
+def unit_of(text: str) -> str:
+    """The currency sign or unit beside a number, or nothing."""
+    found = _QUANTITY.fullmatch(text)
+    return found[1] + found[2] if found else ""
+
+
+def without_unit(texts: pa.Array, unit: str) -> tuple[pa.Array, Flags]:
+    """The texts less that unit, and which had it."""
+    before, after = (unit[0], unit[1:]) if unit[0] in _CURRENCIES else ("", unit)
+    before, after = re.escape(before), re.escape(after)
+    number = rf"(.+?)[\s{_SPACES}]?"
+    pattern = rf"^(?:([-+−]?){before} ?{number}{after}|{number}{before}{after})$"
+    return pc.replace_substring_regex(texts, pattern, r"\1\2\3"), matches(texts, pattern)
 
 
 def is_number(text: str) -> bool:
-    return bool(_NUMBER["."].fullmatch(text) or _NUMBER[","].fullmatch(text))
+    return bool(_NUMBER["."].match(text) or _NUMBER[","].match(text))
 
 
-def is_date(text: str) -> bool:
-    return bool(DATE.fullmatch(text) or YEAR_LAST.fullmatch(text))
-
-
+@lru_cache(maxsize=2**14)
 def is_value(text: str) -> bool:
     """Whether a cell is a number, a date or a time of day, as opposed to a word."""
-    return is_number(text) or is_date(text) or bool(CLOCK.fullmatch(text))
+    if is_number(text):
+        return True
+    return len(text) < 60 and (dates.is_duration(text) or dates.is_date(text))
 
 
-def decimal_mark(cells: Iterable[str]) -> str | None:
+def decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
     """The mark that most cells call for, of those that can be read only one way."""
-    votes = sum(bool(_NUMBER["."].fullmatch(c)) - bool(_NUMBER[","].fullmatch(c)) for c in cells)
+    votes = sum(bool(_NUMBER["."].match(c)) - bool(_NUMBER[","].match(c)) for c in set(cells))
     return None if votes == 0 else "." if votes > 0 else ","
 
 
 def unguarded(text: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from running text as a formula."""
-    return text[1:] if text.startswith("'") and FORMULA.match(text, 1) else text
+    return text[1:] if re.match(r"'\s*[-+=@]", text) else text

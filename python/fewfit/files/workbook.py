@@ -1,48 +1,52 @@
-"""A sheet of an Excel workbook as rows of cells."""
+"""A sheet of a workbook as a grid of cells."""
 
+import datetime
+import io
 import warnings
-import zipfile
-from typing import IO
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from fewfit.files import parsing
-from fewfit.files.header import Row
-from fewfit.files.layout import SAMPLE_LINES, Dialect, Layout, layout_of_rows
+from fewfit.files import parsing, spelling
+from fewfit.files.dialect import Dialect
+from fewfit.files.grid import TEXT, Grid
+from fewfit.files.header import Row, Shape
+from fewfit.files.layout import SAMPLE_LINES, layout_of
+from fewfit.files.plan import Plan
 from fewfit.optional import require
 from fewfit.table.names import Names
+from fewfit.table.schema import category_text
 from fewfit.text import listed
 
 
-def read_sheet(source: IO[bytes], dialect: Dialect) -> tuple[pd.DataFrame, Layout]:
-    require("openpyxl", "Reading Excel files")
+def read_sheet(content: bytes, dialect: Dialect, plan: Plan, has_merges: bool) -> Grid:
+    require("python_calamine", "Reading workbooks", "python-calamine")
+    import python_calamine as calamine
+
+    # Its releases for Python 3.10 have no such argument, and always load them.
+    options: Any = (
+        {"load_merged_cells": has_merges} if hasattr(calamine, "MergedCellsNotLoaded") else {}
+    )
     try:
-        with warnings.catch_warnings():
-            # openpyxl remarks on styles and extensions, which hold no data.
-            warnings.simplefilter("ignore")
-            with pd.ExcelFile(source, engine="openpyxl") as book:
-                sheets = book.sheet_names
-                for sheet in _sheets_to_try(sheets, dialect.sheet):
-                    grid = book.parse(sheet, header=None, dtype=object, keep_default_na=False)
-                    if not grid.empty:
-                        break
-    # openpyxl lets the errors of its zip and XML readers through.
-    except (zipfile.BadZipFile, LookupError, SyntaxError, TypeError, OSError, RuntimeError) as e:
-        raise ValueError(f"It is not a readable .xlsx workbook ({e}).") from None
-    if len(sheets) > 1 and dialect.sheet is None:
-        warnings.warn(f"Read the sheet {sheet!r}; --sheet chooses another.", stacklevel=2)
-    grid = grid.mask(grid == "").dropna(how="all").dropna(how="all", axis=1)
-    grid.index += 1
-    sample = grid.iloc[: (dialect.header or 0) + SAMPLE_LINES].fillna("")
-    rows = [Row(n, n, [str(cell).strip() for cell in cells]) for n, *cells in sample.itertuples()]
-    layout = layout_of_rows([row for row in rows if any(row.cells)], dialect)
-    frame = parsing.named_columns(grid[grid.index > layout.skipped], layout)
-    return frame.infer_objects(), layout
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        for name in chosen(book.sheet_names, dialect.sheet):
+            sheet = book.get_sheet_by_name(name, **options)
+            if sheet.start is not None:
+                break
+        else:
+            raise ValueError("It holds no table.")
+        cells = np.array(sheet.to_python(), dtype=object)
+        merges = (has_merges and sheet.merged_cell_ranges) or []
+    except calamine.CalamineError as error:
+        raise ValueError(f"It is not a readable workbook ({error}).") from None
+    if len(book.sheet_names) > 1 and dialect.sheet is None:
+        warnings.warn(f"Read the sheet {name!r}; `sheet=` chooses another.", stacklevel=2)
+    return _grid(cells, np.reshape(merges, (-1, 2, 2)) - sheet.start, sheet.start[0], dialect, plan)
 
 
-def _sheets_to_try(sheets: list[str], wanted: str | int | None) -> list[str]:
-    if not sheets:
-        raise ValueError("It holds no sheet.")
+def chosen(sheets: list[str], wanted: str | int | None) -> list[str]:
+    """The one with that name or number, or else all."""
     if wanted is None:
         return sheets
     numbered = {str(number): name for number, name in enumerate(sheets, 1)}
@@ -50,3 +54,42 @@ def _sheets_to_try(sheets: list[str], wanted: str | int | None) -> list[str]:
     if found is None:
         raise ValueError(f"It has no sheet {wanted!r}, only {listed(map(repr, sheets))}.")
     return [found]
+
+
+def _grid(cells: np.ndarray, merges: np.ndarray, top: int, dialect: Dialect, plan: Plan) -> Grid:
+    merges = merges[((merges[:, 0] >= 0) & (merges[:, 0] < cells.shape)).all(axis=1)]
+    used = np.flatnonzero((cells != "").any(axis=0))
+    for (row, column), (last_row, _) in merges:
+        cells[row : last_row + 1, column] = cells[row, column]
+    sample = enumerate(cells[: (dialect.header or 0) + SAMPLE_LINES[1], used], top + 1)
+    rows = [Row(n, n, [_text(cell).strip() for cell in row]) for n, row in sample]
+    rows = [row for row in rows if any(row.cells) and row.first_line >= (dialect.header or 0)]
+    if not rows:
+        raise ValueError("It holds no table.")
+    layout = layout_of([Shape(rows, None)], dialect, plan)
+    # Not titles or footnotes, which would pass for rows of the table.
+    for (row, column), (last_row, last_column) in merges:
+        if row + top >= layout.skipped and (column > used[0] or 2 * last_column < used[-1]):
+            cells[row : last_row + 1, column : last_column + 1] = cells[row, column]
+    first = max(layout.skipped - top, 0)
+    cells, lines = cells[first:, used], pd.RangeIndex(top + first + 1, top + len(cells) + 1)
+    # Only text shows the mark that people typed.
+    typed = (cell for cell in cells[:100].ravel() if isinstance(cell, str))
+    decimal = dialect.decimal or spelling.decimal_mark(typed)
+    columns = {j: _column(values, decimal or ".") for j, values in enumerate(cells.T)}
+    frame = parsing.named_columns(pd.DataFrame(columns).set_axis(lines), layout)
+    empty = frozenset(lines[(cells == "").all(axis=1)])
+    return Grid(frame, layout.roles, "sheet", None, decimal, empty)
+
+
+def _column(cells: np.ndarray, decimal: str) -> pd.Series:
+    column = pd.Series(np.where(cells == "", None, cells), dtype=object)
+    if pd.api.types.infer_dtype(column) in ("floating", "integer", "mixed-integer-float", "empty"):
+        return column.astype(float)
+    return pd.Series([_text(cell, decimal) for cell in cells], dtype=TEXT)
+
+
+def _text(cell: Any, decimal: str = ".") -> str:
+    if isinstance(cell, float):
+        return category_text(cell).replace(".", decimal)
+    return str(pd.Timedelta(cell)) if isinstance(cell, datetime.timedelta) else str(cell)

@@ -2,7 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Sequence
+import warnings
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -83,7 +87,7 @@ def match_columns(table: pd.DataFrame, schema: Schema, used: Flags | None = None
     matched = table[found].set_axis([column.name for column in columns], axis=1)
     for column in columns:
         if column.kind == "category":
-            matched[column.name] = _spelt_as_trained(matched[column.name], column.categories)
+            matched[column.name] = spelt_as_trained(matched[column.name], column.categories)
     matched = matched.reindex(columns=schema.names)
     return matched if schema.named else matched.set_axis(range(len(schema.names)), axis=1)
 
@@ -111,23 +115,41 @@ def source_columns(offered: Sequence[str], schema: Schema, columns: Sequence[Col
     )
 
 
-def _spelt_as_trained(values: pd.Series, categories: Iterable[str]) -> pd.Series:
-    """A file that holds only labels such as 007 or TRUE gives them as numbers or flags."""
-    known = set(categories)
-    by_key = {_label_key(name): name for name in sorted(known)}
-    respelt = {
-        value: by_key[_label_key(value)]
-        for value in values.dropna().unique()
-        if category_text(value) not in known and _label_key(value) in by_key
-    }
-    return values.astype(object).map(lambda v: respelt.get(v, v)) if respelt else values
+def spelt_as_trained(values: pd.Series, categories: Sequence[str]) -> pd.Series:
+    """Gives a label that a program has respelt the model's spelling, if only one can be meant.
+
+    Programs write 2 as 2.0, True as TRUE or 1, and 007 as 7. Short labels that differ in letter
+    case, such as CO and Co, stay apart, as do 1.1 and 1.10.
+    """
+    known, meant = set(categories), defaultdict(list)
+    unknown = [value for value in values.dropna().unique() if category_text(value) not in known]
+    for name in categories if unknown else ():
+        for key in _keys(name, is_known=True):
+            meant[key].append(name)
+    respelt = {}
+    for value in unknown:
+        if len(names := meant.get(_keys(value)[0], [])) == 1:
+            respelt[value] = names[0]
+    if words := [value for value in respelt if isinstance(_keys(value)[0], str)]:
+        pairs = listed((f"{word!r} as {respelt[word]!r}" for word in words), most=3)
+        warnings.warn(f"Column {values.name!r} is read with {pairs}.", stacklevel=2)
+    if not respelt:
+        return values
+    codes, distinct = pd.factorize(values)
+    labels = np.array([*(respelt.get(value, value) for value in distinct), None], dtype=object)
+    return pd.Series(labels[codes], values.index, object, values.name)
 
 
-def _label_key(value: object) -> str:
-    try:
-        return category_text(float(str(value)))
-    except ValueError:
-        return unicodedata.normalize("NFKC", str(value)).strip().removesuffix(".").casefold()
+def _keys(value: Any, is_known: bool = False) -> list[str | float]:
+    """A new label has one. The model's may have the number that a typed file would make of it."""
+    if isinstance(value, Real | np.bool_):
+        return [float(value)]
+    text = unicodedata.normalize("NFC", str(value)).strip()
+    if text.casefold() in ("true", "false"):
+        return [float(text.casefold() == "true")]
+    if re.fullmatch(r"-?\d{1,15}(\.\d*)?" if is_known else r"-?(0|[1-9]\d{0,14})(\.0+)?", text):
+        return [float(text), text]
+    return [text.casefold() if len(text) > 2 else text]
 
 
 def _numbering(name: str, values: np.ndarray, counts_rows: bool) -> str | None:

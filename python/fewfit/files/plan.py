@@ -1,0 +1,75 @@
+"""What the caller needs of a table's columns."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from fewfit.table.names import Names
+from fewfit.table.notation import ColumnNotation, Notation
+from fewfit.table.roles import source_columns
+from fewfit.table.schema import Column, Schema
+
+
+@dataclass(frozen=True)
+class Known:
+    """A column that is read as it was before, with no new guess."""
+
+    notation: ColumnNotation
+    labels: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Roles:
+    """By a table's own names. Any other column gets the type that its cells show."""
+
+    # Read as categories, whatever they hold.
+    labels: frozenset[str] = frozenset()
+    # Not needed, so they stay as they are rather than cause an error.
+    spare: frozenset[str] = frozenset()
+    known: Mapping[str, Known] = field(default_factory=dict)
+    # That of the table that the known columns come from, if it was a file.
+    notation: Notation | None = None
+    # Whether these are new rows for a model, of which every cell is kept as it was written.
+    for_model: bool = False
+
+    def label_columns(self) -> set[str]:
+        return {*self.labels, *(n for n, k in self.known.items() if k.notation.kind == "label")}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The same by the user's or a model's names, before the table's are known."""
+
+    categorical: str | Iterable[str] | None = None
+    ignore: str | Iterable[str] | None = None
+    # The columns that a model reads, and how its training table was written.
+    columns: Sequence[Column] | None = None
+    notation: Notation | None = None
+    # If the model's is given, the table must have all of `columns`, and no other is read.
+    schema: Schema | None = None
+
+    def roles(self, offered: Sequence[str]) -> Roles:
+        names = Names(offered)
+        labels, spare = (frozenset(names.find_all(n)) for n in (self.categorical, self.ignore))
+        if self.columns is None:
+            return Roles(labels, spare)
+        written = {column.name: column for column in (self.notation or Notation()).columns}
+        known = {name: Known(notation) for name, notation in written.items()}
+        for column in self.columns:
+            if column.kind in ("category", "identifier"):
+                known[column.name] = Known(ColumnNotation(column.name, "label"), column.categories)
+            else:
+                known.setdefault(column.name, Known(ColumnNotation(column.name, column.kind)))
+        if self.schema is None:
+            # An exact name comes last, and wins.
+            order = sorted(known, key=set(offered).__contains__)
+            found = {source: known[name] for name in order if (source := names.get(name))}
+        else:
+            sources = source_columns(offered, self.schema, self.columns)
+            found = {s: known[column.name] for s, column in zip(sources, self.columns, strict=True)}
+            spare = frozenset(offered).difference(found)
+        return Roles(labels, spare, found, self.notation, for_model=True)
+
+    def is_header(self, cells: Sequence[str]) -> bool:
+        """Whether these name all that a model needs."""
+        names = Names(cells)
+        return bool(self.columns) and all(names.get(column.name) for column in self.columns or ())
