@@ -31,6 +31,8 @@ CLUSTERERS = {"pddp": partial(fewfit.PDDP, 2), "pddp selector": fewfit.PDDPSelec
 PREDICTORS = REGRESSORS | CLASSIFIERS
 SUPERVISED = PREDICTORS | {"mdl": fewfit.MDLSelector}
 ALL = SUPERVISED | CLUSTERERS
+# The others fit a single row.
+FEWEST_ROWS = {"mdl": 2, "pddp": 2, "pddp selector": 2}
 
 
 def each(makers):
@@ -107,16 +109,24 @@ def test_few_and_many_columns(make, shape):
         assert model.get_support()[0]
 
 
-@each(ALL)
+@pytest.mark.parametrize("name", ALL)
 @pytest.mark.parametrize("rows", [1, 2, 3, 5])
-def test_a_handful_of_rows(make, rows):
-    X, y = problem(make, rows)
-    try:
-        model = make().fit(X, y)
-    except ValueError as error:
-        assert "at least" in str(error)
+def test_a_handful_of_rows(name, rows):
+    X, y = problem(ALL[name], rows)
+    fewest = FEWEST_ROWS.get(name, 1)
+    if rows < fewest:
+        with pytest.raises(ValueError, match=f"at least {fewest} rows"):
+            ALL[name]().fit(X, y)
+        return
+    model = ALL[name]().fit(X, y)
+    if name in REGRESSORS:
+        assert np.sqrt(np.mean((model.predict(X) - y) ** 2)) <= 1.001 * np.std(y) + 1e-9
+    elif name in CLASSIFIERS:
+        assert model.score(X, y) >= np.bincount(y).max() / rows
+    elif name in CLUSTERERS:
+        assert adjusted_rand_score(model.labels_, X[:, 0] > 0) == 1
     else:
-        assert np.isfinite(answers(model, X)).all()
+        assert set(model.get_support(indices=True)) <= {0, 1}
 
 
 @each(PREDICTORS)
