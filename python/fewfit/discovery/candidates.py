@@ -12,7 +12,6 @@ from fewfit.discovery.chain import Chain
 from fewfit.discovery.findings import BAYES, EQUATION, FULL_LINEAR, GMDH, LINEAR, PWA, RULES
 from fewfit.discovery.ranking import bits_saved
 from fewfit.selection.problem import pairs_are_quick
-from fewfit.table.design import Design
 from fewfit.validation.problem import Supervised
 
 _SMALL_NETWORK = 8
@@ -161,6 +160,6 @@ class Candidates:
         # It uses whatever it is given.
         names = [*self._linear_terms, *variables.used_names(self._network)]
         needed = self._only(names)
-        if not names or len(Design.of_table(needed.inputs)[0].names) > _MOST_REGRESSORS_FOR_MODES:
+        if not names or len(needed.regressors()[0].regressors) > _MOST_REGRESSORS_FOR_MODES:
             return self._linear
         return needed.fit(self._chain.make("PWARegressor"))

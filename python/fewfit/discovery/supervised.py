@@ -31,8 +31,8 @@ from fewfit.validation.scores import hold_out
 _SUSPECTS = 10
 # Among so many columns, which ones are chosen is partly luck, and so many folds must show it.
 _WIDE, _FOLDS_IF_WIDE = 50, 3
-# Small models have missed what the linear baseline shows if they gain under this share of it.
-_MISSED = 0.25
+# With more columns, a model of them all is only for when no small one predicts anything.
+_MOST_READABLE_TERMS = 50
 _ALL = "all candidates"
 
 
@@ -138,8 +138,14 @@ class Trial:
         held, constant = self.held, self.constant
         if held.loss.name != "squared_error" or not self.beats_constant(self.linear):
             return False
-        gains = [judging.gain(held, name, constant) for name in self.eligible()]
-        return max(gains, default=0) < _MISSED * judging.gain(held, self.linear, constant)
+        best = max(self.eligible(), key=lambda name: judging.gain(held, name, constant), default="")
+        if not best:
+            return True
+        if self.problem.inputs.shape[1] <= _MOST_READABLE_TERMS:
+            excess = judging.losses(held, best) - judging.losses(held, self.linear)
+            is_clear = held.mean(excess) > held.standard_error(excess)
+            return is_clear and not judging.is_as_good(held, best, self.linear, constant)
+        return False
 
 
 def run(problem: Supervised, chain: Chain) -> Outcome:

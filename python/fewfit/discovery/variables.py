@@ -10,7 +10,6 @@ from scipy import special
 
 from fewfit.arrays import Floats
 from fewfit.discovery.findings import Variable
-from fewfit.table.design import Design
 from fewfit.validation import baselines, measures
 from fewfit.validation.problem import Supervised
 
@@ -115,7 +114,7 @@ def linear_terms(problem: Supervised, among: int, required: Collection[str] = ()
 
     Each coefficient costs as in the BIC, and each column also pays for being picked `among` many.
     """
-    design, regressors = Design.of_table(problem.inputs)
+    design, regressors = problem.regressors()
     names, rows = design.schema.names, len(regressors)
     x = _standardised(np.column_stack([regressors, problem.actual()]))
     gram = x.T @ x / rows

@@ -14,8 +14,8 @@ from fewfit.text import cell, counted, quoted
 
 # A value is far out if it is beyond the training range by this share of the range,
 _FAR = 0.5
-# or, where a positive column spans this factor, a tenth of its least value.
-_DECADES = 100
+# or this factor below it, where a positive column spreads so far each way from its median.
+_DECADE = 10
 _MOST_NOTES = 8
 
 
@@ -83,5 +83,5 @@ class Unfamiliar:
 
 def _near(each: Range) -> tuple[float, float]:
     margin = _FAR * (each.high - each.low)
-    spans_decades = 0 < _DECADES * each.low < each.high
-    return each.low / 10 if spans_decades else each.low - margin, each.high + margin
+    spans_decades = 0 < _DECADE * each.low < (each.typical or 0) < each.high / _DECADE
+    return each.low / _DECADE if spans_decades else each.low - margin, each.high + margin

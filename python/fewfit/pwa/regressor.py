@@ -26,6 +26,7 @@ from fewfit.predictors import Regressor
 from fewfit.pwa.modes import Modes
 from fewfit.settings import check_count, count_or_auto, seed_from
 from fewfit.table.design import Design
+from fewfit.table.effects import supervised_design
 from fewfit.table.schema import Schema
 from fewfit.table.targets import numeric_targets
 
@@ -110,8 +111,7 @@ class PWARegressor(RegressorMixin, Regressor):
                 f"PWARegressor takes one target, not {targets.shape[1]}; fit a model for each."
             )
         target = column_or_1d(targets, warn=True) if training.y_is_matrix else targets[:, 0]
-        design = Design.infer(training.schema, training.codes)
-        x = design.matrix(training.codes)
+        design, x = supervised_design(training.schema, training.codes, [target], training.weights)
         with running(self.n_jobs, self.verbose) as execution:
             seed = seed_from(self.random_state)
             equations, scores = core.fit(x, target, training.weights, modes, most, seed, execution)
@@ -119,6 +119,7 @@ class PWARegressor(RegressorMixin, Regressor):
         assert training.targets is not None
         model = PWAModel(design, training.targets.columns[0], found)
         constants = np.count_nonzero(equations) + np.count_nonzero(scores)
+        constants += sum(np.count_nonzero(each.effects) for each in design.regressors)
         self._adopt_profiled(model, training, constants=constants)
         return self
 

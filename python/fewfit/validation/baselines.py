@@ -14,7 +14,6 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
 from sklearn.preprocessing import StandardScaler
 
 from fewfit.arrays import Floats
-from fewfit.table.design import Design
 from fewfit.table.schema import Schema
 from fewfit.validation.problem import Supervised
 
@@ -99,7 +98,7 @@ def _level(problem: Supervised) -> float | None:
 
 
 def _matrices(train: Supervised, test: Supervised) -> tuple[Floats, Floats]:
-    design, x = Design.of_table(train.inputs)
+    design, x = train.regressors()
     if not design.regressors:
         return np.zeros((len(train), 1)), np.zeros((len(test), 1))
     scaler = StandardScaler().fit(x)

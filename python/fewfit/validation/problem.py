@@ -13,6 +13,8 @@ from sklearn.utils.validation import has_fit_parameter
 
 from fewfit.arrays import Floats, Ints
 from fewfit.prediction.unfamiliar import without_notes
+from fewfit.table.design import Design
+from fewfit.table.effects import supervised_design
 from fewfit.table.knowledge import Loss
 from fewfit.table.schema import Schema, category_text
 from fewfit.table.targets import holds_classes
@@ -79,6 +81,13 @@ class Supervised:
         schema = Schema.infer(self.inputs)
         target = self.actual() if self.classes is None else self.classes.get_indexer(self.target)
         return copy_groups(schema, schema.encode(self.inputs), target)
+
+    def regressors(self) -> tuple[Design, Floats]:
+        """The inputs as numbers for a linear model, and the design that gives them for new rows."""
+        schema, actual = Schema.infer(self.inputs), self.actual()
+        is_binary = self.classes is not None and len(self.classes) == 2
+        ys = list(actual.T[int(is_binary) :])
+        return supervised_design(schema, schema.encode(self.inputs), ys, self.weights, self.groups)
 
     def __len__(self) -> int:
         return len(self.inputs)
