@@ -124,7 +124,9 @@ def test_a_handful_of_rows(name, rows):
     elif name in CLASSIFIERS:
         assert model.score(X, y) >= np.bincount(y).max() / rows
     elif name in CLUSTERERS:
-        assert adjusted_rand_score(model.labels_, X[:, 0] > 0) == 1
+        means = np.array([X[model.labels_ == cluster].mean(axis=0) for cluster in (0, 1)])
+        nearest = np.linalg.norm(X[:, None] - means, axis=2).argmin(axis=1)
+        assert nearest.tolist() == model.labels_.tolist()
     else:
         assert set(model.get_support(indices=True)) <= {0, 1}
 

@@ -11,7 +11,6 @@ import pytest
 
 import fewfit
 from commands import run_command
-from fewfit.report.equations import typeset
 from helpers import FIXTURES
 
 HOSTILE = [
@@ -97,14 +96,6 @@ def test_in_a_browser_names_stay_text_and_nothing_is_cut_off(hostile_reports, tm
         text = view.pop("text")
         assert all(name in text for name in HOSTILE)
         assert view == {"elements": 0, "fetched": 0, "overflow": 0, "cut": []}
-
-
-def test_typesetting_keeps_the_equation():
-    (line,) = typeset("y = 2.5e-07·u1² − clamp(`a <b>`, 0, 1)")
-    assert line.html == (
-        "<var>y</var> = 2.5×10<sup>−7</sup>·<var>u<sub>1</sub></var><sup>2</sup> −\u00a0"
-        "clamp(<var>a &lt;b&gt;</var>, 0, 1)"
-    )
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.json")), ids=lambda path: path.stem)

@@ -69,3 +69,15 @@ def test_rounding_together_keeps_within_its_tolerance(tolerance):
     exact = np.random.default_rng(1).normal(size=5)
     short = round_together(exact, terms, tolerance)
     assert tolerance / 100 < np.sqrt(np.mean((terms @ (short - exact)) ** 2)) <= tolerance
+
+
+@pytest.mark.parametrize(
+    ("loss", "start"), [("poisson", "y = exp("), ("squared_error", "y = max(")]
+)
+def test_a_link_stays_outside_the_polynomial(loss, start):
+    y = np.random.default_rng(2).poisson(np.exp(0.4 * X["a"] * X["b"]))
+    model = GMDHRegressor(loss=loss, bounds="clamp", max_nodes=1).fit(X, y)
+    program, values = printed(model)
+    assert model.formula().startswith(start)
+    assert not program.steps
+    assert np.std(values - model.predict(X)) < 0.03 * np.std(y - model.predict(X))
