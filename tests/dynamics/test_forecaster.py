@@ -12,7 +12,6 @@ import fewfit
 from dynamic_plants import rmse
 from export_checks import check_program
 from fewfit import Forecaster, GMDHRegressor, PWARegressor
-from fewfit.dynamics.forecasting.baseline import Baseline, Smoothing
 from fewfit.plot import dynamics as plots
 from helpers import FIXTURES, public_data
 
@@ -30,19 +29,6 @@ def driven(rows=160):
     u = pd.DataFrame({"price": rng.normal(50, 5, rows), "offer": rng.choice(["y", "n"], rows)})
     push = -0.4 * u.price.shift(1, fill_value=50) + 20 + 3 * (u.offer == "y")
     return pd.Series(lfilter([1], [1, -0.6], push + rng.normal(0, 0.1, rows))), u
-
-
-def test_the_filter_is_holt_and_winters_recursion():
-    z, smoothing = np.random.default_rng(0).normal(size=30), Smoothing(1, 4, 0.3, 0.2)
-    level, season, remainder = 0, np.zeros(4), []
-    for t, value in enumerate(z):
-        remainder.append(value - level - season[t % 4])
-        level += 0.3 * remainder[-1]
-        season[t % 4] += 0.2 * remainder[-1]
-    np.testing.assert_allclose(smoothing.remainder(z), remainder)
-    np.testing.assert_allclose(smoothing.accumulate(np.array(remainder)), z)
-    after = Baseline(smoothing, 0, 0, np.zeros(4), 0).after(np.array(remainder))
-    np.testing.assert_allclose(after.ahead(4), level + np.roll(season, -30))
 
 
 @pytest.mark.parametrize("dated", [True, False])

@@ -19,6 +19,7 @@
 namespace fewfit::forecast {
 
 constexpr Index kLeastValues = 6;
+constexpr double kLargestValue = 1e100;
 
 struct Season {
   double gamma = 0;

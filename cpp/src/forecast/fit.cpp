@@ -17,7 +17,6 @@ using Values = std::vector<double>;
 using Solver = std::function<Start(const Stretch&)>;
 
 constexpr Index kKeptErrors = 500;
-constexpr double kLargestValue = 1e100;
 
 void check(const Series& series) {
   const auto& [y, x, options] = series;
@@ -53,11 +52,7 @@ void check(const Series& series) {
 // The first is 1, if it is there at all.
 Values candidate_powers(const Stretch& stretch, const Options& options) {
   if (options.power) return {*options.power};
-  double low = INFINITY, high = -INFINITY;
-  for (const double value : stretch.y) {
-    low = std::fmin(low, value);
-    high = std::fmax(high, value);
-  }
+  const auto [low, high] = range_of(stretch.y);
   // A level that hardly changes cannot show whether swings grow with it.
   return low > 0 && 1.05 * low < high ? Values{1, 0.5, 0} : Values{1};
 }
@@ -152,8 +147,9 @@ Fit fit_stretch(const Stretch& stretch, const Candidates& candidates, Options op
       winner = &contender;
     }
   }
+  const auto [low, high] = range_of(stretch.y);
   const bool loses = options.naive_fallback && best.lost >= kTuning.losing_share &&
-                     best.error > kTuning.losing_ratio * best.naive_error;
+                     best.error > kTuning.losing_ratio * best.naive_error + 1e-6 * (high - low);
   Fit fit =
       loses ? naive_fit(stretch, plan.cycle) : finish(winner->solver(stretch), stretch, options);
   if (!loses && winner->is_long) {

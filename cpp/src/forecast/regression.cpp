@@ -46,11 +46,7 @@ Regression::Regression(const Stretch& stretch, const Shape& shape,
   }
   for (const double power : powers) {
     const std::vector<double> z = transformed(stretch.y, power);
-    double low = INFINITY, high = -INFINITY;
-    for (const double value : z) {
-      low = std::fmin(low, value);
-      high = std::fmax(high, value);
-    }
+    const auto [low, high] = range_of(z);
     const Target target = {(low + high) / 2, high > low ? (high - low) / 2 : 1e-100,
                            stretch.log_slope(power)};
     double* column = raw(time_ + 1 + targets_.size());

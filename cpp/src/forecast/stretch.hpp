@@ -41,6 +41,16 @@ struct Stretch {
   }
 };
 
+// The least and the greatest value, apart from gaps.
+inline std::array<double, 2> range_of(Span<double> values) {
+  double low = INFINITY, high = -INFINITY;
+  for (const double value : values) {
+    low = std::fmin(low, value);
+    high = std::fmax(high, value);
+  }
+  return {low, high};
+}
+
 // A series seldom settles a setting, and the best-scoring one forecasts worse than a weighted mean.
 template <std::size_t Count>
 class Blend {

@@ -10,14 +10,14 @@ namespace fewfit::forecast {
 struct Tuning {
   // Settings are averaged with weights exp(−criterion / temperature). Bayes' rule has 2.
   double temperature = 2;
-  double power_temperature = 7;
+  double power_temperature = 9;
   double lag_temperature = 4;
 
   // The prices of settings, each for a unit of it.
   double alpha_price = -8;
   double seasonal_alpha_price = 0;
-  double beta_price = 30;
-  double gamma_price = 0;
+  double beta_price = 40;
+  double gamma_price = 3;
   double power_price = -8;
   double seasonal_power_price = 0;
   double season_price = 0;
@@ -27,10 +27,10 @@ struct Tuning {
   // The drift is 0, or normal with the errors' variance over one of these ridges.
   std::array<double, 5> drift_ridges = {100, 10, 1, 1e-2, 1e-8};
   double no_drift_price = 6;
-  double weak_drift_price = 0;
+  double weak_drift_price = 3;
   double strong_drift_price = 10;
   // So much of a drift that is lost in the noise is taken for momentum, and fades.
-  double fade = 0.3;
+  double fade = 0;
   double fade_power = 0.3;
   double fade_noise = 0.3;
   double damping = 0.8;

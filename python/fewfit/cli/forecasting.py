@@ -1,62 +1,38 @@
 """The work of `fewfit forecast`. Imports the numerical stack."""
 
 import warnings
+from contextlib import suppress
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from sklearn.base import clone
 
-from fewfit.cli import predicting, records, tables
-from fewfit.cli.output import note
-from fewfit.dynamics import Forecaster
-from fewfit.table.clock import read_stamps
-from fewfit.table.timeline import Timeline
-from fewfit.text import cell, counted, listed
-
-_DEFAULT_STEPS = 12
-
-
-def series(
-    table: pd.DataFrame, target: str | None, time: str | None, inputs: list[str] | None
-) -> tuple[pd.Series, pd.DataFrame | None, pd.DataFrame | None]:
-    """The series up to its last value, its inputs, and the inputs in the rows after that."""
-    targets, driving = tables.signal_targets(table, target), tables.find_all(table, inputs)
-    if len(targets) > 1 or targets[0] in driving:
-        raise ValueError("A forecast has one target, which cannot also be an input.")
-    timeline = Timeline.of(table, time, None, [*targets, *driving])
-    if unused := [name for name in table if name not in (*targets, *driving, timeline.time)]:
-        note(
-            f"Not using {listed(map(repr, unused))}; --inputs names columns that drive the series."
-        )
-    (table,) = timeline.parts
-    y = table[targets[0]]
-    if y.dtype.kind == "m":
-        y = y.dt.total_seconds()
-    end = len(y) - int(y.notna().to_numpy()[::-1].argmax())
-    if not driving:
-        return y.iloc[:end], None, None
-    return y.iloc[:end], table[driving].iloc[:end], table[driving].iloc[end:]
+from fewfit.cli import records
+from fewfit.dynamics import Forecaster, GroupForecaster
+from fewfit.dynamics.forecasting.backtesting import DEFAULT_STEPS
+from fewfit.dynamics.forecasting.tables import timed_rows
+from fewfit.prediction.tables import beside
+from fewfit.text import counted
+from fewfit.validation.origins import Backtest
 
 
 def future_inputs(model: Forecaster, table: pd.DataFrame, time: str | None) -> pd.DataFrame:
     inputs = model.model_.inputs
     if inputs is None:
         raise ValueError("--future gives outside inputs, but the model has none; see --inputs.")
-    (table,) = Timeline.of(table, time, None, inputs.design.schema.names).parts
-    return records.signals_for(inputs, table)
+    return records.signals_for(inputs, timed_rows(model.model_, table, time))
 
 
 def horizon(
     model: Forecaster, steps: int | None, ahead: pd.DataFrame | None
 ) -> tuple[int, pd.DataFrame | None]:
-    if model.model_.inputs is None:
-        return steps or _DEFAULT_STEPS, None
-    if ahead is None or len(ahead) < (steps or 1):
+    if ahead is not None and len(ahead) >= (steps or 1):
+        return steps or len(ahead), ahead.iloc[:steps]
+    if model.model_.used_signals:
         raise ValueError(
             f"The forecast needs the inputs for {counted(steps, 'step') if steps else 'the steps'} "
             "ahead. Add those rows with the target left empty, or give them with --future."
         )
-    return steps or len(ahead), ahead.iloc[:steps]
+    return steps or DEFAULT_STEPS, None
 
 
 def results(model: Forecaster, steps: int, u: pd.DataFrame | None, coverage: float) -> pd.DataFrame:
@@ -66,37 +42,28 @@ def results(model: Forecaster, steps: int, u: pd.DataFrame | None, coverage: flo
     time = (
         frame.index.to_frame(index=False) if named else pd.DataFrame({"step": range(1, steps + 1)})
     )
-    if time.dtypes.iloc[0].kind == "f":
-        time = time.map(lambda stamp: float(f"{stamp:.13g}"))
-    return predicting.beside(time, frame.reset_index(drop=True))
+    return beside(time, frame.reset_index(drop=True))
 
 
-def back_test(
-    model: Forecaster, y: pd.Series, u: pd.DataFrame | None, steps: int
-) -> dict[str, float] | None:
-    """The last values forecast from those before. None if the series is too short or has gaps."""
-    steps = min(steps, len(y) // 4)
-    period = model.season_ or 1
-    if not steps or y.iloc[-steps - period :].hasnans:
-        return None
-    with warnings.catch_warnings():
+def with_short_times(results: pd.DataFrame) -> pd.DataFrame:
+    """Times such as 0.30000000000000004 lose their last digits."""
+    time = results.columns[-4]
+    if results[time].dtype.kind != "f":
+        return results
+    return results.assign(**{time: results[time].map(lambda stamp: float(f"{stamp:.13g}"))})
+
+
+def back_test(model: Forecaster | GroupForecaster, *data: Any, **options: Any) -> Backtest | None:
+    """None if the series is too short. The fit has already said what is odd about it."""
+    with warnings.catch_warnings(), suppress(ValueError):
         warnings.simplefilter("ignore")
-        if np.ptp(read_stamps(y.index)[1][-steps - period :]) >= steps + period:
-            return None
-        try:
-            earlier = clone(model).fit(y.iloc[:-steps], None if u is None else u.iloc[:-steps])
-            forecast = earlier.forecast(steps, None if u is None else u.iloc[-steps:])
-        except ValueError:
-            return None
-    actual, naive = y.to_numpy(float)[-steps:], np.resize(y.iloc[-steps - period : -steps], steps)
-    errors = [float(np.sqrt(np.mean((np.asarray(f) - actual) ** 2))) for f in (forecast, naive)]
-    return {"steps": steps, "rmse": errors[0], "naive_rmse": errors[1]}
+        return model.backtest(*data, **options)
+    return None
 
 
-def back_test_text(scores: dict[str, float] | None) -> str:
-    if scores is None:
-        return ""
-    return (
-        f"\nForecasting the last {counted(int(scores['steps']), 'value')} from those before gives "
-        f"an RMSE of {cell(scores['rmse'])}; repeating the past, {cell(scores['naive_rmse'])}.\n"
-    )
+def scores(backtest: Backtest | None) -> Any:
+    if backtest is None:
+        return None
+    if backtest.groups:
+        return backtest.scores.reset_index()
+    return {"steps": backtest.forecasts["step"].max(), **backtest.scores.iloc[0]}

@@ -19,6 +19,8 @@ Unit = Literal["count", "number", "duration", "second", "day", "weekday", "month
 _NOTED_JITTER, _MOST_JITTER = 0.01, 0.15
 # Nothing is carried far across a pause of more steps than this, so that need not last whole steps.
 _LONG_PAUSE = 10
+# NumPy's dates would wrap round, some way beyond these.
+_MOST_TICKS = {"day": 1e7, "weekday": 1e6, "month": 1e6, "number": np.inf}
 _YEAR = 365.25 * DAY
 _SECOND = np.timedelta64(1, "s")
 
@@ -68,10 +70,11 @@ class Clock:
 
     def at(self, steps: Ints) -> pd.Index:
         """The stamps that lie these numbers of steps after the last."""
-        try:
-            return pd.Index(self._stamps(steps * self.step), name=self.name)
-        except OverflowError:
-            raise ValueError(f"Steps of {self.step:g} lead past the last time stamp.") from None
+        reach = float(np.abs(steps).max(initial=0)) * self.step
+        with suppress(OverflowError):
+            if reach < _MOST_TICKS.get(self.unit, 2.0**62):
+                return pd.Index(self._stamps(steps * self.step), name=self.name)
+        raise ValueError(f"Steps of {self.step:g} lead past the last time stamp.")
 
     def steps_to(self, index: pd.Index) -> Floats:
         """The inverse of `at`. A stamp off the grid lies a fraction of a step from it."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fewfit.arrays import Flags
 from fewfit.table.calendars import repeated_hour
 from fewfit.table.clock import on_grid
 from fewfit.table.dates import dates_in
@@ -53,22 +54,27 @@ class Time:
 
     @classmethod
     def of(
-        cls, table: pd.DataFrame, name: str | None, group: str | None, taken: Collection[str]
+        cls,
+        table: pd.DataFrame,
+        name: str | None,
+        taken: Collection[str],
+        first: Flags | slice = slice(None),
     ) -> "Time":
-        """`name` is the user's choice, if any. The columns `taken` have other roles."""
+        """`name` is the user's choice, if any. The columns `taken` have other roles.
+
+        Where there are several recordings, `first` marks the rows of one.
+        """
         names = Names(table.columns)
         if name == NO_TIME and names.get(name) is None:
             return cls((), None)
-        free = [column for column in table if column not in taken and column != group]
-        first = table[group_codes(table[group]) == 0] if group else table
-        column = names.find(name) if name else _time_column(first[free])
-        for other in (column, group):
-            if other in taken:
-                raise ValueError(f"{other!r} has another role, so it cannot be a signal.")
+        free = [column for column in table if column not in taken]
+        column = names.find(name) if name else _time_column(table.loc[first, free])
+        if column in taken:
+            raise ValueError(f"{column!r} has another role, so it cannot be the time.")
         if column is None:
             return cls((), None)
         time = cls((column,), time_stamps(table[column], complete=False))
-        if first[column].dropna().duplicated().any():
+        if table.loc[first, column].dropna().duplicated().any():
             time = _joined(table, time, free) or time
         if not name:
             which = "is the column" if len(time.columns) == 1 else "is in the columns"
@@ -93,14 +99,16 @@ class Timeline:
         A row with none of them, and no other number but its own, goes if it is off the grid.
         """
         group = group and Names(table.columns).find(group)
-        found = Time.of(table, time, group, signals)
+        if group in signals:
+            raise ValueError(f"{group!r} has another role, so it cannot be a signal.")
+        groups = group_codes(table[group]) if group else np.zeros(len(table), dtype=np.int64)
+        found = Time.of(table, time, [*signals, *([group] if group else [])], groups == 0)
         others = table.drop(columns=[*found.columns, *([group] if group else [])])
         numbers = others.select_dtypes("number", exclude="timedelta")
         row_numbers = (numbers.diff().iloc[1:] == 1).all()
         readings = table[[*signals, *numbers.columns[~row_numbers.to_numpy(bool)]]]
         measured = readings.notna().any(axis=1).to_numpy() | readings.empty
         parts = []
-        groups = group_codes(table[group]) if group else None
         for rows, index in in_time_order(len(table), found.stamps, groups):
             kept = on_grid(index, measured[rows])
             rows, index = rows[kept], index[kept]

@@ -1,7 +1,7 @@
 """The estimator for a series that is to be continued."""
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any
 
@@ -11,47 +11,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Floats
 from fewfit.base import Model, TableModel
-from fewfit.dynamics.equations import checked_estimator
-from fewfit.dynamics.forecasting import decomposition
-from fewfit.dynamics.forecasting.baseline import Baseline
-from fewfit.dynamics.forecasting.remainder import REMAINDER, Remainder, fit_remainder
-from fewfit.dynamics.model import DivergenceWarning
-from fewfit.dynamics.signals import Channels, recordings, stamps_of, without_glitches
-from fewfit.dynamics.structure import check_input_lags, check_lags
-from fewfit.formula.columns import regressors
-from fewfit.formula.expression import State, apply, clamp, let, maximum
-from fewfit.formula.printer import printable
-from fewfit.formula.program import Output, Program
-from fewfit.settings import check_count, check_flag, check_number, is_auto, seed_from
-from fewfit.table.clock import Clock, read_stamps
-from fewfit.text import cell
-
-LEAST_VALUES = 6
-MAX_STEPS = 100_000
-_PATHS = 2000
-
-
-@dataclass(frozen=True)
-class ForecastModel:
-    name: str
-    inputs: Channels | None
-    baseline: Baseline
-    remainder: Remainder
-    # The last values of the series, for plots.
-    recent: Floats
-    # None if the series had no index.
-    clock: Clock | None
-    # 0 for a series, such as a count, that keeps coming down to 0 and never passes it.
-    floor: float
-
-    def __post_init__(self) -> None:
-        structure = self.remainder.system.structure
-        if structure.outputs != 1 or structure.inputs != (self.inputs.count if self.inputs else 0):
-            raise ValueError("The remainder's equation does not match the inputs.")
+from fewfit.description import Description, Paragraph, Picture, Pictures
+from fewfit.dynamics import equations
+from fewfit.dynamics.forecasting import description, formula
+from fewfit.dynamics.forecasting.backtesting import DEFAULT_STEPS, forecasts_from_origins
+from fewfit.dynamics.forecasting.fitting import Settings, fit_models
+from fewfit.dynamics.forecasting.model import MAX_STEPS, ForecastModel
+from fewfit.dynamics.forecasting.remainder import REMAINDER
+from fewfit.dynamics.forecasting.series import EvenSeries, read_inputs, read_values
+from fewfit.dynamics.signals import stamps_of
+from fewfit.execution import on_threads
+from fewfit.formula.program import Program
+from fewfit.settings import check_count, check_number, seed_from
+from fewfit.table.schema import Column
+from fewfit.validation.origins import Backtest
 
 
 class Forecaster(Model):
-    """Continues a series: a level, drift and season that adapt, and an equation for the rest.
+    """Continues a series: a level and seasons that adapt, inputs, and an equation for the rest.
 
     Parameters
     ----------
@@ -61,20 +38,24 @@ class Forecaster(Model):
     lags : int, list or "auto"
         Of the remainder. A number n means 1 to n.
     u_lags : int, list, dict or "auto"
-        Of the outside inputs, as for `NARX`.
-    season : int, None or "auto"
-        The number of steps in a cycle. "auto" tries the calendar's, and looks for others.
+        Of the outside inputs, as for `NARX`. Lags that are given are all kept.
+    season : number, list, None or "auto"
+        The number of steps in a cycle, or in each of several. One of them, such as 365.25, need
+        not be whole. "auto" tries the calendar's, and looks for others.
     trend : bool or "auto"
         Whether the level drifts.
     power : float or "auto"
         From 0 to 1. The series is modelled as y to this power, or as its logarithm for 0, so that
         swings may grow with the level. Anything but 1 needs positive values.
     random_state : int
-        Seeds the simulated paths that intervals come from.
+        Seeds the simulated paths that give intervals where a regressor predicts the remainder.
 
     Attributes
     ----------
+    seasons_ : list
+        The steps in each cycle, shortest first.
     season_ : int or None
+        The first of those, rounded.
     power_ : float
     lags_ : list of int
     estimator_ : regressor
@@ -90,7 +71,7 @@ class Forecaster(Model):
         lags: Any = "auto",
         *,
         u_lags: Any = "auto",
-        season: int | str | None = "auto",
+        season: Any = "auto",
         trend: bool | str = "auto",
         power: float | str = "auto",
         random_state: Any = 0,
@@ -105,204 +86,130 @@ class Forecaster(Model):
 
     def fit(self, y: Any, u: Any = None) -> "Forecaster":
         """`u` holds outside inputs, with a row for each of `y`'s. NaN in `y` is a gap."""
-        output = Channels.infer([y], "y", numbers_only=True)
-        if output.count != 1 or recordings(y):
-            raise ValueError("Forecaster takes one series; fit a model for each.")
-        inputs = None if u is None else Channels.infer([u], "u")
-        values = output.encode(y, "y")
-        driven = inputs.encode(u, "u") if inputs else np.empty((len(values), 0))
-        if len(driven) != len(values):
-            raise ValueError(f"u has {len(driven)} rows, but y has {len(values)}.")
-        signals = without_glitches(np.hstack([values, driven]), output.names)
-        signals, clock = _on_even_steps(signals, y, u)
+        series = EvenSeries.of(y, u)
+        settings = Settings.of(self, series.inputs)
+        (model,) = fit_models([series], [settings.options(series)], settings, on_threads(1))
+        if model.fallback:
+            warnings.warn(description.fallback_note(model), stacklevel=3)
+        self._adopt(model)
+        return self
 
-        names = inputs.names if inputs else []
-        lags = check_lags("lags", self.lags, 1)
-        u_lags = check_input_lags(self.u_lags, names)
-        if inputs is None and not is_auto("u_lags", self.u_lags):
-            raise ValueError("u_lags is set, but there are no inputs u.")
-        estimator = None if self.estimator is None else checked_estimator(self.estimator, None)
-        seed_from(self.random_state)
-        choices = self._powers(signals[:, 0]), self._seasons(signals[:, 0], clock), self._drifts()
-        baseline, remainder = fit_remainder(signals, names, lags, u_lags, estimator, choices)
-        recent = signals[-max(200, 4 * baseline.smoothing.period) :, 0].copy()
-        floor = 0.0 if np.nanmin(values) == 0 and (values == 0).sum() > 1 else -np.inf
-        self._adopt(
-            ForecastModel(output.names[0], inputs, baseline, remainder, recent, clock, floor)
-        )
+    def update(self, y: Any, u: Any = None) -> "Forecaster":
+        """Takes in the rows that follow, without a new fit. Forecasts then start after them."""
+        check_is_fitted(self)
+        model, values = self.model_, read_values(y)[1]
+        driven = self._inputs(u, len(values), complete=False)
+        self._adopt(model.updated(values, driven, stamps_of(y, u)))
         return self
 
     def forecast(self, steps: int, u: Any = None) -> Any:
         """The next values after the last measured one: a series if `y` was one, or else an array.
 
-        A model with inputs needs `u`, with a row for each step.
+        A model that uses inputs needs `u`, with a row for each step.
         """
         driven = self._future_inputs(steps, u)
-        baseline = self.model_.baseline
-        z = baseline.ahead(steps) + baseline.smoothing.accumulate(
-            self.model_.remainder.ahead(driven)
-        )
-        return self._labelled(baseline.smoothing.restore(z))
+        return self._labelled(self.model_.forecast(driven))
 
     def forecast_interval(
         self, steps: int, u: Any = None, coverage: float = 0.9
     ) -> tuple[Any, Any]:
-        """Lower and upper bounds that hold about this share of future values.
-
-        They come from simulated futures, in which errors like the past ones feed back.
-        """
+        """Lower and upper bounds that hold about this share of future values."""
         driven = self._future_inputs(steps, u)
         coverage = check_number("coverage", coverage, 0, 0.999)
-        baseline, rng = self.model_.baseline, np.random.default_rng(seed_from(self.random_state))
-        paths = min(_PATHS, 20_000_000 // steps)
-        z = baseline.smoothing.accumulate(self.model_.remainder.sampled(driven, paths, rng))
-        z += np.outer(np.arange(1, steps + 1), rng.normal(0, baseline.drift_error, paths))
-        bounds = np.quantile(z, [(1 - coverage) / 2, (1 + coverage) / 2], axis=1)
-        lower, upper = baseline.smoothing.restore(baseline.ahead(steps) + bounds)
-        middle = np.asarray(self.forecast(steps, u))
-        return self._labelled(np.minimum(lower, middle)), self._labelled(np.maximum(upper, middle))
+        lower, upper = self.model_.interval(driven, coverage, seed_from(self.random_state))
+        return self._labelled(lower), self._labelled(upper)
 
-    def describe(self) -> str:
-        check_is_fitted(self)
-        model, baseline = self.model_, self.model_.baseline
-        smoothing, name, r = baseline.smoothing, printable(model.name), f"{REMAINDER}[t]"
-        forms = {0.0: f"ln({name}[t])", 1.0: f"{name}[t]"}
-        left = forms.get(smoothing.power, f"{name}[t]^{smoothing.power:g}")
-        seasonal = smoothing.period > 1
-        lines = [
-            f"{left} = level[t]{' + season[t]' * seasonal} + {r}",
-            f"level[t+1] = level[t]{_signed(baseline.drift)}{_signed(smoothing.alpha, r)}",
-        ]
-        starts = [f"Next level: {baseline.level:.12g}"]
-        if seasonal:
-            lines.append(f"season[t+{smoothing.period}] = season[t]{_signed(smoothing.gamma, r)}")
-            more = ", …" * (smoothing.period > 24)
-            starts.append(f"Next season: {', '.join(map(cell, baseline.season[:24]))}{more}")
-        lines += [
-            model.remainder.system.text(),
-            *[f"{name} is never below 0."] * (model.floor == 0),
-        ]
-        equations = "\n".join(lines)
-        return "\n\n".join([f"Forecast of {name}", equations, "\n".join(starts)])
+    def backtest(
+        self,
+        y: Any,
+        u: Any = None,
+        *,
+        steps: int = DEFAULT_STEPS,
+        origins: int = 5,
+        coverage: float = 0.9,
+    ) -> Backtest:
+        """Forecasts the end of `y` from up to `origins` origins, `steps` apart, with a fit at each.
+
+        It uses the settings alone, and leaves a fitted model as it is. The origins lie in the
+        second half of the series, and `steps` is cut to a quarter of its length.
+        """
+        series = EvenSeries.of(y, u)
+        (rows,) = forecasts_from_origins(
+            [series], Settings.of(self, series.inputs), steps, origins, coverage, on_threads(None)
+        )
+        if rows is None:
+            raise ValueError("The series is too short for a back-test with these settings.")
+        return Backtest(rows)
+
+    def description(self) -> Description:
+        model = self.model_
+        blocks = [Paragraph(f"Forecast of {model.name}"), *description.blocks(model)]
+        if not model.used_signals:
+            steps = {"steps": max([DEFAULT_STEPS, *model.smoothing.periods])}
+            blocks.append(Pictures([Picture("dynamics.forecast", self, wide=True, options=steps)]))
+        return Description("A forecasting model", blocks)
 
     def to_program(self) -> Program:
         """Each step gives the next forecast."""
         check_is_fitted(self)
-        model, baseline = self.model_, self.model_.baseline
-        smoothing = baseline.smoothing
-        inputs = regressors(model.inputs.design) if model.inputs else []
-        (r,), updates = model.remainder.system.step(inputs, model.remainder.history)
-        level = State("level", baseline.level)
-        updates.append((level, level + baseline.drift + smoothing.alpha * r))
-        z = level + r
-        if smoothing.period > 1:
-            season = [State(f"season{i}", value) for i, value in enumerate(baseline.season)]
-            updates += zip(season, [*season[1:], season[0] + smoothing.gamma * r], strict=True)
-            z = z + season[0]
-        if 0 < smoothing.power < 1:
-            z = apply("log", maximum([let("transformed", z), 1e-300])) / smoothing.power
-        return Program(
-            [
-                Output(
-                    model.name,
-                    clamp(z if smoothing.power == 1 else apply("exp", z), model.floor, np.inf),
-                )
-            ],
-            updates,
+        return formula.to_program(self.model_)
+
+    def columns_read(self) -> Sequence[Column]:
+        return self.model_.columns
+
+    @property
+    def estimator_(self) -> Any:
+        model = self.model_
+        if model.remainder:
+            return model.remainder.system.regressors[0]
+        # Without lags, one of weight 0 stands for an empty equation.
+        lags = np.array(model.smoothing.lags or [1])
+        weights = model.smoothing.weights if model.smoothing.lags else np.zeros(1)
+        rows = np.arange(lags[-1], len(model.rests))
+        return equations.regressor_of(
+            equations.affine_function(weights, 0),
+            model.rests[rows[:, None] - lags],
+            model.rests[rows],
+            [f"{REMAINDER}[t-{lag}]" for lag in lags],
+            f"{REMAINDER}[t]",
         )
 
     def _adopt(self, model: ForecastModel) -> None:
         super()._adopt(model)
-        smoothing, system = model.baseline.smoothing, model.remainder.system
-        self.season_ = smoothing.period if smoothing.period > 1 else None
+        smoothing = model.smoothing
+        self.seasons_ = smoothing.cycles
+        self.season_ = round(self.seasons_[0]) if self.seasons_ else None
         self.power_ = smoothing.power
-        self.estimator_ = regressor = system.regressors[0]
-        terms = system.structure.terms
-        used = (
-            regressor.used_columns() if isinstance(regressor, TableModel) else [True] * len(terms)
-        )
-        self.lags_ = [term.lag for term in compress(terms, used) if term.signal == 0]
+        self.lags_ = list(smoothing.lags)
+        if model.remainder:
+            regressor, terms = self.estimator_, model.remainder.system.structure.terms
+            if isinstance(regressor, TableModel):
+                terms = tuple(compress(terms, regressor.used_columns()))
+            self.lags_ = [term.lag for term in terms if term.signal == 0]
 
-    def _powers(self, y: Floats) -> list[float]:
-        low, high = np.nanmin(y), np.nanmax(y)
-        if is_auto("power", self.power):
-            # A level that hardly changes cannot show whether swings grow with it.
-            return [0, 0.5, 1] if 0 < 1.05 * low < high else [1]
-        power = check_number("power", self.power, 0, 1)
-        if power < 1 and low <= 0:
+    def _inputs(self, u: Any, rows: int, complete: bool) -> Floats:
+        inputs = self.model_.inputs
+        if inputs is None and u is not None:
+            raise ValueError("The model was fitted without inputs, so it takes no u.")
+        if inputs is None or (u is None and not self.model_.used_signals):
+            return np.zeros((rows, inputs.count if inputs else 0))
+        if u is None:
             raise ValueError(
-                f"power={power:g} needs positive values, but the series reaches {low:g}."
+                f"The model needs its inputs {inputs.design.schema.names} for each step."
             )
-        return [power]
-
-    def _seasons(self, y: Floats, clock: Clock | None) -> dict[int, float]:
-        if is_auto("season", self.season):
-            return decomposition.periods(y, clock.cycles()[0] if clock else [])
-        period = 1 if self.season is None else check_count("season", self.season)
-        if 2 * period > len(y):
-            raise ValueError(f"season={period} needs at least {2 * period} values; got {len(y)}.")
-        return {period: 0.0}
-
-    def _drifts(self) -> list[bool]:
-        return [False, True] if is_auto("trend", self.trend) else [check_flag("trend", self.trend)]
+        return inputs.encode_complete(u, "u") if complete else read_inputs(inputs, u, rows)
 
     def _future_inputs(self, steps: int, u: Any) -> Floats:
         check_is_fitted(self)
-        steps, inputs = check_count("steps", steps, 1, MAX_STEPS), self.model_.inputs
-        if inputs is None:
-            if u is not None:
-                raise ValueError("The model was fitted without inputs, so it takes no u.")
-            return np.empty((steps, 0))
-        if u is None:
-            raise ValueError(
-                f"The model needs its inputs {inputs.design.schema.names} for each step ahead."
-            )
-        driven = inputs.encode_complete(u, "u")
+        steps = check_count("steps", steps, 1, MAX_STEPS)
+        driven = self._inputs(u, steps, complete=True)
         if len(driven) != steps:
             raise ValueError(f"u needs a row for each of the {steps} steps; it has {len(driven)}.")
-        stamps, clock = stamps_of(u), self.model_.clock
-        if stamps is not None and steps > 1 and read_stamps(stamps)[1][-1] >= steps:
-            raise ValueError("The future inputs skip a time step.")
-        if clock and isinstance(stamps, pd.DatetimeIndex | pd.PeriodIndex):
-            first = clock.following(1)
-            if type(first) is type(stamps) and first[0] != stamps[0]:
-                raise ValueError(f"The forecast starts at {first[0]}, but u starts at {stamps[0]}.")
+        self.model_.check_ahead(driven, stamps_of(u))
         return driven
 
     def _labelled(self, values: Floats) -> Any:
-        if not np.isfinite(values).all():
-            step = np.flatnonzero(~np.isfinite(values))[0] + 1
-            warnings.warn(f"The forecast diverges by step {step}.", DivergenceWarning, stacklevel=3)
-        values, clock = np.maximum(values, self.model_.floor), self.model_.clock
-        return (
-            pd.Series(values, clock.following(len(values)), name=self.model_.name)
-            if clock
-            else values
-        )
-
-
-def _on_even_steps(signals: Floats, y: Any, u: Any) -> tuple[Floats, Clock | None]:
-    """From the first measured value to the last, with a row of NaN for each skipped time stamp."""
-    measured = np.flatnonzero(~np.isnan(signals[:, 0]))
-    if len(measured) < LEAST_VALUES:
-        raise ValueError(f"A forecast needs at least {LEAST_VALUES} values; got {len(measured)}.")
-    kept = slice(measured[0], measured[-1] + 1)
-    stamps = stamps_of(y, u)
-    if stamps is None and isinstance(y, pd.Series | pd.DataFrame):
-        stamps = pd.RangeIndex(len(y))
-    if stamps is None:
-        return signals[kept], None
-    clock, positions = read_stamps(stamps[kept])
-    if positions[-1] >= 3 * len(measured):
-        raise ValueError(
-            f"Only {len(measured)} of the {positions[-1] + 1} time steps have a value. Resample to "
-            "a longer step, or keep only the rows after the long gap."
-        )
-    spread = np.full((positions[-1] + 1, signals.shape[1]), np.nan)
-    spread[positions] = signals[kept]
-    return spread, clock
-
-
-def _signed(coefficient: float, term: str = "") -> str:
-    sign = " − " if coefficient < 0 else " + "
-    return f"{sign}{abs(coefficient):.6g}{'·' * bool(term)}{term}" if coefficient else ""
+        clock = self.model_.clock
+        if clock is None:
+            return values
+        return pd.Series(values, clock.following(len(values)), name=self.model_.name)
