@@ -9,6 +9,8 @@ __version__ = "0.2.0"
 
 # Names are imported on first use, so that `fewfit --help` does not wait for NumPy.
 _HOMES = {
+    "EquationRegressor": "equation",
+    "EquationClassifier": "equation",
     "GMDHRegressor": "gmdh",
     "GMDHClassifier": "gmdh",
     "PDDP": "cluster",
@@ -25,6 +27,7 @@ _HOMES = {
     "discover": "discovery",
     "Discovery": "discovery",
     "held_out_scores": "validation.held_out",
+    "predict_table": "prediction.tables",
     "read_table": "files.reader",
     "save": "storage",
     "load": "storage",

@@ -4,10 +4,13 @@ from fewfit.discovery import Discovery as Discovery
 from fewfit.discovery import discover as discover
 from fewfit.dynamics import NARX as NARX
 from fewfit.dynamics import Forecaster as Forecaster
+from fewfit.equation import EquationClassifier as EquationClassifier
+from fewfit.equation import EquationRegressor as EquationRegressor
 from fewfit.exporting import export as export
 from fewfit.files.reader import read_table as read_table
 from fewfit.gmdh import GMDHClassifier as GMDHClassifier
 from fewfit.gmdh import GMDHRegressor as GMDHRegressor
+from fewfit.prediction.tables import predict_table as predict_table
 from fewfit.pwa import PWARegressor as PWARegressor
 from fewfit.rules import AdaptiveBayesClassifier as AdaptiveBayesClassifier
 from fewfit.rules import HammingClassifier as HammingClassifier

@@ -1,7 +1,7 @@
 """Expressions in the core's form, which gives their values, derivatives and bounds."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -99,7 +99,9 @@ def evaluate(program: Program, codes: Floats, n_jobs: int | None = None) -> list
 
 
 def expressions(
-    formula: core.Formula, inputs: Sequence[Expr], parameters: Sequence[Expr] = ()
+    formula: core.Formula,
+    inputs: Sequence[Expr] | Mapping[int, Expr],
+    parameters: Sequence[Expr] = (),
 ) -> list[Expr]:
     """The outputs of a formula from the core, with these in place of its inputs and parameters."""
     made: list[Expr] = []

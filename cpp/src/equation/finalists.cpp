@@ -1,0 +1,149 @@
+#include "equation/finalists.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+#include "equation/search.hpp"
+#include "support/check.hpp"
+
+namespace fewfit::equation {
+namespace {
+
+// A rival's errors are at most this many nats longer, which is odds of 1 to 20, and its formula
+// not much dearer.
+constexpr double kRivalErrors = 3, kRivalPrice = 4;
+constexpr Index kMostRivals = 2;
+
+double errors_of(const Candidate& candidate) {
+  return candidate.model.length - candidate.model.price;
+}
+
+bool reads(const Sum& sum, Index input, const Scaling& scaling) {
+  bool found = false;
+  for_each_term(sum, [&](const Term& term) {
+    for (const Power& power : term.powers)
+      found |= scaling.variables[power.variable].input == input;
+    for (const Factor& factor : term.factors) {
+      found |= factor.part == Part::levels && scaling.categories[factor.category].input == input;
+    }
+  });
+  return found;
+}
+
+// A term that reads the column, and adds nothing yet.
+Term term_for(Index input, const Scaling& scaling) {
+  for (int category = 0; category < scaling.categories.size(); ++category) {
+    if (scaling.categories[category].input != input) continue;
+    return {
+        {},
+        {},
+        {{Part::levels, {}, {}, category, std::vector(scaling.categories[category].levels, 0.0)}}};
+  }
+  for (int j = 0; j < scaling.variables.size(); ++j) {
+    if (scaling.variables[j].input == input) return term_of(fitted(0), {{j, {}}});
+  }
+  refuse("column ", input, " is required, but it is the same in every row");
+}
+
+std::vector<Candidate> eligible(const Pool& pool, const Context& context,
+                                const std::vector<Index>& required) {
+  const Scaling& scaling = context.sample.scaling();
+  Fitter fitter(context.objective);
+  std::vector<Candidate> found;
+  for (const Candidate& candidate : pool.candidates()) {
+    if (!candidate.eligible) continue;
+    Model model = candidate.model;
+    for (const Index input : required) {
+      if (!reads(model.sum, input, scaling)) model.sum.push_back(term_for(input, scaling));
+    }
+    if (model.sum.size() == candidate.model.sum.size()) {
+      found.push_back(candidate);
+    } else if (fitter.refine(model, context.sample, 10)) {
+      context.prices.rate(model);
+      if (Candidate added = judged(std::move(model), context); added.eligible)
+        found.push_back(std::move(added));
+    }
+  }
+  require(!found.empty(),
+          "no equation within max_constants and the other constraints reads every required column");
+  std::stable_sort(found.begin(), found.end(), [](const Candidate& a, const Candidate& b) {
+    return a.model.length < b.model.length;
+  });
+  return found;
+}
+
+// How many rows count as one, where the errors of a group go together (Kish 1965).
+double design_effect(const Model& model, const Context& context, const std::vector<Index>& groups) {
+  Fitter fitter(context.objective);
+  fitter.loss(model, context.sample);
+  const double* residuals = fitter.linearise(model, context.sample);
+  std::map<Index, double> sums;
+  double squares = 0, between = 0;
+  for (Index i = 0; i < groups.size(); ++i) {
+    sums[groups[i]] += residuals[i];
+    squares += residuals[i] * residuals[i];
+  }
+  for (const auto& [group, sum] : sums) between += sum * sum;
+  return between > squares ? between / squares : 1;
+}
+
+// Each step to a larger equation is judged by the errors of the smaller one, since the larger has
+// already fitted part of what the groups differ by.
+Index choose(const std::vector<Candidate>& path, const Context& context,
+             const std::vector<Index>& groups) {
+  for (Index chosen = 0;;) {
+    const double effect = groups.empty() ? 1 : design_effect(path[chosen].model, context, groups);
+    const auto best = std::min_element(
+        path.begin() + chosen, path.end(), [&](const Candidate& a, const Candidate& b) {
+          return a.model.price + errors_of(a) / effect < b.model.price + errors_of(b) / effect;
+        });
+    if (best == path.begin() + chosen) return chosen;
+    chosen = best - path.begin();
+  }
+}
+
+}  // namespace
+
+Finalists finalists_of(const Pool& pool, const Context& context, const std::vector<Index>& required,
+                       const std::vector<Index>& groups) {
+  const std::vector<Candidate> candidates = eligible(pool, context, required);
+  // Losses are comparable only under one model of the errors.
+  const bool relative = candidates[0].model.relative;
+  std::map<Index, Candidate> by_size;
+  for (Candidate candidate : candidates) {
+    if (candidate.model.relative == relative) by_size.emplace(candidate.size, std::move(candidate));
+  }
+  Finalists finalists;
+  for (const auto& [size, candidate] : by_size) {
+    const bool shortest = candidate.model.length == candidates[0].model.length;
+    if (finalists.path.empty() || shortest ||
+        errors_of(candidate) < errors_of(finalists.path.back()) - 1) {
+      finalists.path.push_back(candidate);
+    }
+    if (shortest && context.prices.exact(candidate.model)) break;
+  }
+  finalists.chosen = choose(finalists.path, context, groups);
+
+  const Candidate& chosen = finalists.path[finalists.chosen];
+  std::vector<const Candidate*> shown = {&chosen};
+  for (const Candidate& other : candidates) {
+    const auto is_same = [&](const Candidate* known) {
+      return hash_of(known->model.sum) == hash_of(other.model.sum) ||
+             std::abs(errors_of(*known) - errors_of(other)) < 0.02;
+    };
+    if (shown.size() > kMostRivals || other.model.relative != relative ||
+        other.size > chosen.size || errors_of(other) > errors_of(chosen) + kRivalErrors ||
+        other.model.price > chosen.model.price + kRivalPrice ||
+        std::any_of(shown.begin(), shown.end(), is_same)) {
+      continue;
+    }
+    shown.push_back(&other);
+    finalists.rivals.push_back(other);
+  }
+  return finalists;
+}
+
+}  // namespace fewfit::equation

@@ -1,0 +1,260 @@
+#include <algorithm>
+#include <cmath>
+#include <optional>
+#include <utility>
+
+#include "equation/finalists.hpp"
+#include "equation/polish.hpp"
+#include "equation/search.hpp"
+#include "equation/tune.hpp"
+#include "equation/variables.hpp"
+#include "fewfit/equation.hpp"
+#include "support/check.hpp"
+
+namespace fewfit::equation {
+namespace {
+
+// The search starts on the first number of rows, and goes on from its best equations on the second.
+#define kFirstRows TUNE(F_ROWS1, 1024)
+#define kSecondRows TUNE(F_ROWS2, 8192)
+#define kFirstWork TUNE(F_WORK1, 4e9)
+#define kSecondWork TUNE(F_WORK2, 2e9)
+// Only the chosen equation is fitted to more rows than this.
+constexpr Index kPathRows = 32768;
+// With more variables than the first number, they enter by shortlists, for up to that many rounds.
+constexpr Index kMostVariables = 40, kShortlist = 10, kShortlistRounds = 3;
+
+void check(const Table& table, const Options& options) {
+  const Index rows = table.x.rows, columns = table.x.cols;
+  require(rows > 0, "an equation needs at least 1 row");
+  require(table.y.size() == rows, "expected ", rows, " targets, got ", table.y.size());
+  require_weights(table.weights, rows);
+  require(options.max_constants >= 1 && options.max_constants <= kMaxConstants,
+          "max_constants must be from 1 to ", kMaxConstants, "; got ", options.max_constants);
+  require(options.effort > 0 && std::isfinite(options.effort), "effort must be positive; got ",
+          options.effort);
+  require(options.levels.empty() || options.levels.size() == columns, "expected levels for ",
+          columns, " columns, got ", options.levels.size());
+  require(options.monotone.empty() || options.monotone.size() == columns,
+          "expected a monotone sign for ", columns, " columns, got ", options.monotone.size());
+  require(options.groups.empty() || options.groups.size() == rows, "expected ", rows,
+          " groups, got ", options.groups.size());
+  for (const Index group : options.groups) require(group >= 0, "a group's code is negative");
+  for (const Index column : options.required) {
+    require(column >= 0 && column < columns, "the required column ", column, " is not one of ",
+            columns);
+  }
+  require(options.errors != Errors::relative || options.loss == Loss::squared,
+          "relative errors go with squared loss alone");
+}
+
+Vocabulary vocabulary_of(const Functions& functions) {
+  Vocabulary vocabulary{{}, functions.power, functions.divide};
+  const std::pair<Part, bool> parts[] = {
+      {Part::bracket, true},        {Part::levels, true},        {Part::exp, functions.exp},
+      {Part::log, functions.log},   {Part::sin, functions.sin},  {Part::tanh, functions.tanh},
+      {Part::cosh, functions.cosh}, {Part::hinge, functions.max}};
+  for (const auto& [part, allowed] : parts) vocabulary.parts[static_cast<int>(part)] = allowed;
+  return vocabulary;
+}
+
+// The best few of each size, to start the next search from.
+std::vector<Model> front_of(const Pool& pool) {
+  std::vector<const Candidate*> sorted;
+  for (const Candidate& candidate : pool.candidates()) {
+    if (candidate.eligible) sorted.push_back(&candidate);
+  }
+  std::stable_sort(sorted.begin(), sorted.end(), [](const Candidate* a, const Candidate* b) {
+    return a->model.length < b->model.length;
+  });
+  std::vector<Model> front;
+  std::vector<int> taken(kMaxConstants + 1);
+  for (const Candidate* candidate : sorted) {
+    if (taken[candidate->size]++ == 0 || front.size() < TUNE(F_SEEDS, 6))
+      front.push_back(candidate->model);
+  }
+  return front;
+}
+
+class Fit {
+ public:
+  Fit(const Table& table, const Options& options, const Execution& execution)
+      : table_(table),
+        options_(options),
+        objective_(options.loss, options.quantile, Objective::Output::mean),
+        team_(execution) {
+    objective_.check_targets(table.y, table.weights);
+    prepared_ = prepare(table, options);
+    require(options.errors != Errors::relative || prepared_.scaling.positive_target,
+            "relative errors need targets that are all positive, or all negative");
+    scaling_ = prepared_.scaling;
+  }
+
+  Result run() {
+    const Index rows = prepared_.shuffled.size();
+    const bool two_samples = rows > 1.5 * kFirstRows;
+    const Index first_rows = two_samples ? kFirstRows : rows;
+    const double work = kFirstWork * options_.effort;
+    if (scaling_.variables.size() > kMostVariables) {
+      search_by_shortlists(first_rows, work);
+    } else {
+      search_on(first_rows, {work, options_.effort, 0, 0.6});
+    }
+    // A robust loss turns linear at a scale that shrinks with the errors.
+    if (two_samples || objective_.robust()) {
+      search_on(
+          std::min<Index>(rows, kSecondRows),
+          {kSecondWork * options_.effort, TUNE(F_PATIENCE2, 0.2) * options_.effort, 0.6, 0.9});
+    }
+    return finish();
+  }
+
+ private:
+  Span<Index> first(Index count) const { return {prepared_.shuffled.data(), count}; }
+
+  Context context() const {
+    return {*sample_,
+            *prices_,
+            objective_,
+            vocabulary_of(options_.functions),
+            options_.max_constants,
+            options_.errors != Errors::relative,
+            options_.errors != Errors::absolute && scaling_.positive_target};
+  }
+
+  void search_on(Index rows, const Budget& budget) {
+    const Sample& sample = sample_.emplace(table_, first(rows), scaling_);
+    const std::vector<Model> seeds = front_of(pool_);
+    Evaluator evaluator;
+    const Span<double> output = seeds.empty()
+                                    ? Span<double>()
+                                    : Span<double>(evaluator.forward(seeds[0].sum, sample), rows);
+    const bool defined = std::all_of(output.begin(), output.end(),
+                                     [](double value) { return std::isfinite(value); });
+    objective_.adapt(defined ? output : Span<double>(), {sample.target(), rows},
+                     {sample.weights(), rows});
+    prices_.emplace(sample, objective_, prepared_.scaling.variables.size());
+    pool_ = search(context(), seeds, budget, team_, result_.stats);
+  }
+
+  // Each round adds the variables that go best with what is still unexplained.
+  void search_by_shortlists(Index rows, double work) {
+    const Scaling& all = prepared_.scaling;
+    std::vector<bool> taken(all.variables.size());
+    const auto take = [&](Index j) {
+      taken[j] = true;
+      scaling_.variables.push_back(all.variables[j]);
+    };
+    scaling_.variables.clear();
+    for (Index j = 0; j < all.variables.size(); ++j) {
+      if (std::count(options_.required.begin(), options_.required.end(), all.variables[j].input) >
+          0)
+        take(j);
+    }
+    const Sample targets(table_, first(rows), scaling_);
+    Fitter fitter(objective_);
+    const double* residuals = targets.target();
+    double shortest = HUGE_VAL;
+    for (Index round = 0; round < kShortlistRounds; ++round) {
+      for (const Index j : shortlist(table_, all, taken, first(rows), residuals,
+                                     round == 0 ? 2 * kShortlist : kShortlist))
+        take(j);
+      const double share = 0.6 / kShortlistRounds;
+      search_on(rows, {work / 2, options_.effort, round * share, (round + 1) * share});
+      const Model& best = pool_.best().model;
+      if (best.length > shortest - 1) break;
+      shortest = best.length;
+      fitter.loss(best, *sample_);
+      residuals = fitter.linearise(best, *sample_);
+    }
+  }
+
+  // Those with no gap in a strict column that the model reads.
+  std::vector<Index> rows_for(const Model& model, Index most) const {
+    std::vector<Index> strict, rows;
+    for_each_term(model.sum, [&](const Term& term) {
+      for (const Power& power : term.powers) {
+        const Index input = scaling_.variables[power.variable].input;
+        if (std::count(prepared_.strict.begin(), prepared_.strict.end(), input) > 0)
+          strict.push_back(input);
+      }
+    });
+    // Not every n-th row, which a period in the table would bias.
+    const bool sampled = prepared_.shuffled.size() > most && options_.loss != Loss::logistic;
+    for (const Index row : sampled ? first(most) : Span<Index>(prepared_.rows)) {
+      const auto has_gap = [&](Index input) { return std::isnan(table_.x(row, input)); };
+      if (std::none_of(strict.begin(), strict.end(), has_gap)) rows.push_back(row);
+    }
+    if (sampled) std::sort(rows.begin(), rows.end());
+    return rows;
+  }
+
+  Result finish() {
+    std::vector<Index> groups;
+    if (!options_.groups.empty()) {
+      for (const Index row : first(sample_->rows())) groups.push_back(options_.groups[row]);
+    }
+    const Finalists finalists = finalists_of(pool_, context(), options_.required, groups);
+    const Candidate& chosen = finalists.path[finalists.chosen];
+    Polisher polisher(table_, scaling_, objective_, options_, team_);
+    const auto polished = [&](const Candidate& candidate) {
+      const std::vector<Index> rows =
+          rows_for(candidate.model, &candidate == &chosen ? table_.x.rows : kPathRows);
+      Equation equation = polisher.polish(candidate.model, candidate.finite, rows);
+      equation.length = candidate.model.length - chosen.model.length;
+      return equation;
+    };
+    for (const Candidate& candidate : finalists.path) result_.path.push_back(polished(candidate));
+    for (const Candidate& candidate : finalists.rivals)
+      result_.rivals.push_back(polished(candidate));
+    result_.chosen = finalists.chosen;
+    result_.fills = prepared_.fills;
+    return std::move(result_);
+  }
+
+  const Table& table_;
+  const Options& options_;
+  Objective objective_;
+  Team team_;
+  Prepared prepared_;
+  // The prepared scaling, with only the variables that have entered.
+  Scaling scaling_;
+  std::optional<Sample> sample_;
+  std::optional<Prices> prices_;
+  Pool pool_;
+  Result result_;
+};
+
+}  // namespace
+
+Result fit(MatrixView<double> x, Span<double> y, Span<double> weights, const Options& options,
+           const Execution& execution) {
+  const Table table{x, y, weights};
+  check(table, options);
+  return Fit(table, options, execution).run();
+}
+
+std::vector<double> predict(const Equation& equation, MatrixView<double> x, Span<double> fills,
+                            const Execution& execution) {
+  require(fills.empty() || fills.size() == x.cols, "expected ", x.cols, " fills, got ",
+          fills.size());
+  // Wherever a column is read for its value, a case for its gaps goes before it.
+  formula::Formula filled{equation.formula.inputs, equation.formula.parameters, {}, {}};
+  formula::check(equation.formula);
+  std::vector<Index> moved;
+  for (formula::Node node : equation.formula.nodes) {
+    for (Index& argument : node.arguments) {
+      const formula::Node& read = equation.formula.nodes[argument];
+      const bool tested = node.op == formula::Op::missing || node.op == formula::Op::one_of;
+      argument = moved[argument];
+      if (read.op != formula::Op::input || tested || read.index >= fills.size()) continue;
+      const Index gap = filled.call(formula::Op::missing, {argument});
+      argument = filled.call(formula::Op::cases, {gap, filled.number(fills[read.index]), argument});
+    }
+    moved.push_back(filled.append(std::move(node)));
+  }
+  for (const Index output : equation.formula.outputs) filled.outputs.push_back(moved[output]);
+  return formula::Evaluator(filled).values(x, equation.constants, execution);
+}
+
+}  // namespace fewfit::equation

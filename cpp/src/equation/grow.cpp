@@ -1,0 +1,513 @@
+#include "equation/grow.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_set>
+#include <utility>
+
+#include "equation/screen.hpp"
+#include "equation/shapes.hpp"
+#include "equation/tune.hpp"
+#include "equation/waves.hpp"
+#include "kernels/gram.hpp"
+#include "support/isa.hpp"
+
+namespace fewfit::equation {
+namespace {
+
+#define kSitesClimbed TUNE(G_SITES, 6)
+#define kClimbPatience TUNE(G_PATIENCE, 2)
+#define kMonomialsKept TUNE(G_KEPT, 3)
+#define kMonomialsShaped TUNE(G_SHAPED, 6)
+#define kProposals TUNE(G_PROPOSALS, 30)
+#define kMostConstantsForWaves TUNE(G_WAVES, 7)
+constexpr double kMostLatticeExponent = 5;
+
+// A place where an atom h can enter. To first order it changes the output along weight · h.
+struct Site {
+  // `whole` is the whole equation, taken as one term.
+  enum class Kind { term, sum, whole };
+
+  Kind kind;
+  // The term, or the first term of the sum.
+  Index term;
+  const double* weight;
+  // What multiplies an atom that is added to a sum.
+  Monomial prefix;
+};
+
+struct Atom {
+  Index site;
+  Term term;
+  Uses uses;
+  // Net of its price.
+  Gains scores;
+};
+
+struct Point {
+  Monomial monomial;
+  Gains scores;
+  bool expanded = false;
+};
+
+// The monomials with whole exponents, scored at one site as a climb reaches them.
+struct Lattice {
+  std::vector<Point> points;
+  std::unordered_set<std::uint64_t> seen;
+  double best = -1e300;
+};
+
+class Grower {
+ public:
+  Grower(const Model& parent, const Context& context, Fitter& fitter, Evaluator& spare)
+      : parent_(parent),
+        context_(context),
+        rows_(context.sample),
+        evaluator_(fitter.evaluator),
+        spare_(spare),
+        screen_(parent, context, fitter) {
+    find_sites();
+  }
+
+  std::vector<Proposal> proposals() {
+    add_monomials();
+    add_shapes();
+    if (context_.vocabulary.has(Part::sin) &&
+        count_constants(parent_.sum) <= kMostConstantsForWaves) {
+      add_waves();
+    }
+    add_levels();
+    for (const int stage : {0, 1}) {
+      std::stable_sort(atoms_.begin(), atoms_.end(), [&](const Atom& a, const Atom& b) {
+        return a.scores[stage] > b.scores[stage];
+      });
+      const Index first = proposals_.size();
+      for (const Atom& atom : atoms_) {
+        if (proposals_.size() - first >= kProposals) break;
+        propose(atom, stage);
+      }
+    }
+    return std::move(proposals_);
+  }
+
+ private:
+  void find_sites() {
+    Sum sum = parent_.sum;
+    const std::vector<Place> terms = places(sum);
+    double* whole = evaluator_.scratch();
+    std::fill_n(whole, rows_.length(), 0.0);
+    for (Index t = 0; t < terms.size(); ++t) {
+      const Place& place = terms[t];
+      const double* weight = evaluator_.by_log_term(t);
+      const bool plain = place.term().constant();
+      if (!plain || place.owner == nullptr || place.owner->homogeneous()) {
+        sites_.push_back({Site::Kind::term, t, weight, {}});
+      }
+      // A constant's site is that of its sum.
+      const auto is_constant = [](const Term& term) { return term.constant(); };
+      const bool covered = (place.owner == nullptr || place.owner->homogeneous()) &&
+                           std::any_of(place.sum->begin(), place.sum->end(), is_constant);
+      if (place.position == 0 && !covered) {
+        sites_.push_back({Site::Kind::sum, t, evaluator_.by_sum(t), {}});
+      }
+      if (place.owner == nullptr) {
+        for (Index row = 0; row < rows_.length(); ++row) whole[row] += weight[row];
+      }
+      for (const double power : {1.0, -1.0}) {
+        seeds_.push_back(rounded(times({}, place.term().powers, {power})));
+      }
+    }
+    if (sum.size() > 1) sites_.push_back({Site::Kind::whole, 0, whole, {}});
+    if (!parent_.relative) envelope_ = rounded(envelope_of(screen_.residuals(), context_, spare_));
+    seeds_.push_back(envelope_);
+    for (int j = 0; j < context_.variables().size(); ++j) {
+      for (const double exponent : {1.0, -1.0}) seeds_.push_back({{j, {exponent}}});
+    }
+    seeds_.emplace_back();
+  }
+
+  static Monomial rounded(Monomial monomial) {
+    for (Power& power : monomial) power.exponent = {std::round(power.exponent.value)};
+    return times({}, monomial);
+  }
+
+  bool allowed(const Monomial& monomial) const {
+    return std::all_of(monomial.begin(), monomial.end(), [&](const Power& power) {
+      const double exponent = power.exponent.value;
+      const Domain domain = context_.variables()[power.variable].domain;
+      if (exponent < 0 && (domain != Domain::positive || !context_.vocabulary.ratios)) return false;
+      return std::abs(exponent) <= (domain == Domain::binary ? 1 : kMostLatticeExponent);
+    });
+  }
+
+  // Large gains are predicted poorly, so a simple atom is then preferred in proportion.
+  Gains net(Gains gains, double price) const {
+    for (double& gain : gains) gain = gain * (1 - TUNE(G_SHRINK, 0.004) * price) - price;
+    return gains;
+  }
+
+  void visit(Index site, const std::vector<Monomial>& monomials) {
+    Lattice& lattice = lattices_[site];
+    const Index first = lattice.points.size();
+    for (const Monomial& monomial : monomials) {
+      if (!allowed(monomial) || !lattice.seen.insert(hash_of(monomial)).second) continue;
+      evaluator_.monomial(monomial, rows_, sites_[site].weight, screen_.next());
+      lattice.points.push_back({monomial, {}});
+    }
+    const std::vector<Gains> gains = screen_.take();
+    for (Index i = 0; i < gains.size(); ++i) {
+      Point& point = lattice.points[first + i];
+      point.scores = net(gains[i], context_.prices.of(point.monomial) + context_.prices.constant());
+      lattice.best = std::max({lattice.best, point.scores[0], point.scores[1]});
+    }
+    evaluator_.work += 400.0 * monomials.size();
+  }
+
+  // Best first, until the best point has stood for a while.
+  void climb(Index site, int stage) {
+    std::vector<Point>& points = lattices_[site].points;
+    const auto lower = [&](const Point& a, const Point& b) {
+      return std::pair(!a.expanded, a.scores[stage]) < std::pair(!b.expanded, b.scores[stage]);
+    };
+    double best = -1e300;
+    for (const Point& point : points) {
+      if (point.expanded) best = std::max(best, point.scores[stage]);
+    }
+    for (int idle = 0, step = 0; step < 12; ++step) {
+      Point& from = *std::max_element(points.begin(), points.end(), lower);
+      idle = from.scores[stage] > best ? 0 : idle + 1;
+      if (from.expanded || idle > kClimbPatience) return;
+      best = std::max(best, from.scores[stage]);
+      from.expanded = true;
+      std::vector<Monomial> near;
+      for (const double power : {-1.0, 2.0, 0.5}) {
+        near.push_back(rounded(times({}, from.monomial, {power})));
+      }
+      for (int j = 0; j < context_.variables().size(); ++j) {
+        for (const double exponent : {1.0, -1.0}) {
+          near.push_back(times(from.monomial, {{j, {exponent}}}));
+        }
+      }
+      visit(site, near);
+    }
+  }
+
+  // Two variables can matter together although neither does alone.
+  std::vector<Monomial> strongest_pairs(const double* weight) {
+    const Index count = context_.variables().size(), length = rows_.length();
+    spare_.forward({}, rows_);
+    double *centred = spare_.scratch(count), *weighted = spare_.scratch(count);
+    for (int j = 0; j < count; ++j) {
+      const double* values[] = {rows_->value(j), rows_->ones()};
+      const double mean = spare_.kernel.dot(values[0], values[1], length) / length;
+      const double spread =
+          std::sqrt(spare_.kernel.dot(values[0], values[0], length) / length - mean * mean);
+      const double weights[] = {1 / spread, -mean / spread};
+      spare_.kernel.combine(weights, values, 2, length, centred + j * length);
+      const double* operands[] = {centred + j * length, weight, screen_.residuals()};
+      spare_.kernel.product(1, operands, 3, length, weighted + j * length);
+    }
+    std::vector<double> dots(count * count);
+    active<kernels::GramKernels>().f64.add_products(
+        {centred, count, length}, {weighted, count, length}, length, dots.data(), count);
+    spare_.work += count * length * (1 + count / 12.0);
+    std::vector<std::pair<double, Index>> ranked;
+    for (Index i = 0; i < dots.size(); ++i) {
+      if (i / count > i % count && std::isfinite(dots[i]))
+        ranked.emplace_back(-std::abs(dots[i]), i);
+    }
+    std::sort(ranked.begin(), ranked.end());
+    std::vector<Monomial> pairs;
+    for (Index i = 0; i < std::min<Index>(ranked.size(), count); ++i) {
+      const int first = ranked[i].second % count, second = ranked[i].second / count;
+      pairs.push_back({{first, {}}, {second, {}}});
+    }
+    return pairs;
+  }
+
+  void add_monomials() {
+    lattices_.resize(sites_.size());
+    std::vector<Index> order;
+    for (Index site = 0; site < sites_.size(); ++site) {
+      visit(site, seeds_);
+      if (sites_[site].weight == evaluator_.by_sum(0) || is_top_constant(sites_[site])) {
+        visit(site, strongest_pairs(sites_[site].weight));
+      }
+      order.push_back(site);
+    }
+    std::stable_sort(order.begin(), order.end(),
+                     [&](Index a, Index b) { return lattices_[a].best > lattices_[b].best; });
+    for (Index rank = 0; rank < order.size(); ++rank) {
+      const Index site = order[rank];
+      std::vector<Point>& points = lattices_[site].points;
+      std::unordered_set<std::uint64_t> kept;
+      for (const int stage : {1, 0}) {
+        if (rank < kSitesClimbed) climb(site, stage);
+        std::stable_sort(points.begin(), points.end(), [&](const Point& a, const Point& b) {
+          return a.scores[stage] > b.scores[stage];
+        });
+        for (Index i = 0; i < std::min<Index>(kMonomialsKept, points.size()); ++i) {
+          if (!kept.insert(hash_of(points[i].monomial)).second) continue;
+          atoms_.push_back(
+              {site, term_of({}, points[i].monomial), {true, true, false}, points[i].scores});
+        }
+      }
+    }
+  }
+
+  bool is_top_constant(const Site& site) const {
+    Index t = 0;
+    for (const Term& term : parent_.sum) {
+      if (t == site.term) return site.kind == Site::Kind::term && term.constant();
+      for_each_term(Sum{term}, [&](const Term&) { ++t; });
+    }
+    return false;
+  }
+
+  // The monomials to take shapes of, each with the sites at which it did well.
+  std::vector<std::pair<Monomial, std::vector<Index>>> promising() const {
+    std::vector<std::pair<Monomial, std::vector<Index>>> chosen;
+    const auto choose = [&](const Monomial& monomial, Index site, Index most) {
+      auto found = std::find_if(chosen.begin(), chosen.end(),
+                                [&](const auto& entry) { return same(entry.first, monomial); });
+      if (found == chosen.end()) {
+        if (chosen.size() < most && !monomial.empty() && allowed(monomial))
+          chosen.push_back({monomial, {site}});
+      } else if (found->second.size() < TUNE(G_SHAPE_SITES, 3) &&
+                 std::count(found->second.begin(), found->second.end(), site) == 0) {
+        found->second.push_back(site);
+      }
+    };
+    struct Ranked {
+      double score;
+      Index site;
+      const Monomial* monomial;
+    };
+    std::vector<Ranked> ranked;
+    const auto rank = [&](int stage, bool singles) {
+      ranked.clear();
+      for (Index site = 0; site < sites_.size(); ++site) {
+        for (const Point& point : lattices_[site].points) {
+          if (singles &&
+              (point.monomial.size() != 1 ||
+               context_.variables()[point.monomial[0].variable].domain == Domain::binary)) {
+            continue;
+          }
+          ranked.push_back({point.scores[stage], site, &point.monomial});
+        }
+      }
+      const auto end = ranked.begin() + std::min<Index>(ranked.size(), 40);
+      std::partial_sort(ranked.begin(), end, ranked.end(),
+                        [](const Ranked& a, const Ranked& b) { return a.score > b.score; });
+      ranked.erase(end, ranked.end());
+    };
+    for (const int stage : {1, 0}) {
+      rank(stage, true);
+      const Index most = chosen.size() + TUNE(G_SINGLES, 2) - (stage == 0);
+      for (const Ranked& entry : ranked)
+        choose({{(*entry.monomial)[0].variable, {}}}, entry.site, most);
+    }
+    for (const int stage : {1, 0}) {
+      rank(stage, false);
+      const Index most = chosen.size() + kMonomialsShaped * (stage == 1 ? 2 : 1) / 3;
+      for (const Ranked& entry : ranked) {
+        choose(*entry.monomial, entry.site, most);
+        // A curve in m and one in 1/m start alike.
+        if (stage == 1) choose(times({}, *entry.monomial, {-1}), entry.site, most);
+      }
+    }
+    return chosen;
+  }
+
+  // Each start's gains at each site, start by start.
+  std::vector<Gains> gains_of(const Shape& shape, const std::vector<Index>& sites) {
+    Sum atom(1);
+    for (const Term& start : shape.starts) {
+      atom[0] = start;
+      const double* values = spare_.forward(atom, rows_);
+      if (shape.uses.raised) {
+        double* logs = spare_.scratch();
+        spare_.kernel.log(values, rows_.length(), logs);
+        values = logs;
+      }
+      for (const Index site : sites) {
+        const double* operands[] = {values, sites_[site].weight};
+        spare_.kernel.product(1, operands, 2, rows_.length(), screen_.next());
+      }
+      spare_.work += 1500;
+    }
+    return screen_.take();
+  }
+
+  void add_shape(const Shape& shape, const std::vector<Index>& sites) {
+    const std::vector<Gains> gains = gains_of(shape, sites);
+    const double price = context_.prices.of(shape.starts[0]);
+    for (Index s = 0; s < sites.size(); ++s) {
+      if (sites_[sites[s]].kind == Site::Kind::sum && !shape.uses.added) continue;
+      std::array<Index, 2> best = {s, s};
+      for (Index i = s; i < gains.size(); i += sites.size()) {
+        for (const int stage : {0, 1}) {
+          if (gains[i][stage] > gains[best[stage]][stage]) best[stage] = i;
+        }
+      }
+      for (const int stage : {0, 1}) {
+        Gains scores = net(gains[best[stage]], price);
+        scores[1 - stage] = -1e300;
+        atoms_.push_back({sites[s], shape.starts[best[stage] / sites.size()], shape.uses, scores});
+      }
+    }
+  }
+
+  void add_shapes() {
+    for (const auto& [monomial, sites] : promising()) {
+      double* values = evaluator_.scratch();
+      evaluator_.monomial(monomial, rows_, nullptr, values);
+      const Spread spread(values, screen_.residuals(), rows_, evaluator_);
+      const bool column = monomial.size() == 1 && monomial[0].exponent.is(1);
+      for (const Shape& shape : shapes_of(monomial, spread, column, context_.vocabulary)) {
+        add_shape(shape, sites);
+      }
+    }
+  }
+
+  void add_waves() {
+    constexpr Index kMostSites = 5;
+    double* weight = evaluator_.scratch();
+    evaluator_.monomial(envelope_, rows_, evaluator_.by_sum(0), weight);
+    std::vector<Index> sites = {static_cast<Index>(sites_.size())};
+    std::vector<const double*> weights = {weight};
+    for (Index site = 0; site < std::min<Index>(sites_.size(), kMostSites); ++site) {
+      sites.push_back(site);
+      weights.push_back(sites_[site].weight);
+    }
+    sites_.push_back({Site::Kind::sum, 0, weight, envelope_});
+    for (Wave& wave : scan_waves(weights, screen_.residuals(), context_, spare_)) {
+      add_shape({{true, true, false}, {function_of(Part::sin, std::move(wave.angle))}},
+                {sites[wave.site]});
+    }
+  }
+
+  void add_levels() {
+    const auto& categories = rows_->scaling().categories;
+    for (int category = 0; category < categories.size(); ++category) {
+      Term atom;
+      atom.factors.push_back(
+          {Part::levels, {}, {}, category, std::vector(categories[category].levels, 1.0)});
+      for (Index site = 0; site < lattices_.size(); ++site) {
+        const double gain = screen_.gain_of_levels(sites_[site].weight, category);
+        const double score = gain - context_.prices.of(atom);
+        if (score > 0) atoms_.push_back({site, atom, {true, true, false}, {score, score}});
+      }
+    }
+  }
+
+  // The constant c that makes t·c·h most like t.
+  double matching(const Atom& atom) {
+    const double* weight = sites_[atom.site].weight;
+    const Sum alone = {atom.term};
+    const double* operands[] = {spare_.forward(alone, rows_), weight};
+    double* product = spare_.scratch();
+    spare_.kernel.product(1, operands, 2, rows_.length(), product);
+    return spare_.kernel.dot(product, weight, rows_.length()) /
+           spare_.kernel.dot(product, product, rows_.length());
+  }
+
+  void propose(const Atom& atom, int stage) {
+    const Site& site = sites_[atom.site];
+    const auto with = [&](const Term& change) {
+      Proposal proposal{parent_, stage == 1, atom.scores[stage]};
+      Sum& sum = proposal.model.sum;
+      if (site.kind == Site::Kind::whole) sum = {function_of(Part::bracket, sum)};
+      const Place place = places(sum)[site.term];
+      if (site.kind == Site::Kind::sum) {
+        place.sum->push_back(times(term_of({}, site.prefix), change));
+      } else {
+        place.term() = times(std::move(place.term()), change);
+      }
+      proposals_.push_back(std::move(proposal));
+    };
+    const Term added = times(term_of(fitted(0)), atom.term);
+    if (site.kind == Site::Kind::sum) return with(added);
+    if (atom.uses.added) with(function_of(Part::bracket, {term_of({1}), added}));
+    // Freed exponents reach any monomial by themselves.
+    if (atom.uses.multiplied && (stage == 0 || !atom.term.factors.empty())) {
+      with(times(term_of(fitted(matching(atom))), atom.term));
+    }
+    if (atom.uses.raised) {
+      Term raised = atom.term;
+      raised.factors[0].power = fitted(0);
+      with(raised);
+    }
+  }
+
+  const Model& parent_;
+  const Context& context_;
+  Rows rows_;
+  Evaluator& evaluator_;
+  Evaluator& spare_;
+  Screen screen_;
+  std::vector<Site> sites_;
+  std::vector<Monomial> seeds_;
+  Monomial envelope_;
+  std::vector<Lattice> lattices_;
+  std::vector<Atom> atoms_;
+  std::vector<Proposal> proposals_;
+};
+
+}  // namespace
+
+Monomial envelope_of(const double* values, const Context& context, Evaluator& evaluator) {
+  const Rows rows = Rows(context.sample).first(512);
+  const auto& variables = context.variables();
+  const Index size = variables.size() + 2, length = rows.length();
+  evaluator.forward({}, rows);
+  double* columns = evaluator.scratch(size);
+  // The logarithm of a value near 0 is mostly noise, so such a row counts for little.
+  double* weights = evaluator.scratch();
+  const double mean_square = evaluator.kernel.dot(values, values, length) / length;
+  std::vector<double> sizes(values, values + rows.count);
+  for (double& value : sizes) value = std::abs(value);
+  std::nth_element(sizes.begin(), sizes.begin() + sizes.size() / 2, sizes.end());
+  const double floor = 0.3 * sizes[sizes.size() / 2] + 1e-9 * std::sqrt(mean_square);
+  for (Index row = 0; row < length; ++row) {
+    weights[row] =
+        rows->root_weights()[row] * std::abs(values[row]) / (std::abs(values[row]) + floor);
+  }
+  const auto put_log = [&](const double* of, double* column) {
+    for (Index row = 0; row < length; ++row) column[row] = std::abs(of[row]) + 1e-30;
+    evaluator.kernel.log(column, length, column);
+    const double* operands[] = {column, weights};
+    evaluator.kernel.product(1, operands, 2, length, column);
+  };
+  std::copy_n(weights, length, columns);
+  for (int j = 0; j < variables.size(); ++j) put_log(rows->value(j), columns + (j + 1) * length);
+  put_log(values, columns + (size - 1) * length);
+  evaluator.work += size * length * (4 + size / 20.0);
+
+  const auto& kernel = active<kernels::GramKernels>();
+  std::vector<double> gram((size - 1) * (size - 1)), exponents(size - 1);
+  kernel.f64.add_lower({columns, size - 1, length}, length, gram.data(), size - 1);
+  kernel.f64.add_products({columns, size - 1, length}, {columns + (size - 1) * length, 1, length},
+                          length, exponents.data(), size - 1);
+  for (Index j = 1; j < size - 1; ++j) gram[j * size] += 1e-4 * gram[0];
+  if (!kernel.cholesky(gram.data(), size - 1)) return {};
+  kernel.cholesky_solve(gram.data(), size - 1, exponents.data());
+
+  Monomial envelope;
+  for (int j = 0; j < variables.size(); ++j) {
+    const double exponent = std::clamp(exponents[j + 1], -kMostExponent, kMostExponent);
+    if (variables[j].domain == Domain::positive) {
+      envelope.push_back({j, fitted(exponent)});
+    } else if (exponent > 0.5 && variables[j].domain != Domain::binary) {
+      envelope.push_back({j, {std::round(exponent)}});
+    }
+  }
+  return envelope;
+}
+
+std::vector<Proposal> grow(const Model& parent, const Context& context, Fitter& fitter,
+                           Evaluator& spare) {
+  return Grower(parent, context, fitter, spare).proposals();
+}
+
+}  // namespace fewfit::equation

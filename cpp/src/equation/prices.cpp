@@ -1,0 +1,189 @@
+#include "equation/prices.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "equation/tune.hpp"
+
+namespace fewfit::equation {
+namespace {
+
+// Relative errors below this are rounding.
+constexpr double kLeastError = 1e-11;
+#define kTerm TUNE(P_TERM, 0.7)
+#define kFreeExponent TUNE(P_FREE, 3.0)
+#define kRepeat TUNE(P_REPEAT, 1.5)
+#define kVariable TUNE(P_VAR, 0.7)
+// Relative errors must earn this much in every row. Where they are only a little more likely,
+// absolute ones predict the mean better.
+#define kRelativePerRow TUNE(P_REL, 0.15)
+
+double price_of(Part part) {
+  switch (part) {
+    case Part::bracket:
+      return TUNE(P_BRACKET, 1.0);
+    case Part::exp:
+      return TUNE(P_EXP, 2.5);
+    case Part::log:
+      return 3.5;
+    case Part::sin:
+      return TUNE(P_SIN, 4.0);
+    case Part::tanh:
+      return TUNE(P_TANH, 5.0);
+    case Part::hinge:
+      return 4.5;
+    case Part::cosh:
+      return 5.0;
+    case Part::levels:
+      return 2.0;
+  }
+  return 0;
+}
+
+// The p for which a = bᵖ, or 0.
+double power_between(const Monomial& a, const Monomial& b) {
+  if (a.size() != b.size()) return 0;
+  const double ratio = a[0].exponent.value / b[0].exponent.value;
+  for (Index i = 0; i < a.size(); ++i) {
+    if (a[i].variable != b[i].variable || b[i].exponent.free ||
+        !a[i].exponent.is(ratio * b[i].exponent.value)) {
+      return 0;
+    }
+  }
+  return ratio;
+}
+
+}  // namespace
+
+const std::vector<SimpleValue>& simple_exponents() {
+  static const std::vector<SimpleValue> values = [] {
+    std::vector<SimpleValue> both = {{0, 0}, {1, 0.3}, {-1, 0.7}};
+    const SimpleValue sizes[] = {{2, 1.6},    {0.5, 2.0},     {3, 2.8},       {4, 3.4},
+                                 {1.5, 3.6},  {5, 4.4},       {2.5, 5.2},     {6, 5.2},
+                                 {0.25, 5.4}, {1.0 / 3, 5.2}, {2.0 / 3, 5.6}, {0.75, 5.8}};
+    for (const auto& [size, price] : sizes) {
+      both.push_back({size, price});
+      both.push_back({-size, price + 0.2});
+    }
+    return both;
+  }();
+  return values;
+}
+
+Prices::Prices(const Sample& sample, const Objective& objective, Index choices)
+    : sample_(&sample),
+      objective_(&objective),
+      rows_(sample.rows()),
+      constant_(0.5 * std::log(rows_) + TUNE(P_CONST, 1.0)) {
+  subsets_.push_back(0);
+  for (Index k = 1; k <= sample.variables().size() + 1; ++k) {
+    const double ways = static_cast<double>(std::max(choices, k) - k + 1) / k;
+    subsets_.push_back(subsets_.back() + std::max(0.0, std::log(ways)) + kVariable);
+  }
+  const Span<double> y(sample.target(), sample.rows()), weights(sample.weights(), sample.rows());
+  const std::vector<double> start(sample.rows(), objective.start(y, weights));
+  absolute_spread_ = objective.evaluate(start.data(), y.data(), weights.data(), y.size()) / rows_;
+  if (!sample.scaling().positive_target) return;
+  for (Index i = 0; i < y.size(); ++i) log_sum_ += weights[i] * sample.log_target()[i];
+  for (Index i = 0; i < y.size(); ++i) {
+    relative_spread_ += weights[i] * std::pow(sample.log_target()[i] - log_sum_ / rows_, 2) / rows_;
+  }
+}
+
+double Prices::exponent(Number exponent) const {
+  if (!exponent.free) {
+    for (const SimpleValue& simple : simple_exponents()) {
+      if (simple.value == exponent.value) return simple.price;
+    }
+  }
+  return constant_ + kFreeExponent;
+}
+
+double Prices::variable() const { return subsets_[1] + exponent({}); }
+
+double Prices::of(const Monomial& monomial) const { return of(monomial, {}); }
+
+double Prices::of(const Monomial& monomial, const Monomial& common) const {
+  // (v/c)² is one square, not two.
+  double plain = 0, squared = exponent({2}), rooted = exponent({0.5});
+  for (const auto& [variable, power] : monomial) {
+    if (exponent_of(common, variable) != 0) continue;
+    plain += exponent(power);
+    squared += exponent({power.value / 2, power.free});
+    rooted += exponent({power.value * 2, power.free});
+  }
+  return subsets_[monomial.size() - common.size()] + std::min({plain, squared, rooted});
+}
+
+double Prices::of(const Term& term) const {
+  Seen seen;
+  return of(term, {}, seen);
+}
+
+double Prices::of(const Sum& sum) const {
+  Seen seen;
+  seen.reserve(16);
+  return of(sum, seen);
+}
+
+double Prices::of(const Sum& sum, Seen& seen) const {
+  const Monomial common = common_powers(sum);
+  double price = of(common);
+  for (const Term& term : sum) price += of(term, common, seen);
+  return price;
+}
+
+double Prices::of(const Term& term, const Monomial& common, Seen& seen) const {
+  double powers = of(term.powers, common);
+  if (term.powers.size() > 1) {
+    for (const Monomial* earlier : seen) {
+      const double power = power_between(term.powers, *earlier);
+      if (power != 0) powers = std::min(powers, kRepeat + exponent({power}));
+    }
+    seen.push_back(&term.powers);
+  }
+  double price = kTerm + powers + (term.coefficient.free ? constant_ : 0);
+  for (const Factor& factor : term.factors) price += of(factor, seen);
+  return price;
+}
+
+double Prices::of(const Factor& factor, Seen& seen) const {
+  const double price = price_of(factor.part);
+  if (factor.part != Part::levels)
+    return price + exponent(factor.power) + of(factor.argument, seen);
+  const auto levels = static_cast<double>(factor.levels.size());
+  return price + subsets_[1] + levels * (0.5 * std::log(1 + rows_ / levels) + 0.5);
+}
+
+double Prices::least_loss(const Model& model) const {
+  const bool squares = model.relative || objective_->loss() != Loss::quantile;
+  return squares ? kLeastError * kLeastError : kLeastError;
+}
+
+double Prices::dispersion(const Model& model) const {
+  const double spare = std::max(1.0, rows_ - count_parameters(model.sum));
+  return objective_->dispersion(std::max(model.loss / spare, least_loss(model)));
+}
+
+bool Prices::exact(const Model& model) const { return model.loss <= rows_ * least_loss(model); }
+
+double Prices::of_errors(const Model& model, Index rows) const {
+  const auto fitted = static_cast<double>(count_parameters(model.sum));
+  // The loss of a few rows flatters a model with many parameters.
+  const double spare = std::max(1.0, rows - fitted * (1 - rows / rows_));
+  const double mean_loss = std::max(model.loss / spare, least_loss(model));
+  if (objective_->loss() == Loss::logistic) return 0.5 * rows_ * mean_loss;
+  // Each parameter can match one row exactly, so a short table has only the others as evidence.
+  const double spread = std::max(mean_loss, model.relative ? relative_spread_ : absolute_spread_);
+  const double spent = std::min(rows_ - 1, fitted * std::min(1.0, TUNE(P_SHORT, 40) / rows_));
+  const double code = rows_ * std::log(spread) + (rows_ - spent) * std::log(mean_loss / spread);
+  if (model.relative) return 0.5 * code + log_sum_ + kRelativePerRow * rows_;
+  return objective_->loss() == Loss::quantile ? code : 0.5 * code;
+}
+
+void Prices::rate(Model& model) const {
+  model.price = of(model.sum);
+  model.length = model.price + of_errors(model, sample_->rows());
+}
+
+}  // namespace fewfit::equation

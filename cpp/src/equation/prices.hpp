@@ -1,0 +1,58 @@
+// Description length (Rissanen 1978), in nats: that of a formula, and that of its errors.
+#pragma once
+
+#include <vector>
+
+#include "equation/fitter.hpp"
+
+namespace fewfit::equation {
+
+struct SimpleValue {
+  double value;
+  double price;
+};
+
+// The exponents that a person writes without a decimal point, 0 among them.
+const std::vector<SimpleValue>& simple_exponents();
+
+class Prices {
+ public:
+  // `choices` is the number of columns that the sample's variables were picked from.
+  Prices(const Sample& sample, const Objective& objective, Index choices);
+
+  double constant() const { return constant_; }
+  double exponent(Number exponent) const;
+  // What one more variable in a monomial costs, with its exponent of 1.
+  double variable() const;
+  double of(const Monomial& monomial) const;
+  double of(const Term& term) const;
+  double of(const Sum& sum) const;
+
+  // The code length of the errors of all rows, from the loss of the first `rows`.
+  double of_errors(const Model& model, Index rows) const;
+  // Sets the model's price and length.
+  void rate(Model& model) const;
+  // The variance of a residual.
+  double dispersion(const Model& model) const;
+  // Whether the errors are as small as rounding.
+  bool exact(const Model& model) const;
+
+ private:
+  using Seen = std::vector<const Monomial*>;
+  double of(const Sum& sum, Seen& seen) const;
+  double of(const Term& term, const Monomial& common, Seen& seen) const;
+  double of(const Factor& factor, Seen& seen) const;
+  double of(const Monomial& monomial, const Monomial& common) const;
+  double least_loss(const Model& model) const;
+
+  const Sample* sample_;
+  const Objective* objective_;
+  double rows_;
+  double constant_;
+  // The price of naming that many variables.
+  std::vector<double> subsets_;
+  // Of the logarithms of the targets, and the mean losses of the best constants.
+  double log_sum_ = 0, absolute_spread_ = 0, relative_spread_ = 0;
+};
+
+}  // namespace fewfit::equation

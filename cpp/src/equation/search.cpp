@@ -1,0 +1,273 @@
+#include "equation/search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <limits>
+#include <unordered_map>
+#include <utility>
+
+#include "equation/canonical.hpp"
+#include "equation/grow.hpp"
+#include "equation/proof.hpp"
+#include "equation/rewrite.hpp"
+#include "equation/snap.hpp"
+#include "equation/translate.hpp"
+#include "equation/tune.hpp"
+
+namespace fewfit::equation {
+namespace {
+
+#define kParentsAtOnce TUNE(Q_BATCH, 2)
+#define kSemifinalists TUNE(Q_SEMI, 12)
+#define kFinalists TUNE(Q_FINAL, 3)
+#define kLeastRaceRows TUNE(Q_ROWS, 128)
+// The first heat has rows enough to show the best proposal's gain as this many nats.
+#define kVisibleGain TUNE(Q_VISIBLE, 60)
+// Only an equation this small may have a pole inside the box of the data, at a price.
+constexpr Index kMostConstantsWithPole = 5;
+#define kPolePrice TUNE(P_POLE, 5)
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+struct Worker {
+  explicit Worker(const Objective& objective) : fitter(objective) {}
+
+  Fitter fitter;
+  Evaluator spare;
+};
+
+// A proposal on its way through the heats. Those of one `heat` compete with each other.
+struct Entrant {
+  Model model;
+  Index heat;
+  bool released;
+  Rows rows;
+  double score = kInfinity;
+};
+
+class Search {
+ public:
+  Search(const Context& context, Team& team, Stats& stats)
+      : context_(context), team_(team), stats_(stats) {
+    for (int i = 0; i < team.size(); ++i) workers_.emplace_back(context.objective);
+  }
+
+  Pool run(const std::vector<Model>& seeds, const Budget& budget) {
+    start(seeds);
+    double shortest = pool_.best().model.length, improved_at = work_;
+    while (work_ < budget.most && work_ - improved_at < budget.patience * patience()) {
+      team_.report(budget.from + (budget.to - budget.from) * work_ / budget.most);
+      const std::vector<Model> parents = pool_.next(kParentsAtOnce);
+      if (parents.empty()) break;
+      expand(parents);
+      if (pool_.best().model.length < shortest - TUNE(Q_IMPROVED, 1)) {
+        shortest = pool_.best().model.length;
+        improved_at = work_;
+      }
+    }
+    if (TUNE(DEBUG, 0) > 0)
+      std::printf("work %.3g last %.3g price %.1f pool %d\n", work_, improved_at,
+                  pool_.best().model.price, (int)pool_.candidates().size());
+    return std::move(pool_);
+  }
+
+ private:
+  // The fewer equations are cheaper than the best, the sooner they have all been seen.
+  double patience() const {
+    const Model& best = pool_.best().model;
+    double parts = 0;
+    for_each_term(best.sum, [&](const Term& term) {
+      parts += 1 + term.factors.size() - has_levels(term);
+      for (const Power& power : term.powers) parts += power.exponent.free;
+      for (const Factor& factor : term.factors) parts += factor.power.free;
+    });
+    const double rows = 300 + context_.sample.rows();
+    return TUNE(Q_PATIENCE, 4e4) * rows * std::pow(parts, TUNE(Q_GROWTH, 1.5)) *
+           (context_.prices.exact(best) ? 0.1 : 1);
+  }
+
+  void show(const char* label, const Model& model) const {
+    Equation equation;
+    equation.formula =
+        table_formula(model.sum, context_.sample.scaling(), 10000, equation.constants);
+    std::printf("%s %.1f price %.1f %s %s\n", label, model.length, model.price,
+                model.relative ? "rel" : "", text(equation, {}, 3).c_str());
+  }
+
+  // Tasks report their own work, so that the total does not depend on who ran them.
+  template <class Task>
+  void for_each(Index count, const Task& task) {
+    std::vector<double> work(count);
+    team_.for_each(count, [&](Index i, int index) {
+      Worker& worker = workers_[index];
+      worker.fitter.evaluator.work = worker.spare.work = 0;
+      task(i, worker);
+      work[i] = worker.fitter.evaluator.work + worker.spare.work;
+    });
+    for (const double part : work) work_ += part;
+  }
+
+  void start(const std::vector<Model>& seeds) {
+    const Sample& sample = context_.sample;
+    const Span<double> y(sample.target(), sample.rows()), weights(sample.weights(), sample.rows());
+    const Monomial envelope = envelope_of(sample.target(), context_, workers_[0].spare);
+    std::vector<Entrant> entrants;
+    for (const bool relative : {false, true}) {
+      if (!(relative ? context_.relative : context_.absolute)) continue;
+      Model constant{{term_of(fitted(context_.objective.start(y, weights)))}, relative};
+      workers_[0].fitter.refine(constant, sample, 20, 1e-9);
+      context_.prices.rate(constant);
+      pool_.add({constant, 1, true, true});
+      if (!seeds.empty() || 2 * envelope.size() > sample.rows()) continue;
+      entrants.push_back({{{term_of(fitted(1), envelope)}, relative}, 0, true, sample});
+    }
+    for (const Model& seed : seeds) entrants.push_back({seed, 0, true, sample});
+    finish(entrants);
+  }
+
+  bool admissible(Model& model) const {
+    if (!simplify(model.sum, context_.variables()) || model.sum.empty()) return false;
+    // A free exponent may yet be fixed.
+    Index coefficients = 0;
+    for_each_term(model.sum, [&](const Term& term) { coefficients += term.coefficient.free; });
+    return coefficients <= context_.max_constants + 1 &&
+           2 * count_parameters(model.sum) <= context_.sample.rows() + 2;
+  }
+
+  std::vector<Entrant> entrants_of(const Model& parent, Index number, Worker& worker) const {
+    std::vector<Proposal> proposals = grow(parent, context_, worker.fitter, worker.spare);
+    const Index grown = proposals.size();
+    double promise = 1;
+    for (const Proposal& proposal : proposals) promise = std::max(promise, proposal.promise);
+    const double share = std::min(1.0, kVisibleGain / promise);
+    const Rows rows = Rows(context_.sample)
+                          .first(std::max<double>(kLeastRaceRows, share * context_.sample.rows()));
+    for (Proposal& proposal : rewrite(parent, context_)) proposals.push_back(std::move(proposal));
+    std::vector<Entrant> entrants;
+    for (Index i = 0; i < proposals.size(); ++i) {
+      Proposal& proposal = proposals[i];
+      if (!admissible(proposal.model) || (proposal.released && !context_.vocabulary.roots))
+        continue;
+      const Index heat = 3 * number + (i >= grown ? 2 : proposal.released);
+      entrants.push_back({std::move(proposal.model), heat, proposal.released, rows});
+    }
+    worker.spare.work += 6000.0 * proposals.size();
+    return entrants;
+  }
+
+  void expand(const std::vector<Model>& parents) {
+    stats_.expanded += parents.size();
+    std::vector<std::vector<Entrant>> proposed(parents.size());
+    for_each(parents.size(),
+             [&](Index i, Worker& worker) { proposed[i] = entrants_of(parents[i], i, worker); });
+    if (TUNE(DEBUG, 0) > 1)
+      for (const Model& parent : parents) show("expand", parent);
+    std::vector<Entrant> entrants;
+    for (std::vector<Entrant>& some : proposed) {
+      for (Entrant& entrant : some) {
+        const auto key = hash_of(entrant.model.sum) + 2 * entrant.released + entrant.model.relative;
+        if (tries_[key]++ < TUNE(Q_TRIES, 2)) entrants.push_back(std::move(entrant));
+      }
+    }
+    stats_.fitted += entrants.size();
+    for_each(entrants.size(), [&](Index i, Worker& worker) {
+      Entrant& entrant = entrants[i];
+      entrant.model.price = context_.prices.of(entrant.model.sum);
+      if (entrant.released) release(entrant.model, context_, worker.fitter);
+      advance(entrant, worker, TUNE(Q_STEPS1, 3));
+    });
+    if (TUNE(DEBUG, 0) > 3)
+      for (Entrant& e : entrants) {
+        e.model.length = e.score;
+        std::printf("   h%d", (int)e.heat);
+        show(" ", e.model);
+      }
+    keep_best(entrants, kSemifinalists);
+    for_each(entrants.size(), [&](Index i, Worker& worker) {
+      entrants[i].rows = entrants[i].rows.first(context_.sample.rows());
+      advance(entrants[i], worker, TUNE(Q_STEPS2, 5));
+    });
+    keep_best(entrants, kFinalists);
+    finish(entrants);
+  }
+
+  void advance(Entrant& entrant, Worker& worker, int steps) const {
+    Model& model = entrant.model;
+    entrant.score = kInfinity;
+    if (!worker.fitter.refine(model, entrant.rows, steps, TUNE(Q_TOL, 1) / entrant.rows.count))
+      return;
+    entrant.score = model.price + context_.prices.of_errors(model, entrant.rows.count) +
+                    TUNE(Q_FREED, 1) * count_parameters(model.sum);
+  }
+
+  static void keep_best(std::vector<Entrant>& entrants, Index count) {
+    std::stable_sort(entrants.begin(), entrants.end(), [](const Entrant& a, const Entrant& b) {
+      return std::pair(a.heat, a.score) < std::pair(b.heat, b.score);
+    });
+    std::vector<Entrant> kept;
+    Index rank = 0;
+    for (Entrant& entrant : entrants) {
+      const bool same_heat = !kept.empty() && kept.back().heat == entrant.heat;
+      if (entrant.score == kInfinity) continue;
+      if (same_heat && (rank >= count || entrant.score - kept.back().score < 1e-3)) continue;
+      rank = same_heat ? rank + 1 : 1;
+      kept.push_back(std::move(entrant));
+    }
+    entrants = std::move(kept);
+  }
+
+  void finish(std::vector<Entrant>& entrants) {
+    std::vector<std::vector<Candidate>> found(entrants.size());
+    for_each(entrants.size(), [&](Index i, Worker& worker) {
+      Model& model = entrants[i].model;
+      if (!worker.fitter.refine(model, context_.sample, TUNE(Q_STEPS3, 15),
+                                TUNE(Q_TOL3, 0.5) / context_.sample.rows()))
+        return;
+      for (Model& simple : snapped(std::move(model), context_, worker.fitter)) {
+        if (std::isfinite(simple.length)) found[i].push_back(judged(std::move(simple), context_));
+        worker.spare.work += 1e5;
+      }
+    });
+    for (std::vector<Candidate>& some : found) {
+      for (Candidate& candidate : some) {
+        if (TUNE(DEBUG, 0) > 2) show(candidate.eligible ? "   +" : "   -", candidate.model);
+        if (candidate.size <= context_.max_constants + 2) pool_.add(std::move(candidate));
+      }
+    }
+  }
+
+  const Context& context_;
+  Team& team_;
+  Stats& stats_;
+  std::vector<Worker> workers_;
+  Pool pool_;
+  // How often each structure has been proposed.
+  std::unordered_map<std::uint64_t, int> tries_;
+  double work_ = 0;
+};
+
+}  // namespace
+
+Candidate judged(Model model, const Context& context) {
+  const Scaling& scaling = context.sample.scaling();
+  Candidate candidate;
+  candidate.size = count_constants(model.sum);
+  candidate.finite = proved_finite(model.sum, scaling);
+  candidate.eligible = candidate.size <= context.max_constants &&
+                       2 * count_parameters(model.sum) <= context.sample.rows() &&
+                       (candidate.finite || candidate.size <= kMostConstantsWithPole) &&
+                       context.vocabulary.allows(model.sum) && proved_monotone(model.sum, scaling);
+  if (!candidate.finite) {
+    model.price += kPolePrice;
+    model.length += kPolePrice;
+  }
+  candidate.model = std::move(model);
+  return candidate;
+}
+
+Pool search(const Context& context, const std::vector<Model>& seeds, const Budget& budget,
+            Team& team, Stats& stats) {
+  return Search(context, team, stats).run(seeds, budget);
+}
+
+}  // namespace fewfit::equation

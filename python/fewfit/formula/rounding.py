@@ -1,0 +1,37 @@
+"""Constants with as few digits as their errors allow."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fewfit.arrays import Floats
+from fewfit.decimals import round_to
+
+# Rounding may move the predictions by this share of the errors, which adds 0.1% to their squares.
+SHARE_OF_ERRORS = 0.03
+_MOST_DIGITS = 1e-15
+_EXACT = 1e-10
+
+
+def rounded_constants(
+    values: Floats,
+    standard_errors: Floats,
+    slopes: Floats,
+    change: Callable[[Floats], float],
+    errors: float,
+) -> Floats:
+    """Each to the first digit of its standard error, or further where the predictions need it.
+
+    Constants that offset each other need more digits than their errors suggest. `change` measures
+    how far some constants move the predictions, in the units of `errors`, and `slopes` how fast
+    each one does.
+    """
+    sizes = np.abs(values)
+    known = np.where(np.isfinite(standard_errors), standard_errors, sizes / 100)
+    steps = np.clip(known, _EXACT * sizes, sizes / 10)
+    while True:
+        rounded = np.array(list(map(round_to, values.tolist(), steps.tolist())))
+        harm = np.nan_to_num(np.abs(rounded - values) * slopes) * (steps > _MOST_DIGITS * sizes)
+        if not harm.any() or change(rounded) <= SHARE_OF_ERRORS * errors:
+            return rounded
+        steps[harm >= harm.max() / 2] /= 10
