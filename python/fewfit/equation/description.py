@@ -125,15 +125,13 @@ def _facts(model: EquationModel, path: Path) -> list[str]:
         facts.append(f"It gives the {loss.quantile:g} quantile.")
     if path.slips:
         facts.append(
-            f"Left out as slips, far from the rest and unexplained: row {listed(map(str, path.slips))}."
+            f"Left out as slips, being extreme and unexplained: row {listed(map(str, path.slips))}."
         )
     return facts
 
 
 def _cautions(equation: Equation) -> list[str]:
-    pole = (
-        "The equation may be undefined for some combinations of values in the ranges of the data."
-    )
+    pole = "The equation may be undefined for some combinations of values within the ranges."
     return [*equation.cautions, *[pole] * (not equation.finite)]
 
 
