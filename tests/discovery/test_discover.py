@@ -117,9 +117,11 @@ def test_logic_is_recommended_as_rules():
 def test_a_linear_law_is_recommended_as_one():
     table = plant(200)
     result = discover(table.assign(y=1 + 2 * table["c"] - table["d"] + table["y"] / 100), "y")
-    assert result.summary()["method"] in ("linear equation", "GMDH")
+    assert result.summary()["method"] in ("linear equation", "short equation")
+    grid = pd.DataFrame({"c": [0, 1, 0, 2], "d": [0, 0, 1, -2]}).join(table[["a", "b", "valve"]])
+    np.testing.assert_allclose(result.predict(grid), [1, 3, 0, 7], atol=0.1)
     result = discover(table.assign(y=1 + 2 * table["c"] - table["d"]), "y")
-    assert result.summary()["model"] == "y = 1 + 2·c − d"
+    assert result.summary()["equation"] == "y = 1 + 2·c − d"
 
 
 @pytest.mark.parametrize("leak", ["number", "cut", "label"])

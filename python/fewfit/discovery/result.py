@@ -201,8 +201,9 @@ class Discovery(Model):
             self._frame(table), self.model.model_.schema, self.model.used_columns()
         )
 
-    @staticmethod
-    def _frame(table: Any) -> pd.DataFrame:
+    def _frame(self, table: Any) -> pd.DataFrame:
+        if isinstance(table, str | os.PathLike):
+            return read_table(table, like=self)
         return pd.DataFrame(as_table(table)).rename(columns=str)
 
 

@@ -21,6 +21,8 @@ Evaluate = Callable[[Floats], Floats]
 # The evaluations for each row. With more variables than this covers, orders are sampled.
 _MOST_MIXTURES = 256
 _CELLS_AT_ONCE = 2**21
+# Beyond these log-odds, probabilities are 0 or 1 and no longer tell them apart.
+_SUREST = 30.0
 
 
 def log_odds(probabilities: Floats) -> Floats:
@@ -69,6 +71,7 @@ def contributions(
         mixed = np.where(replaced, usual, codes[rows, None])
         values = evaluate(mixed.reshape(-1, codes.shape[1])).reshape(*mixed.shape[:2], -1)
         own = values[np.arange(len(values)), :, explained[rows]]
+        own = own.clip(-_SUREST, _SUREST) if classes else own
         result[rows, 0], result[rows, 1:] = own[:, 0], (own - own[:, :1]) @ shares
     variables = [schema.columns[j].name for j in columns]
     base = next(name for n in itertools.count() if (name := "base" + "_" * n) not in variables)

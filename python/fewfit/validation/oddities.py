@@ -6,15 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from fewfit._core.gmdh import wild_targets
 from fewfit.arrays import Flags, Floats
+from fewfit.execution import on_threads
+from fewfit.table.design import Design
 from fewfit.text import cell, counted, listed, quoted
 
 # Runs of nines or eights, the ends of 16-bit numbers, and the fills of well logs and netCDF.
 _MARKER = re.compile(r"9{2,}(\.9+)?|8{4,}|999\.25|3276[78]|65535|(1|9\.9+\d*)e\+[23]\d")
 # A marker lies this many times the span of the other values below them, or above them.
 _GAP_BELOW, _GAP_ABOVE = 0.5, 2
-# Wild values are so few, among so many rows, and this many times further out than any other.
-_MOST_WILD, _LEAST_ROWS, _WILD = 3, 20, 10
+# The core looks for wild values in up to this share of the rows.
+_MOST_WILD = 0.1
 _MOST_NAMED = 5
 
 
@@ -29,18 +32,20 @@ def odd_targets(target: pd.Series, inputs: pd.DataFrame) -> list[Oddity]:
     """Markers, and a few wild values that no input accounts for."""
     if target.dtype.kind not in "fiu":
         return []
-    values, name, found = target.to_numpy(float, na_value=np.nan), quoted(str(target.name)), []
+    values, name = target.to_numpy(float, na_value=np.nan), quoted(str(target.name))
+    found, wild = [], _wild(values, inputs)
     for marker in markers(values):
         rows = values == marker
-        if marker < 0 or not _explained(rows, inputs):
-            finding = f"{name} is {marker:g} in {counted(int(rows.sum()), 'row')}"
+        # A large number may be a real one, which the inputs then account for.
+        if marker < 0 or wild[rows].any() or rows.mean() > _MOST_WILD:
+            finding = f"{name} is {marker:g} in {counted(rows.sum(), 'row')}"
             found.append(Oddity(rows, f"{finding}, which looks like a mark for a missing value"))
             values = np.where(rows, np.nan, values)
-    if (rows := _wild(values)).any() and not _explained(rows, inputs):
-        rest = values[~rows]
-        span = f"from {cell(np.nanmin(rest))} to {cell(np.nanmax(rest))}"
-        finding = f"{name} is {listed(map(cell, values[rows]))} in {counted(rows.sum(), 'row')}"
-        found.append(Oddity(rows, f"{finding}, and otherwise {span}"))
+    wild = _wild(values, inputs) if found else wild
+    if wild.any() and not _is_long_tail(values[wild], rest := values[~wild & ~np.isnan(values)]):
+        shown = listed(map(cell, np.unique(values[wild])), _MOST_NAMED)
+        span = f"otherwise from {cell(rest.min())} to {cell(rest.max())}"
+        found.append(Oddity(wild, f"{name} is {shown} in {counted(wild.sum(), 'row')}, and {span}"))
     return found
 
 
@@ -85,32 +90,19 @@ def _looks_like_marker(value: float) -> bool:
     return not pd.isna(value) and _MARKER.fullmatch(f"{abs(value):.10g}") is not None
 
 
-def _wild(values: Floats) -> Flags:
-    """A long tail is not wild, so a positive value must stand out among the logarithms too."""
-    present = values[~np.isnan(values)]
-    if len(present) >= _LEAST_ROWS:
-        middle = np.median(present)
-        distances = np.sort(np.abs(present - middle))[::-1]
-        for count in range(_MOST_WILD, 0, -1):
-            nearest, usual = distances[count - 1], distances[count]
-            sizes = np.log(distances[count:][distances[count:] > 0])
-            if 2 * len(sizes) < len(present) or nearest < _WILD * usual:
-                continue
-            if np.log(nearest / usual) > 0.75 * (sizes[0] - np.median(sizes)):
-                return np.abs(values - middle) >= nearest
-    return np.zeros(len(values), dtype=bool)
+def _wild(values: Floats, inputs: pd.DataFrame) -> Flags:
+    """The few rows that lie far from all others, for no reason that the inputs show."""
+    wild, present = np.zeros(len(values), dtype=bool), np.flatnonzero(np.isfinite(values))
+    if present.size:
+        x = Design.of_table(inputs)[1] if inputs.shape[1] else np.empty((len(values), 0))
+        x = x[present] if x.shape[1] else np.zeros((len(present), 1))
+        wild[present[wild_targets(x, values[present], None, on_threads(1))]] = True
+    return wild
 
 
-def _explained(rows: Flags, inputs: pd.DataFrame) -> bool:
-    """Whether some input sets these rows far apart from all others, as a fault's cause would."""
-    numbers = inputs.select_dtypes("number", exclude="timedelta").astype(float)
-    own, rest = numbers[rows], numbers[~rows]
-    low, high = rest.min(), rest.max()
-    margin = (high - low) / 2
-    if ((own.min() > high + margin) | (own.max() < low - margin)).any():
-        return True
-    labels = inputs.select_dtypes(exclude="number")
-    return rows.sum() > 1 and any(
-        values[rows].nunique() == 1 and not values[~rows].isin(values[rows]).any()
-        for _, values in labels.items()
-    )
+def _is_long_tail(far: Floats, rest: Floats) -> bool:
+    """Whether the gap is less, in logarithms, than the other values' own spread."""
+    middle = np.median(rest)
+    sizes = np.log(np.abs(rest[rest != middle] - middle))
+    gap = np.log(np.abs(far - middle).min()) - sizes.max()
+    return bool(gap < sizes.max() - np.median(sizes))

@@ -116,14 +116,16 @@ class Supervised:
             return self.target.to_numpy(float).reshape(len(self), -1)
         return np.eye(len(self.classes))[self.classes.get_indexer(self.target)]
 
-    @without_notes()
     def predicted(self, model: Any) -> Floats:
         """What `model` makes of these rows, in the shape of `actual`."""
         inputs = self.inputs[list(getattr(model, "feature_names_in_", self.inputs.columns))]
-        if self.classes is None:
-            return np.reshape(model.predict(inputs), (len(self), -1))
-        shares = np.zeros((len(self), len(self.classes)))
-        shares[:, self.classes.get_indexer(model.classes_)] = model.predict_proba(inputs)
+        with without_notes():
+            # An equation may be undefined in a row, which its score then shows.
+            warnings.simplefilter("ignore", RuntimeWarning)
+            if self.classes is None:
+                return np.reshape(model.predict(inputs), (len(self), -1))
+            shares = np.zeros((len(self), len(self.classes)))
+            shares[:, self.classes.get_indexer(model.classes_)] = model.predict_proba(inputs)
         return shares
 
     def splits(self, seed: int, least: int = 1) -> list[Split]:

@@ -1,0 +1,149 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from benchmarks.varied_tables import KINDS, shuffled, varied_table, verdicts
+from sklearn.metrics import roc_auc_score
+
+import fewfit
+from commands import run_command, write_table
+from fewfit import discover
+from helpers import public_data
+
+
+def said(found):
+    return " ".join(found.describe().split())
+
+
+def line(rows=200, seed=0):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame({"x": random.uniform(0, 30, rows), "idle": random.normal(size=rows)})
+    return table.assign(y=300 + 2 * table["x"] + random.normal(size=rows))
+
+
+@pytest.mark.parametrize("seed", range(len(KINDS)), ids=KINDS)
+def test_it_finds_what_a_line_finds_and_nothing_in_noise(seed):
+    table = varied_table(seed + 14, most_rows=400)
+    outcome = verdicts(discover(table, "y"))
+    assert not outcome["and yet nothing is found"]
+    assert not outcome["the model is worse than the constant"]
+    assert not discover(shuffled(table, seed), "y").found
+
+
+def test_copied_noise_is_no_finding():
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 4)), columns=list("abcy"))
+    found = discover(pd.concat([noise] * 4), "y")
+    assert not found.found
+    assert "copies of a row kept together" in said(found)
+
+
+@pytest.mark.parametrize(
+    ("rows", "value", "words"),
+    [(slice(None, None, 40), -9999, "-9999 in 5 rows"), (slice(7, 7), 4e6, "4,000,000 in 1 row")],
+)
+def test_an_odd_target_is_named_and_left_out(rows, value, words):
+    table = line()
+    table.loc[rows, "y"] = value
+    found = discover(table, "y")
+    assert f"'y' is {words}" in said(found)
+    assert found.score.rmse == pytest.approx(1, abs=0.2)
+
+
+def test_a_rare_class_is_judged_by_its_probabilities():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(26_000, 2)), columns=["a", "b"])
+    table["y"] = random.random(len(table)) < 1 / (1 + np.exp(4.3 - table["a"]))
+    found, fresh = discover(table[:6000], "y", threshold=0.05), table[6000:]
+    assert found.variables == ["a"]
+    chances, figures = found.predict_proba(fresh)[:, 1], found.detection.figures()
+    expected = {
+        "auc": roc_auc_score(fresh["y"], chances),
+        "precision": fresh["y"][chances >= 0.05].mean(),
+        "recall": (chances[fresh["y"]] >= 0.05).mean(),
+    }
+    for name, value in expected.items():
+        assert abs(figures[name] - value) < 3 * figures[f"{name}_se"] < 0.16
+    assert "at least 0.05" in said(found)
+    assert "share of the rows" in found.to_html()
+
+
+def test_a_wide_table_names_near_equivalents():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(60, 70))).add_prefix("g")
+    table["twin"] = table["g0"] + random.normal(0, 0.3, 60)
+    summary = discover(table.assign(y=table["g0"] + random.normal(0, 0.1, 60)), "y").summary()
+    assert [summary[key][0] for key in ("variables", "chosen", "equivalents")] == [
+        "g0",
+        1,
+        ["twin"],
+    ]
+
+
+def test_a_column_of_three_values_makes_no_groups():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.normal(size=(300, 2)), columns=["a", "b"])
+    assert not discover(table.assign(year=random.integers(2007, 2010, 300))).found
+    assert not discover(pd.DataFrame(random.integers(3, size=(300, 2)))).found
+    answers = random.integers(2, size=(300, 1)) ^ (random.random((300, 12)) < 0.05)
+    assert discover(pd.DataFrame(answers)).found
+
+
+def test_what_the_user_knows_reaches_the_model(tmp_path):
+    table = line(300)
+    table["y"] += 2 * np.sin(table["x"])
+    data = write_table(tmp_path / "data.csv", table.assign(w=table["x"] < 25))
+    options = ["--quantile", "0.9", "--increasing", "x", "--require", "idle", "--weights", "w"]
+    results = run_command(
+        "discover", data, "-t", "y", *options, "-o", tmp_path / "m.json", "--json"
+    )
+    found, used = fewfit.load(tmp_path / "m.json"), table[table["x"] < 25]
+    assert results.json()["rows"] == len(used)
+    assert sorted(found.variables) == ["idle", "x"]
+    assert (used["y"] <= found.predict(used)).mean() == pytest.approx(0.9, abs=0.04)
+    assert (
+        np.diff(found.predict(pd.DataFrame({"x": np.linspace(1, 24, 200), "idle": 0}))).min() >= 0
+    )
+    assert "pinball loss" in said(found)
+
+
+def test_brevity_has_its_price_named():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame(random.uniform(-1, 1, (500, 4)), columns=list("abcd"))
+    pieces = table.to_numpy() @ random.normal(size=(4, 4))
+    table["y"] = pieces.max(axis=1) + random.normal(0, 0.01, 500)
+    best, short = discover(table, "y"), discover(table, "y", prefer="short")
+    assert short.model is short.equation
+    assert best.equation.formula() == short.equation.formula()
+    assert short.score.rmse == best.scores.set_index("model").rmse["short equation"]
+    assert short.score.rmse > 1.5 * best.score.rmse
+    assert "The short equation has a size of" in said(best)
+
+
+def test_six_planets_give_keplers_law():
+    orbits = {
+        "a": [0.387, 0.723, 1, 1.524, 5.203, 9.537],
+        "days": [88, 224.7, 365.26, 687, 4333, 10759],
+    }
+    found = discover(pd.DataFrame(orbits), "days")
+    with pytest.warns(UserWarning, match="far outside"):
+        assert found.predict(pd.DataFrame({"a": [30.07]})) == pytest.approx(60_190, rel=0.01)
+
+
+def test_gravity_is_found_across_twenty_decades():
+    found = discover(public_data("../laws/measured/newton.csv"), "force")
+    rows = pd.DataFrame({"r": [1e11, 2e11, 1e11], "m1": [1e26, 1e26, 3e26], "m2": 1e26})
+    predicted = found.predict(rows)
+    np.testing.assert_allclose(predicted / predicted[0], [1, 0.25, 3])
+    assert "typically off by" in said(found)
+
+
+def test_a_discovery_explains_itself_and_keeps_no_input_row():
+    table = line()
+    found = discover(table, "y")
+    np.testing.assert_allclose(found.contributions(table).sum(axis=1), found.predict(table))
+    low, high = found.predict_interval(fresh := line(2000, seed=1))
+    assert ((low <= fresh["y"]) & (fresh["y"] <= high)).mean() == pytest.approx(0.9, abs=0.05)
+    assert found.outside_range(pd.DataFrame({"x": [5, 31]})).tolist() == [False, True]
+    assert "The grey points are the data" in found.to_html()
+    assert table["x"].to_numpy()[0].tobytes() not in pickle.dumps(found)
