@@ -119,3 +119,14 @@ if(FEWFIT_PYTHON OR SKBUILD)
   target_link_libraries(_core PRIVATE fewfit)
   install(TARGETS _core DESTINATION fewfit COMPONENT python)
 endif()
+
+# An install compiles each file once, and would spend much of its time on the same headers. So the
+# standard ones are precompiled, and the bindings, which share pybind11's templates, form two units.
+if(SKBUILD_STATE STREQUAL "wheel")
+  target_precompile_headers(fewfit PRIVATE <algorithm> <array> <atomic> <chrono> <cmath>
+                            <condition_variable> <functional> <limits> <map> <memory> <mutex>
+                            <numeric> <optional> <sstream> <string> <thread> <vector>)
+  list(LENGTH binding_sources count)
+  math(EXPR half "(${count} + 1) / 2")
+  set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE ${half})
+endif()

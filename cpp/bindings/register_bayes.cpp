@@ -1,7 +1,7 @@
 #include "fewfit/bayes.hpp"
 #include "labelled.hpp"
 
-namespace fewfit::bindings {
+namespace fewfit::bindings::for_bayes {
 namespace {
 
 using bayes::Feature;
@@ -41,4 +41,4 @@ void define(py::module_& module) {
 const Submodule registration("bayes", define);
 
 }  // namespace
-}  // namespace fewfit::bindings
+}  // namespace fewfit::bindings::for_bayes

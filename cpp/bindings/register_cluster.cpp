@@ -2,7 +2,7 @@
 #include "convert.hpp"
 #include "fewfit/cluster.hpp"
 
-namespace fewfit::bindings {
+namespace fewfit::bindings::for_cluster {
 namespace {
 
 using namespace fewfit::cluster;
@@ -164,4 +164,4 @@ void define(py::module_& module) {
 const Submodule registration("cluster", define);
 
 }  // namespace
-}  // namespace fewfit::bindings
+}  // namespace fewfit::bindings::for_cluster

@@ -2,7 +2,7 @@
 #include "fewfit/identify.hpp"
 #include "pwa_model.hpp"
 
-namespace fewfit::bindings {
+namespace fewfit::bindings::for_dynamics {
 namespace {
 
 using dynamics::Structure;
@@ -189,4 +189,4 @@ void define(py::module_& module) {
 const Submodule registration("dynamics", define);
 
 }  // namespace
-}  // namespace fewfit::bindings
+}  // namespace fewfit::bindings::for_dynamics

@@ -4,7 +4,7 @@
 #include "convert.hpp"
 #include "fewfit/formula.hpp"
 
-namespace fewfit::bindings {
+namespace fewfit::bindings::for_formula {
 namespace {
 
 using formula::Evaluator;
@@ -83,4 +83,4 @@ void define(py::module_& module) {
 const Submodule registration("formula", define);
 
 }  // namespace
-}  // namespace fewfit::bindings
+}  // namespace fewfit::bindings::for_formula

@@ -1,7 +1,7 @@
 #include "convert.hpp"
 #include "fewfit/formula_fit.hpp"
 
-namespace fewfit::bindings {
+namespace fewfit::bindings::for_formula_fit {
 namespace {
 
 py::tuple fit(const formula::Formula& form, const Array<double>& x, const Contiguous<double>& y,
@@ -20,4 +20,4 @@ void define(py::module_& module) { module.def("fit", fit); }
 const Submodule registration("formula_fit", define);
 
 }  // namespace
-}  // namespace fewfit::bindings
+}  // namespace fewfit::bindings::for_formula_fit

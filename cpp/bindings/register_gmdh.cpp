@@ -5,7 +5,7 @@
 #include "convert.hpp"
 #include "fewfit/gmdh.hpp"
 
-namespace fewfit::bindings {
+namespace fewfit::bindings::for_gmdh {
 namespace {
 
 using gmdh::Network;
@@ -153,4 +153,4 @@ void define(py::module_& module) {
 const Submodule registration("gmdh", define);
 
 }  // namespace
-}  // namespace fewfit::bindings
+}  // namespace fewfit::bindings::for_gmdh

@@ -1,6 +1,6 @@
 #include "labelled.hpp"
 
-namespace fewfit::bindings {
+namespace fewfit::bindings::for_mdl {
 namespace {
 
 void define(py::module_& module) {
@@ -54,4 +54,4 @@ void define(py::module_& module) {
 const Submodule registration("mdl", define);
 
 }  // namespace
-}  // namespace fewfit::bindings
+}  // namespace fewfit::bindings::for_mdl

@@ -1,6 +1,6 @@
 #include "pwa_model.hpp"
 
-namespace fewfit::bindings {
+namespace fewfit::bindings::for_pwa {
 namespace {
 
 py::tuple fit(const Array<double>& x, const Contiguous<double>& y, const Weights& weights,
@@ -27,4 +27,4 @@ void define(py::module_& module) {
 const Submodule registration("pwa", define);
 
 }  // namespace
-}  // namespace fewfit::bindings
+}  // namespace fewfit::bindings::for_pwa

@@ -1,7 +1,7 @@
 #include "fewfit/rules.hpp"
 #include "labelled.hpp"
 
-namespace fewfit::bindings {
+namespace fewfit::bindings::for_rules {
 namespace {
 
 using rules::Condition;
@@ -52,4 +52,4 @@ void define(py::module_& module) {
 const Submodule registration("rules", define);
 
 }  // namespace
-}  // namespace fewfit::bindings
+}  // namespace fewfit::bindings::for_rules

@@ -1,7 +1,7 @@
 #include "convert.hpp"
 #include "fewfit/sensitivity.hpp"
 
-namespace fewfit::bindings {
+namespace fewfit::bindings::for_sensitivity {
 namespace {
 
 using namespace fewfit::sensitivity;
@@ -37,4 +37,4 @@ void define(py::module_& module) {
 const Submodule registration("sensitivity", define);
 
 }  // namespace
-}  // namespace fewfit::bindings
+}  // namespace fewfit::bindings::for_sensitivity
