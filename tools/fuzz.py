@@ -1,11 +1,12 @@
-"""Coverage-guided fuzzing of the two readers. Needs `pip install atheris`.
+"""Coverage-guided fuzzing of the parsers. Needs `pip install atheris`.
 
     python tools/fuzz.py model -max_total_time=600
     python tools/fuzz.py table -max_total_time=600
+    python tools/fuzz.py form -max_total_time=600
 
 The other arguments are libFuzzer's. The corpus is kept in build/fuzz, so a later run goes on from
-it. A reader may refuse with ValueError; any other exception, crash or hang is a finding, which is
-saved beside the corpus. Name that file as the only argument after the reader to repeat it.
+it. A parser may refuse with ValueError; any other exception, crash or hang is a finding, which is
+saved beside the corpus. Name that file as the only argument after the parser to repeat it.
 
 GCC's sanitizers hide the coverage from Atheris. So fuzz without them, and then replay the corpus:
 
@@ -44,28 +45,92 @@ TABLES = [
     b"#  x   y\n 1.0  50%\n 2.0  $3\n",
     b"n,balance\n" + b"".join(b"%d,(%d.5)\n%d,%d\n" % (i, i, i, i) for i in range(8)),
     b"sep=|\nt|d\n10:15:00|03/04/2021\n11:00|03/14/2021\n",
+    b'"TOA5","Station"\n"TIMESTAMP","T"\n"TS","degC"\n"","Avg"\n"2021-01-01 00:00:00",1.5\n',
+    b"LabVIEW Measurement\t\nSeparator\tTab\n***End_of_Header***\n\nX_Value\tV\n0\t1,5\n",
+]
+ARFF = b"@relation r\n@attribute a numeric\n@attribute b {x,y}\n@data\n1,x\n?,y\n"
+# A table's format goes by its name, so an input's first byte picks the ending.
+ENDINGS = ["csv", "csv.gz", "parquet", "xlsx", "arff", "mat"]
+FORMS = [
+    "y = a*x^b / (1 + exp(-k*(`flow (m³/h)` - x0))) + 1.5e-3",
+    "a·x⁻² − √(b + x) + ln(x) + max(0, x - c)**2 + sin(2*pi*x/T + phi)",
+    'a*[valve = "open"] + b*[valve = shut]*x + abs(x)^(3/2) + erf(x)',
 ]
 
 
-def use_model(path: Path) -> None:
-    """A file that loads must also be safe to use."""
-    from fewfit.base import TableModel
-    from fewfit.exporting import LANGUAGES
-
-    model = fewfit.load(path)
-    uses: list[Callable[[], Any]] = [model.describe, lambda: fewfit.save(model, path)]
-    uses.append(lambda: fewfit.export(model, LANGUAGES[path.stat().st_size % len(LANGUAGES)]))
-    if isinstance(model, TableModel):
-        rows = rows_for(model.model_.schema)
-        methods = [m for m in ("predict", "predict_proba", "transform") if hasattr(model, m)]
-        uses += [model.used_columns, *(lambda m=m: getattr(model, m)(rows) for m in methods)]
-    if hasattr(model, "forecast"):
-        uses.append(lambda: model.forecast(3))
-    if hasattr(model, "simulate"):
-        uses += [lambda k=k: model.simulate(np.ones((80, k)), np.ones(50)) for k in (1, 2)]
+def attempt(*uses: Callable[[], Any]) -> None:
     for use in uses:
         with suppress(ValueError):
             use()
+
+
+def export_somehow(model: Any, choice: int) -> str:
+    from fewfit.exporting import LANGUAGES
+
+    return fewfit.export(model, LANGUAGES[choice % len(LANGUAGES)])
+
+
+def use_model(data: bytes, folder: Path) -> None:
+    """A file that loads must also be safe to use."""
+    from fewfit.base import TableModel
+
+    (path := folder / "model.json").write_bytes(data)
+    attempt(lambda: use_without_estimator(data, folder / "signed.json"))
+    model = fewfit.load(path)
+    attempt(model.describe, lambda: export_somehow(model, len(data)))
+    if len(data) % 4 == 0:
+        attempt(lambda: fewfit.save(model, path))
+    if isinstance(model, TableModel):
+        use_on_rows(model)
+    if hasattr(model, "forecast"):
+        attempt(lambda: model.forecast(3), lambda: model.forecast_interval(3))
+    if isinstance(model, fewfit.NARX):
+        attempt(*(lambda k=k: model.simulate(np.ones((80, k)), np.ones(50)) for k in (1, 2)))
+    elif hasattr(model, "simulate"):
+        attempt(*(lambda k=k: model.simulate(np.arange(5.0), np.ones(k)) for k in (1, 2)))
+
+
+def use_without_estimator(data: bytes, path: Path) -> None:
+    """The commands trust a file's program only if its checksum is right, so make it so."""
+    from fewfit.storage import SavedModel, document
+    from fewfit.storage.predictor import ProgramPredictor
+
+    body = data.rpartition(b', "checksum"')[0]
+    path.write_bytes(document.with_checksum(body))
+    saved = SavedModel(path)
+    attempt(saved.describe, lambda: export_somehow(saved, len(data)))
+    if isinstance(predictor := saved.predictor(), ProgramPredictor):
+        use_on_rows(predictor)
+
+
+def use_on_rows(model: Any) -> None:
+    rows = rows_for(model.model_.schema)
+    methods = ["predict", "predict_proba", "transform", "outside_range"]
+    attempt(*(lambda m=m: getattr(model, m)(rows) for m in methods if hasattr(model, m)))
+    if hasattr(model, "predict_interval"):
+        model.predict_interval(rows, 0.9)
+
+
+def use_table(data: bytes, folder: Path) -> None:
+    path = folder / f"table.{ENDINGS[sum(data[:1]) % len(ENDINGS)]}"
+    path.write_bytes(data[1:])
+    fewfit.read_table(path)
+
+
+def use_form(data: bytes, _: Path) -> None:
+    """A formula that parses must also print, export and fit."""
+    from fewfit.formula import columns
+    from fewfit.formula.parsing import parse
+    from fewfit.formula.text import expression_text
+    from fewfit.table.schema import Schema
+
+    x = np.linspace(0.5, 3, 12)
+    table = pd.DataFrame({"x": x, "flow (m³/h)": np.cos(x), "valve": ["open", "shut"] * 6})
+    schema, text = Schema.infer(table), data.decode()
+    expression_text(parse(text, {n: columns.value(schema, j) for j, n in enumerate(schema.names)}))
+    if len(data) % 16 == 0:
+        model = fewfit.EquationRegressor(form=text, effort=0.01, n_jobs=1).fit(table, x**2)
+        attempt(model.describe, lambda: export_somehow(model, len(data) // 16))
 
 
 def rows_for(schema: Any) -> pd.DataFrame:
@@ -111,52 +176,57 @@ def mutate_json(data: bytes, max_size: int, seed: int) -> bytes:
     return atheris.Mutate(data, max_size)
 
 
-def table_seeds() -> list[bytes]:
+def model_seeds(folder: Path) -> list[bytes]:
+    """Each fixture as it is, and as it is saved today."""
+    seeds = []
+    for path in sorted((ROOT / "tests/fixtures").glob("*.json")):
+        fewfit.save(fewfit.load(path), folder / "seed.json")
+        seeds += [path.read_bytes(), (folder / "seed.json").read_bytes()]
+    return seeds
+
+
+def table_seeds(_: Path) -> list[bytes]:
+    from scipy.io import savemat
+
     frame = pd.read_csv(io.BytesIO(TABLES[0]))
-    workbook = io.BytesIO()
+    workbook, matrices = io.BytesIO(), io.BytesIO()
     frame.to_excel(workbook, index=False)
-    return [*TABLES, gzip.compress(TABLES[0]), frame.to_parquet(), workbook.getvalue()]
+    savemat(matrices, {"u": np.arange(4.0), "y": np.ones(4)})
+    others = gzip.compress(TABLES[0]), frame.to_parquet(), workbook.getvalue(), ARFF
+    numbered = [*((0, text) for text in TABLES), *enumerate([*others, matrices.getvalue()], 1)]
+    return [bytes([ending]) + content for ending, content in numbered]
 
 
-def main() -> None:
-    reader, *options = sys.argv[1:]
-    home = ROOT / "build" / "fuzz" / reader
+# For each parser: its first inputs, its use, and libFuzzer's limit on an input's length.
+PARSERS: dict[str, tuple[Callable[[Path], list[bytes]], Callable[[bytes, Path], None], int]] = {
+    "model": (model_seeds, use_model, 200_000),
+    "table": (table_seeds, use_table, 200_000),
+    "form": (lambda _: [text.encode().ljust(96) for text in FORMS], use_form, 2500),
+}
+
+
+def main(folder: Path) -> None:
+    parser, *options = sys.argv[1:]
+    make_seeds, use, longest = PARSERS[parser]
+    home = ROOT / "build" / "fuzz" / parser
     (home / "corpus").mkdir(parents=True, exist_ok=True)
-    if reader == "model":
-        seeds = [path.read_bytes() for path in sorted((ROOT / "tests/fixtures").glob("*.json"))]
-    else:
-        seeds = table_seeds()
-    for i, seed in enumerate(seeds):
-        (home / "corpus" / f"seed{i}").write_bytes(seed)
     warnings.simplefilter("ignore")
 
-    with tempfile.TemporaryDirectory() as folder:
+    def test(data: bytes) -> None:
+        attempt(lambda: use(data, folder))
 
-        def test(data: bytes) -> None:
-            path = Path(folder) / "input"
-            path.write_bytes(data)
-            with suppress(ValueError):
-                use_model(path) if reader == "model" else fewfit.read_table(path)
-
+    for i, seed in enumerate(make_seeds(folder)):
+        (home / "corpus" / f"seed{i}").write_bytes(seed)
         # Imports must not count as a hang.
-        for seed in seeds:
-            test(seed)
-        corpus = [str(home / "corpus")] if all(o.startswith("-") for o in options) else []
-        arguments = [
-            sys.argv[0],
-            "-timeout=20",
-            "-max_len=200000",
-            f"-artifact_prefix={home}/",
-            *options,
-            *corpus,
-        ]
-        atheris.Setup(
-            arguments, test, **({"custom_mutator": mutate_json} if reader == "model" else {})
-        )
-        atheris.Fuzz()
+        test(seed)
+    corpus = [str(home / "corpus")] if all(o.startswith("-") for o in options) else []
+    limits = ["-timeout=20", f"-max_len={longest}", f"-artifact_prefix={home}/"]
+    mutator = {"custom_mutator": mutate_json} if parser == "model" else {}
+    atheris.Setup([sys.argv[0], *limits, *options, *corpus], test, **mutator)
+    atheris.Fuzz()
 
 
 if __name__ == "__main__":
     # fewfit imports its modules on first use, so this must stay open.
-    with atheris.instrument_imports(include=["fewfit"]):
-        main()
+    with atheris.instrument_imports(include=["fewfit"]), tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

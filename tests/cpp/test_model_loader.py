@@ -48,6 +48,8 @@ FITS = {
     "GMDH": lambda: fewfit.GMDHRegressor().fit(X, Y),
     "GMDH of two targets": lambda: fewfit.GMDHRegressor(max_nodes=8).fit(X, np.c_[Y, Y**2]),
     "GMDH of classes": lambda: fewfit.GMDHClassifier(max_nodes=9).fit(X, GRADES),
+    "equation": lambda: fewfit.EquationRegressor(effort=0.2).fit(X, Y),
+    "equations of classes": lambda: fewfit.EquationClassifier(effort=0.1).fit(X, GRADES),
     "PWA": lambda: fewfit.PWARegressor(3).fit(X, Y),
     "rules": lambda: fewfit.HammingClassifier().fit(X, GRADES),
     "Bayes": lambda: fewfit.AdaptiveBayesClassifier().fit(X, Y.median() < Y),

@@ -24,6 +24,7 @@ CLASSES = ["--probabilities", "--outside", "--contributions"]
 FITS = {
     "network": (lambda: fewfit.GMDHRegressor().fit(X, Y), QUANTITY),
     "two targets": (lambda: fewfit.GMDHRegressor().fit(X, X[["a", "b"]] ** 2), QUANTITY),
+    "equation": (lambda: fewfit.EquationRegressor(effort=0.2).fit(X, Y), QUANTITY),
     "regions": (lambda: fewfit.PWARegressor(2).fit(X, Y), QUANTITY),
     "network of flags": (lambda: fewfit.GMDHClassifier().fit(X, 5 + X["idle"] < Y), CLASSES),
     "rules": (lambda: fewfit.HammingClassifier().fit(X, GRADES), CLASSES),

@@ -18,6 +18,7 @@ Y = TABLE["dose"] + 3 * (TABLE["ward"] == "east") + RANDOM.normal(0, 0.1, 300)
 FITS = {
     "network": lambda: fewfit.GMDHRegressor().fit(TABLE, Y),
     "network of classes": lambda: fewfit.GMDHClassifier().fit(TABLE, Y > 1.5),
+    "equation": lambda: fewfit.EquationRegressor(effort=0.2).fit(TABLE, Y),
     "rules": lambda: fewfit.HammingClassifier().fit(TABLE, Y > 1.5),
     "Bayes": lambda: fewfit.AdaptiveBayesClassifier().fit(TABLE, Y > 1.5),
     "selector": lambda: fewfit.MDLSelector().fit(TABLE, Y),

@@ -31,11 +31,15 @@ def restore_float(fields: dict[str, Any]) -> Any:
 
 def content_of(fields: dict[str, Any]) -> bytes:
     document = {"format": "fewfit", "version": VERSION, "fewfit": fewfit.__version__, **fields}
-    body = json.dumps(document, ensure_ascii=False, allow_nan=False).encode()[:-1]
-    content = body + _ending(body)
+    content = with_checksum(json.dumps(document, ensure_ascii=False, allow_nan=False).encode()[:-1])
     if len(content) > MAX_FILE_BYTES:
         raise ValueError(f"This model needs over {MAX_FILE_BYTES:,} bytes, too many; use pickle.")
     return content
+
+
+def with_checksum(body: bytes) -> bytes:
+    """`body` is the document without its closing brace."""
+    return body + b', "checksum": "%08x"}\n' % zlib.crc32(body)
 
 
 def parse(content: bytes) -> dict[str, Any]:
@@ -49,7 +53,7 @@ def parse(content: bytes) -> dict[str, Any]:
             f"up to version {VERSION}; a newer file needs a newer fewfit"
         )
     _check_depth(document)
-    document[INTACT] = content.endswith(_ending(content[: -len(_ending(b""))]))
+    document[INTACT] = content == with_checksum(content[: -len(with_checksum(b""))])
     return from_version_1(document) if document["version"] == 1 else document
 
 
@@ -77,10 +81,6 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
         ) from None
     except (ValueError, TypeError, LookupError, OverflowError) as error:
         raise ValueError(f"Cannot load {path}: {str(error).rstrip('.')}.") from None
-
-
-def _ending(body: bytes) -> bytes:
-    return b', "checksum": "%08x"}\n' % zlib.crc32(body)
 
 
 def _check_depth(document: Any) -> None:

@@ -1,5 +1,6 @@
-"""Predicts from a file's program, as its estimator would. It needs no scikit-learn."""
+"""Predicts from a file's program, as its estimator would. Only contributions need the estimator."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,7 +11,6 @@ import pandas as pd
 from fewfit.arrays import Flags, Floats
 from fewfit.formula.evaluation import Evaluator
 from fewfit.formula.program import Output, Program
-from fewfit.prediction.contributions import contributions, log_odds
 from fewfit.prediction.profile import Profile
 from fewfit.table.notation import Notation
 from fewfit.table.schema import Column, Schema
@@ -68,9 +68,11 @@ class PredictorRecord:
 class ProgramPredictor:
     """Has the methods that its estimator has. They take all the training columns, in order."""
 
-    def __init__(self, record: PredictorRecord, program: Program) -> None:
+    def __init__(
+        self, record: PredictorRecord, program: Program, estimator: Callable[[], Any]
+    ) -> None:
         record.check(program)
-        self.model_, self._program = record, program
+        self.model_, self._program, self._estimator = record, program, estimator
         self.notation_, self.profile_ = record.notation, record.profile
         self.classes_ = np.array(record.classes)
         self._predictions = self._evaluator(program.predictions)
@@ -104,15 +106,8 @@ class ProgramPredictor:
         return self._profile.outside(self.model_.schema, self._codes(table))
 
     def _contributions(self, table: pd.DataFrame) -> pd.DataFrame:
-        classes = self.model_.classes
-
-        def evaluate(codes: Floats) -> Floats:
-            values = _values(self._shares if classes else self._predictions, codes)
-            return log_odds(values) if classes else values
-
-        names = classes or [output.name for output in self._program.predictions]
-        schema, codes = self.model_.schema, self._codes(table)
-        return contributions(evaluate, schema, self._profile, codes, names, classes=bool(classes))
+        # A program's probabilities stop short of 0 and 1, so they do not give all log-odds.
+        return self._estimator().contributions(table)
 
     @property
     def _profile(self) -> Profile:

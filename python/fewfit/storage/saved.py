@@ -50,7 +50,7 @@ class SavedModel:
 
         with document.naming(self._path):
             record = from_plain(self._fields["predictor"], PredictorRecord, "predictor")
-            return ProgramPredictor(record, self._program)
+            return ProgramPredictor(record, self._program, lambda: self.estimator.predictor())
 
     @property
     def profile_(self) -> Any:
