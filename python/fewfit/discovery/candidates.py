@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-import fewfit
 from fewfit.discovery import variables
 from fewfit.discovery.chain import Chain
 from fewfit.discovery.findings import BAYES, EQUATION, FULL_LINEAR, GMDH, LINEAR, PWA, RULES
@@ -35,8 +34,6 @@ def names_for(problem: Supervised, chain: Chain) -> list[str]:
     else:
         names = [EQUATION] * (len(problem.classes) <= _MOST_CLASSES_FOR_EQUATION)
         names += [*[RULES, BAYES] * (free and not chain.required), SMALL_GMDH, GMDH]
-    if not hasattr(fewfit, "EquationRegressor"):
-        names = [name for name in names if name != EQUATION]
     short = [name for name in names if name in (EQUATION, LINEAR, RULES)]
     return short if len(problem) < ROWS_FOR_SEARCHES and short else names
 
@@ -50,7 +47,7 @@ class Candidates:
     def fitted(self, name: str) -> Any:
         if name == EQUATION:
             # It selects for itself: a law's variables may show only in their product.
-            return self._chain.informed("Equation", self.screened)
+            return self._chain.informed("Equation", self._problem)
         if name == FULL_LINEAR:
             if self._problem.classes is None and not self._chain.monotonic:
                 return self._problem.fit(self._chain.make("PWARegressor", n_modes=1))

@@ -84,8 +84,7 @@ class HeldOut:
 
     def standard_error(self, values: np.ndarray) -> float:
         """Of their mean."""
-        weights = np.ones(len(values)) if self.weights is None else self.weights
-        parts = weights * (values - self.mean(values)) / weights.sum()
+        parts = self._shares() * (values - self.mean(values))
         if self.groups is not None:
             parts = np.bincount(self.groups, parts)[np.unique(self.groups)]
         return float(np.linalg.norm(parts) * np.sqrt(len(parts) / max(len(parts) - 1, 1)))
@@ -105,7 +104,7 @@ class HeldOut:
     def auc(self, model: str, positive: int) -> Estimate:
         """The chance that a row of this class gets a higher probability than one of another."""
         chances, own = self.predicted[model][:, positive], self.actual[:, positive]
-        weights = np.ones(len(own)) if self.weights is None else self.weights
+        weights = self._shares()
         ranks = np.unique(chances, return_inverse=True)[1]
 
         def share_below(members: Floats) -> Floats:
@@ -131,13 +130,19 @@ class HeldOut:
         found = {"rmse": self._root_mean(squares)}
         if (variance := self.mean(spreads)) > 0:
             left = self.mean(squares) / variance
-            found["r2"] = 1 - left, (left * spreads - squares) / variance
+            # By the jackknife, as one row may hold most of the variance.
+            rest = np.maximum(variance - self._shares() * spreads, variance / len(spreads))
+            found["r2"] = 1 - left, (left * spreads - squares) / rest
         if self.relative:
             found["relative_error"] = self._root_mean(self.losses(model))
         if self.loss.name in measures.NAMES:
             losses = measures.of_loss(self.loss, actual, predicted)
             found["loss"] = self.mean(losses), losses
         return found
+
+    def _shares(self) -> Floats:
+        weights = np.ones(len(self.actual)) if self.weights is None else self.weights
+        return weights / weights.sum()
 
     def _root_mean(self, squares: Floats) -> Estimate:
         root = self.mean(squares) ** 0.5
