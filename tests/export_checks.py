@@ -63,6 +63,7 @@ def check_program(program, X, expected, languages=RUNNABLE):
 def _check_latex(program):
     """It says what the text says: the same lines of results, and every number to the last digit."""
     source = fewfit.export(program, "latex")
+    program = program.without_details() if program.predictions else program
     rows = len(program.steps) + len(program.outputs) + len(program.updates)
     assert source.count(" &= ") == rows
     plain = re.sub(

@@ -26,7 +26,7 @@ def with_categories(count: int) -> tuple[pd.DataFrame, np.ndarray]:
 
 
 def with_classes(count: int) -> tuple[pd.DataFrame, np.ndarray]:
-    """Each row has the class of the nearest of random centres in four of its columns, with noise."""
+    """A row's class is the nearest of random centres in four of its columns, with noise."""
     X, _ = survey.data(ROWS, 12)
     rng = np.random.default_rng(9)
     centres = X[rng.choice(ROWS, count, replace=False), :4]

@@ -16,6 +16,7 @@ from fewfit.exporting.languages.excel import write_workbook
 from fewfit.formula import columns
 from fewfit.formula.expression import apply, maximum, soft
 from fewfit.formula.program import Output, Program
+from fewfit.prediction.unfamiliar import without_notes
 from fewfit.table.schema import Schema
 
 each_dialect = pytest.mark.parametrize("dialect", ["sqlite", *SERVERS])
@@ -78,6 +79,20 @@ def test_fitted_models_run_on_servers(kind):
     X.loc[::9, "a"] = np.nan
     model = getattr(fewfit, kind)().fit(X, y > 2 if "Classifier" in kind else y)
     check_exports(model, X, SERVERS)
+
+
+@pytest.mark.parametrize("kind", ["EquationRegressor", "EquationClassifier"])
+def test_an_equation_with_categories_and_gaps_runs_everywhere(kind):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"Δp": rng.uniform(1, 9, 300), "p": rng.uniform(1, 3, 300)})
+    X["valve"] = rng.choice(["open", "shut"], 300)
+    y = X["Δp"] ** 1.8 / X["p"] * np.where(X["valve"] == "open", 3, 1) * rng.lognormal(0, 0.1, 300)
+    X.loc[::15, "p"] = np.nan
+    model = getattr(fewfit, kind)(effort=0.2).fit(X, y > 15 if "Classifier" in kind else y)
+    assert model.get_support().all()
+    X.loc[1, "valve"] = None
+    with without_notes():
+        check_exports(model, X, [*RUNNABLE, *SERVERS])
 
 
 def test_a_sheet_reads_labels_that_it_has_turned_into_numbers():

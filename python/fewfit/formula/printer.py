@@ -98,12 +98,12 @@ class Printer:
         first = arguments[0]
         if op == "+":
             terms = (
-                self.symbol("-") + self.show(-term, Binds.PRODUCT)
+                self.symbol("-") + self.show(self.term(-term), Binds.PRODUCT)
                 if _is_negative(term)
-                else self.symbol("+") + self.show(term, Binds.PRODUCT)
+                else self.symbol("+") + self.show(self.term(term), Binds.PRODUCT)
                 for term in arguments[1:]
             )
-            return self.show(first, Binds.SUM) + "".join(terms), Binds.SUM
+            return self.show(self.term(first), Binds.SUM) + "".join(terms), Binds.SUM
         if op in ("*", "/"):
             rest = [self.show(argument, Binds.POWER) for argument in arguments[1:]]
             return self.symbol(op).join([self.show(first, Binds.PRODUCT), *rest]), Binds.PRODUCT
@@ -121,6 +121,10 @@ class Printer:
             return self.clamp(*arguments)
         return self.function(op, [self.show(argument) for argument in arguments]), Binds.ATOM
 
+    def term(self, expr: Expr) -> Expr:
+        """How to write what follows a sign."""
+        return expr
+
     def symbol(self, op: str) -> str:
         return self.symbols.get(op, f" {op} ")
 
@@ -134,7 +138,7 @@ class Printer:
         return f"({text})"
 
     def negative(self, magnitude: Expr) -> Piece:
-        return self.symbol("-").strip() + self.show(magnitude, Binds.PRODUCT), Binds.SUM
+        return self.symbol("-").strip() + self.show(self.term(magnitude), Binds.PRODUCT), Binds.SUM
 
     def constant(self, number: Number) -> Piece:
         return self.number(number.value), Binds.ATOM

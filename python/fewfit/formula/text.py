@@ -177,6 +177,10 @@ class TextPrinter(Printer):
             return self.power(*arguments), Binds.POWER
         return super().call(op, arguments)
 
+    def term(self, expr: Expr) -> Expr:
+        # As a product of one factor, x⁻² becomes 1 / x² like the terms beside it.
+        return Call("*", (expr,)) if isinstance(expr, Call) and expr.op == "^" else expr
+
     def factors(self, factors: list[Expr]) -> Piece:
         if len(factors) == 1:
             return self.piece(factors[0])

@@ -138,7 +138,8 @@ class LatexPrinter(TextPrinter):
 
 
 def write(program: Program) -> str:
-    return aligned_equations(program)
+    """Like the text of a formula, it has the predictions and what leads to them."""
+    return aligned_equations(program.without_details() if program.predictions else program)
 
 
 def aligned_equations(
