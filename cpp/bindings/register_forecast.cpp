@@ -1,7 +1,7 @@
 #include "convert.hpp"
 #include "fewfit/forecast.hpp"
 
-namespace fewfit::bindings {
+namespace fewfit::bindings::for_forecast {
 namespace {
 
 using namespace fewfit::forecast;
@@ -143,4 +143,4 @@ void define(py::module_& module) {
 const Submodule registration("forecast", define);
 
 }  // namespace
-}  // namespace fewfit::bindings
+}  // namespace fewfit::bindings::for_forecast

@@ -87,8 +87,6 @@ Fit finish(const Start& start, const Stretch& stretch, const Options& options) {
   const double spent = start.spent + autoregression.fit(rest.data(), rounding, model);
   Pass pass = observe(model, z, stretch.x);
   model.uncertainty.errors = typical_errors(pass.errors, autoregression.warm_up(), spent);
-  model.momentum += start.fading * model.drift;
-  model.drift -= start.fading * model.drift;
   for (Season& season : model.seasons) {
     Values& values = season.values;
     const double mean = std::accumulate(values.begin(), values.end(), 0.0) / values.size();

@@ -77,7 +77,7 @@ void fit_slow_part(const Values& left, const LongShape& shape, const Options& op
   coarse.fixed_cycles = options.fixed_cycles;
   coarse.wave_period = options.wave_period / width;
   const Start found = solve(slow, choose_shape(slow, {{1, 0}}, {1}, coarse, team), coarse);
-  model.drift = found.model.drift * (1 - found.fading) / width;
+  model.drift = found.model.drift / width;
   model.uncertainty.drift_error = found.model.uncertainty.drift_error / width;
   if (found.model.waves.cosines.empty()) return;
   model.waves = found.model.waves;

@@ -115,22 +115,21 @@ Regression::Evidence Regression::evidence(Index power) const {
   const double tt = std::max(factored(solved_, solved_), 0.0), tz = factored(z, solved_);
   const double zz = std::max(factored(z, z), 0.0);
   const double freedom = std::max<Index>(count_ - 1 - stretch_.x.cols, 1);
-  Blend<3> blend;
+  Blend<2> blend;
   const auto add = [&](double ridge, double price) {
     const double drift = tz / (tt + ridge), squares = std::max(zz - drift * tz, 0.0) + floor();
     blend.add(freedom * std::log(squares) + std::log1p(tt / ridge) + price,
-              {drift, drift * drift + squares / freedom / (tt + ridge), squares});
+              {drift, drift * drift + squares / freedom / (tt + ridge)});
   };
   if (!trend_.value_or(false)) add(INFINITY, kTuning.no_drift_price);
-  for (const double ridge : kTuning.drift_ridges) {
-    if (!trend_.value_or(true)) break;
-    add(ridge, ridge > 10 ? kTuning.weak_drift_price : ridge < 10 ? kTuning.strong_drift_price : 0);
+  if (trend_.value_or(true)) {
+    for (const DriftPrior& prior : kTuning.drift_priors) add(prior.ridge, prior.price);
   }
-  const auto [drift, second_moment, squares] = blend.mean(2);
+  const auto [drift, second_moment] = blend.mean(2);
   const Target& target = targets_[power];
   const double units = 2 * freedom * (std::log(target.scale) - target.log_slope);
   return {blend.best() + log_determinant_ + units, drift,
-          std::max(second_moment - drift * drift, 0.0), squares};
+          std::max(second_moment - drift * drift, 0.0)};
 }
 
 std::vector<double> Regression::coefficients(Index power, double drift) const {
@@ -174,11 +173,6 @@ Start Regression::start(const Shape& shape, Index power) const {
     model.waves.sines.push_back(values[j + 1]);
   }
   start.spent = solved_ + 2.0;
-  const double noise = found.squares / count_;
-  const double signal = std::pow(kTuning.fade_noise * found.drift, 2);
-  const double fade = kTuning.fade + kTuning.fade_power * (1 - shape.power);
-  if (!trend_)
-    start.fading = std::min(fade * std::sqrt(shape.alpha), 1.0) * noise / (noise + signal);
   return start;
 }
 

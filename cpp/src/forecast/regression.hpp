@@ -41,7 +41,6 @@ class Regression {
     double criterion;
     double drift;
     double drift_variance;
-    double squares;
   };
   Evidence evidence(Index power) const;
   // In units of the scaled series, and 0 in gaps.

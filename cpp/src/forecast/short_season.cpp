@@ -21,13 +21,13 @@ struct Search {
   Values rates(const Values& values) const { return options.adaptive ? values : Values{0}; }
 
   static double alpha_price(const Shape& shape) {
-    return shape.alpha * (shape.period > 1 ? kTuning.seasonal_alpha_price : kTuning.alpha_price);
+    return shape.period > 1 ? 0 : kTuning.alpha_price * shape.alpha;
   }
 
   // The power, and the season's rate and ridge.
   void blend_season(Shape& shape, const Values& powers) const {
     const bool seasonal = shape.period > 1;
-    const double power_price = seasonal ? kTuning.seasonal_power_price : kTuning.power_price;
+    const double power_price = seasonal ? 0 : kTuning.power_price;
     const Values ridges = seasonal ? Values{10, 2.5, 0.6, 0.15, 0.02, 1e-4, 1e-8} : Values{1};
     Regression regression(stretch, shape, powers, options.trend);
     Blend<3> blend;
@@ -42,19 +42,18 @@ struct Search {
           trial.season_ridge = ridge;
           if (!regression.factor(trial)) continue;
           for (std::size_t p = 0; p < powers.size(); ++p) {
-            const double price =
-                alpha_price(trial) + kTuning.gamma_price * gamma + power_price * powers[p];
+            const double price = alpha_price(trial) + power_price * powers[p];
             blend.add(regression.evidence(p).criterion + price,
                       {powers[p], trial.gamma, std::log(ridge)});
           }
         }
       }
     }
-    const auto [power, gamma, log_ridge] = blend.mean(kTuning.temperature);
-    const double flatter = blend.mean(kTuning.power_temperature)[0];
-    shape.power = powers.size() > 1 ? rounded(flatter, -2) : powers[0];
-    shape.gamma = rounded(gamma, -2);
-    shape.season_ridge = std::exp(log_ridge);
+    const auto settings = blend.mean(kTuning.temperature);
+    const double power = blend.mean(kTuning.power_temperature)[0];
+    shape.power = powers.size() > 1 ? rounded(power, -2) : powers[0];
+    shape.gamma = rounded(settings[1], -2);
+    shape.season_ridge = std::exp(settings[2]);
   }
 
   // Waves compete with a level that wanders and a rest that lingers, which both look like them.
@@ -136,8 +135,7 @@ Shape choose_shape(const Stretch& stretch, const std::vector<PricedPeriod>& peri
     search.blend_season(shape, powers);
     if (may_wave) search.choose_waves(shape);
     if (shape.harmonics > 0) search.blend_season(shape, powers);
-    const double criterion =
-        search.blend_level(shape) + price + (period > 1 ? kTuning.season_price : 0);
+    const double criterion = search.blend_level(shape) + price;
     if (criterion < best) {
       best = criterion;
       chosen = shape;

@@ -93,8 +93,6 @@ struct Start {
   Model model;
   // The number of coefficients that the fit has in effect used.
   double spent = 0;
-  // The share of the drift that is to fade, from the stretch's end on.
-  double fading = 0;
 };
 
 }  // namespace fewfit::forecast

@@ -7,32 +7,29 @@
 
 namespace fewfit::forecast {
 
+struct DriftPrior {
+  // The errors' variance over the drift's.
+  double ridge;
+  double price;
+};
+
 struct Tuning {
   // Settings are averaged with weights exp(−criterion / temperature). Bayes' rule has 2.
   double temperature = 2;
   double power_temperature = 9;
-  double lag_temperature = 4;
+  double lag_temperature = 7;
 
-  // The prices of settings, each for a unit of it.
+  // For a unit of each. A series with no season is most often a walk, and is best left as it is.
   double alpha_price = -8;
-  double seasonal_alpha_price = 0;
-  double beta_price = 40;
-  double gamma_price = 3;
   double power_price = -8;
-  double seasonal_power_price = 0;
-  double season_price = 0;
-  double waves_price = 4;
+  // For beta / alpha.
+  double beta_price = 45;
   double lag_price = 7;
+  double waves_price = 4;
 
-  // The drift is 0, or normal with the errors' variance over one of these ridges.
-  std::array<double, 5> drift_ridges = {100, 10, 1, 1e-2, 1e-8};
+  // Most series drift, by about a third of their errors' spread at each step.
   double no_drift_price = 6;
-  double weak_drift_price = 3;
-  double strong_drift_price = 10;
-  // So much of a drift that is lost in the noise is taken for momentum, and fades.
-  double fade = 0;
-  double fade_power = 0.3;
-  double fade_noise = 0.3;
+  std::array<DriftPrior, 5> drift_priors = {{{100, 3}, {10, 0}, {1, 10}, {1e-2, 10}, {1e-8, 10}}};
   double damping = 0.8;
 
   // A longer season, or several, go to the search by back-test.
