@@ -7,10 +7,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import default_client
 
 from clusters import local_cluster
 from commands import refusal, run_command
 from fewfit import GMDHRegressor, read_table, save
+from fewfit.cli.workers import Workers, connected
 from fewfit.files import pieces
 from fewfit.files.dialect import Dialect
 from fewfit.files.large import read_large
@@ -65,7 +67,7 @@ def test_text_in_pieces_is_the_table_read_whole(form, tmp_path):
     path.write_bytes(FILES[form](measurements()).encode())
     whole = read_table(path)
     assert len(whole) == 200
-    pd.testing.assert_frame_equal(in_pieces(path), whole, check_dtype=False)
+    pd.testing.assert_frame_equal(in_pieces(path).astype(object), whole.astype(object))
 
 
 def test_parquet_in_pieces_is_the_table_read_whole(tmp_path):
@@ -120,6 +122,22 @@ def test_fit_starts_workers_of_its_own(log):
     arguments = ["--target", "valve", "--columns", "run", "--max-nodes", 0, "--no-score", "--json"]
     results = run_command("fit", log, "--memory", "600MB", *arguments).json()
     assert (results["kind"], results["rows"]) == ("GMDHClassifier", 60_000)
+
+
+def test_local_workers_serve_no_pages_and_take_no_well_known_port():
+    with connected(Workers(memory="600MB"), 1):
+        scheduler = default_client().cluster.scheduler
+        server = scheduler.http_server
+        assert (server.address, server.port != 8787) == ("127.0.0.1", True)
+        assert not scheduler.http_application.wildcard_router.rules
+
+
+def test_a_model_fitted_in_blocks_remembers_how_its_file_was_read(tmp_path):
+    table = measurements().dropna()
+    table.assign(flow=table.flow.map("{} kg".format)).to_csv(tmp_path / "log.csv", index=False)
+    frame = read_large(tmp_path / "log.csv", Dialect(), Plan(), tmp_path, piece_bytes=2000)
+    model = GMDHRegressor(max_nodes=1).fit(frame[["flow"]], frame["yield"])
+    assert [column.unit for column in model.notation_.columns] == ["kg"]
 
 
 def test_a_terminated_command_leaves_no_rows_behind(log, tmp_path):

@@ -14,6 +14,13 @@ import typer
 from fewfit.optional import require
 
 _LEAST_WORKER_BYTES = 500 * 10**6
+_LOCAL_SETTINGS = {
+    # A worker that pauses with nothing to spill would wait for ever.
+    "distributed.worker.memory.pause": False,
+    # The web servers then have no pages, which would show the tasks to the machine's other users.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+}
 
 
 @dataclass(frozen=True)
@@ -45,8 +52,7 @@ def connected(workers: Workers, jobs: int | None) -> Iterator[Path | None]:
     with ExitStack() as stack:
         cluster, folder = workers.scheduler, None
         if cluster in (None, "local"):
-            # A worker that pauses with nothing to spill would wait for ever.
-            stack.enter_context(dask.config.set({"distributed.worker.memory.pause": False}))
+            stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
             # The folder holds the user's rows, so SIGTERM must remove it, as Ctrl-C does.
             handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
             stack.callback(signal.signal, signal.SIGTERM, handler)
@@ -78,6 +84,8 @@ def _local_cluster(memory: str | None, jobs: int | None, folder: str) -> Any:
         memory_limit=total // count,
         local_directory=folder,
         host="127.0.0.1",
-        dashboard_address=None,
+        # Dask always starts a web server, and with None it takes the well-known port 8787.
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
         silence_logs=logging.CRITICAL,
     )

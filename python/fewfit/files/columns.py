@@ -83,10 +83,11 @@ def transposed(grid: Grid, plan: Plan) -> tuple[Grid, dict[str, int]]:
     names, samples = column_names(texts[0].to_pylist()), cells.shape[1] - 1
     label = "sample" if "sample" not in names else "sample name"
     roles, flat = plan.roles([label, *names]), pa.concat_arrays(texts[1:])
+    # Rows of plain numbers become columns all at once.
     values = spelling.numbers(flat, grid.decimal or ".")
     plain = ~np.isnan(values) if grid.decimal else ~np.isnan(values) & ~spelling.matches(flat, ",")
-    # Rows of plain numbers become columns all at once.
-    plain = (plain | spelling.matches(flat, "^(NA|NaN|)$")).reshape(samples, -1).all(axis=0)
+    plain[~plain] = spelling.matches(flat.filter(~plain), "^(NA|NaN|)$")
+    plain = plain.reshape(samples, -1).all(axis=0)
     plain &= ~np.isin(names, [*roles.labels, *roles.known]) & (not roles.for_model)
     numbers = pd.DataFrame(values.reshape(samples, -1)[:, plain], columns=np.array(names)[plain])
     others = {label: pd.array(cells.columns[1:], TEXT)}

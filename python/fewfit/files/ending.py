@@ -3,6 +3,7 @@
 import re
 import warnings
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,6 @@ _SUMMARY = re.compile(
     r"|mean|average|avg|mittelwert|moyenne)(\W.*)?",
     re.IGNORECASE,
 )
-_FENCES = (["```"], ["~~~"])
 _LAST_ROWS, _FIRST_COLUMNS = 12, 30
 
 
@@ -33,7 +33,8 @@ class Sums:
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> "Sums":
-        numbers = _numbers(table)
+        first = table.iloc[:, :_FIRST_COLUMNS]
+        numbers = first.select_dtypes([np.integer, np.floating], exclude="timedelta")
         return cls(len(table), numbers.sum(), numbers.count())
 
     def __add__(self, other: "Sums") -> "Sums":
@@ -48,8 +49,11 @@ def finished(grid: Grid, dialect: Dialect, above: Sums | None = None) -> tuple[G
     """The rows of data, as cells and as a typed table. `above` is of any earlier pieces."""
     if grid.medium == "store":
         return grid, typed(grid, dialect)
-    grid = _without_footnote(_first(grid, len(grid.cells)))
+    grid = _first(grid, len(grid.cells))
     last = _last_rows(grid)
+    if count := _footnote_rows(grid, last):
+        grid = _first(grid, len(grid.cells) - count)
+        last = _last_rows(grid)
     labelled = 0
     while labelled < len(last) - (above is None) and _is_labelled(grid, last[-1 - labelled]):
         labelled += 1
@@ -84,11 +88,11 @@ def _last_rows(grid: Grid) -> list[list[str]]:
     return [["" if pd.isna(cell) else str(cell).strip() for cell in row] for row in cells]
 
 
-def _without_footnote(grid: Grid) -> Grid:
-    """A footnote is words in the first column alone, after a blank row."""
-    if [list(filter(None, row)) for row in _last_rows(grid)[-1:]] in ([fence] for fence in _FENCES):
-        grid = _first(grid, len(grid.cells) - 1)
-    rows, lines = _last_rows(grid), grid.cells.index[-_LAST_ROWS:]
+def _footnote_rows(grid: Grid, rows: list[list[str]]) -> int:
+    """Of the last `rows`: a Markdown fence, or words in the first column after a blank row."""
+    if rows and "".join(rows[-1]) in ("```", "~~~"):
+        return 1
+    lines = grid.cells.index[-_LAST_ROWS:]
     for i in range(len(rows) - 1, 0, -1):
         if any(rows[i][1:]) or spelling.is_value(rows[i][0]):
             break
@@ -99,8 +103,8 @@ def _without_footnote(grid: Grid) -> Grid:
         stands_out = (is_prose and len(rows[i]) > 1) or all(map(spelling.is_value, above))
         if rows[i][0] and (after_blank or (lines[i - 1] in grid.empty and above and stands_out)):
             _note(f"Left out the text from line {lines[i]} on.")
-            return _first(grid, len(grid.cells) - len(rows) + i)
-    return grid
+            return len(rows) - i
+    return 0
 
 
 def _is_labelled(grid: Grid, row: list[str]) -> bool:
@@ -134,19 +138,15 @@ def _sums_up(row: pd.Series, sums: Sums) -> bool:
 
 
 def _may_be_totals(table: pd.DataFrame, above: Sums | None) -> bool:
-    numbers = _numbers(table)
-    last = numbers.iloc[-1]
-    # Most tables are cleared by one column.
-    for name in last.index[last.notna() & (last != 0)]:
-        total = numbers[name].sum() + (0 if above is None else above.total.get(name, 0))
-        if not np.isclose(2 * last[name], total, rtol=1e-4, atol=0):
-            return False
-    return bool((last.fillna(0) != 0).any() and (numbers.iloc[:-1].fillna(0) != 0).sum().max() > 1)
-
-
-def _numbers(table: pd.DataFrame) -> pd.DataFrame:
-    first = table.iloc[:, :_FIRST_COLUMNS]
-    return first.select_dtypes([np.integer, np.floating], exclude="timedelta")
+    agree = False
+    for name, column in islice(table.items(), _FIRST_COLUMNS):
+        if column.dtype in (np.float64, np.int64) and abs((values := column.to_numpy())[-1]) > 0:
+            total = np.nansum(values, dtype=float) + (above.total.get(name, 0) if above else 0)
+            if not np.isclose(2 * values[-1], total, rtol=1e-4, atol=0):
+                return False
+            # A column that is zero but for one row equals its sum by chance.
+            agree |= above is not None or np.count_nonzero(np.abs(values) > 0) > 2
+    return agree
 
 
 def _note(text: str) -> None:

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import islice, pairwise, takewhile
 
 from fewfit.files import spelling
 from fewfit.table.labels import means_no_value
@@ -37,9 +37,12 @@ class Row:
     def cell(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""
 
-    @cached_property
+    @property
     def extent(self) -> int:
-        return next(j for j in range(len(self.cells), 0, -1) if self.cells[j - 1])
+        extent = len(self.cells)
+        while not self.cells[extent - 1]:
+            extent -= 1
+        return extent
 
 
 class Shape:
@@ -55,7 +58,7 @@ class Shape:
     @cached_property
     def used(self) -> list[int]:
         filled = (j for j in range(self.width) if any(row.cell(j) for row in self.later))
-        return [j for j, _ in zip(filled, range(SAMPLE_COLUMNS), strict=False)]
+        return list(islice(filled, SAMPLE_COLUMNS))
 
     @cached_property
     def numeric(self) -> list[int]:
@@ -65,7 +68,7 @@ class Shape:
         """The header if there is one, and the table's first row."""
         if not self.numeric:
             rows = [row for row in self.rows if not row.commented] or self.rows
-            full = [row for row in rows if self.is_full(row)] or rows
+            full = list(islice(filter(self.is_full, rows), 5)) or rows
             named = (row for row in full[:5] if self._filled(row) >= len(self.used) - 1)
             return (header := next(named, full[0])), header
         first = next((i for i, row in enumerate(self.rows) if self._is_data(row)), None)
@@ -223,7 +226,7 @@ def _later_data(rows: list[Row]) -> list[Row]:
     """The later half of the rows of data, which no title or header reaches."""
     groups, weights = defaultdict(list), Counter[tuple[int, bool]]()
     for i, row in enumerate(rows):
-        values = [bool(_STARTS_AS_VALUE.match(cell)) for cell in row.cells[:10]]
+        values = list(map(bool, map(_STARTS_AS_VALUE.match, row.cells[:10])))
         # A preamble's lines open with a word: "Rate, 100".
         group = row.extent, values[0] or not row.cells[0]
         groups[group].append(i)
@@ -237,7 +240,7 @@ def _later_data(rows: list[Row]) -> list[Row]:
         return min(total, 200) if group[0] <= 2 and not group[1] else total, last
 
     members = groups[max(groups, key=weight)]
-    return rows[members[len(members) // 2] : members[-1] + 1][-200:]
+    return rows[members[len(members) // 2] : members[-1] + 1][-60:]
 
 
 def _is_unit(cell: str) -> bool:
@@ -249,7 +252,9 @@ def _is_word(cell: str) -> bool:
 
 
 def _mostly_values(cells: Iterable[str]) -> bool:
-    counts = Counter(cell for cell in cells if not means_no_value(cell))
-    words = [count for cell, count in counts.items() if not spelling.is_value(cell)]
+    counts = Counter(cells)
+    others = [cell for cell in counts if not spelling.is_value(cell)]
+    words = [counts[cell] for cell in others if not means_no_value(cell)]
+    values = counts.total() - sum(counts[cell] for cell in others)
     # A word that recurs is one of the column's levels, as in 2, 4, more.
-    return bool(counts) and 2 * sum(words) <= counts.total() and max(words, default=0) < 3
+    return 0 < values >= sum(words) and max(words, default=0) < 3

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain, islice, zip_longest
 
 from fewfit.files import spelling
 from fewfit.files.dialect import Dialect
@@ -23,9 +23,10 @@ from fewfit.text import listed, quoted
 _SEPARATORS = ["\t", ";", "|", ",", " "]
 # Stands for the separator of a file with one column.
 NO_SEPARATOR = "\x1f"
-# The first sample serves if it ends in plain data; the second reaches under a long preamble.
-SAMPLE_LINES = (300, 4000)
+# The first sample serves if the second ends in like lines, and so has passed no long preamble.
+SAMPLE_LINES = (200, 4000)
 MAX_LINE_LENGTH = 64 * 2**20
+_FLAWLESS = 1.1
 _SAMPLE_LENGTH = 2**18
 _TWO_CELLS = re.compile(r"[,;\t|]|\d\s+[-+]?\d")
 _SEVERAL_NUMBERS = re.compile(r"\d[\s,;|:~^!]+[-+]?\.?\d|[\t;|].*[\t;|]")
@@ -52,11 +53,16 @@ class Layout:
 
 
 def find_layout(content: bytes, dialect: Dialect, plan: Plan) -> Layout:
-    for count in SAMPLE_LINES:
-        lines = _first_lines(content, (dialect.header or 0) + count)
+    short, long = ((dialect.header or 0) + count for count in SAMPLE_LINES)
+    lines = _first_lines(content, long)
+    shapes = _shapes(lines[:short], dialect)
+    separator = shapes[0].separator if shapes else None
+    looks = [
+        {(line.count(separator or ","), line.lstrip(' "-')[:1].isdigit()) for line in some}
+        for some in (lines[:short][-100:], lines[-3:])
+    ]
+    if len(lines) > short and not (shapes and looks[1] <= looks[0]):
         shapes = _shapes(lines, dialect)
-        if len(lines) < count or (shapes and (0 in (n := shapes[0].numeric) or len(n) > 2)):
-            break
     if not shapes:
         raise ValueError("It holds no table.")
     return layout_of(shapes, dialect, plan)
@@ -79,20 +85,22 @@ def layout_of(shapes: Sequence[Shape], dialect: Dialect, plan: Plan) -> Layout:
                 f"({listed(map(quoted, filter(None, row.cells)), most=4)}). If it is the header, "
                 f"pass `header={row.first_line}`."
             )
-    data = [row for row in shape.rows if row.first_line > skipped]
-    seen = [{row.cell(j) for row in data[:100]} for j in range(min(len(names), SAMPLE_COLUMNS))]
+    data = [row for row in shape.rows if row.first_line > skipped][: SAMPLE_LINES[0]]
+    depths = [30 if j < SAMPLE_COLUMNS else 1 for j in range(len(names))]
+    seen = [{row.cell(j) for row in data[:depth]} for j, depth in enumerate(depths)]
     marks, unread = MISSING.union(dialect.missing), labels | roles.spare
     text = {j for j, cells in enumerate(seen) if not all(map(spelling.is_number, cells - marks))}
     if len(names) == 1 and text and shape.separator and not (dialect.separator or labels):
         _check_one_column(seen[0])
-    numbers = (j for j in range(len(seen)) if names[j] not in unread)
+    cells = islice(zip_longest(*(row.cells for row in data), fillvalue=""), SAMPLE_COLUMNS)
+    numbers = chain.from_iterable(c for c, n in zip(cells, names, strict=False) if n not in unread)
     return Layout(
         tuple(names),
         roles,
         skipped,
         cells=max(len(names), *(len(row.cells) for row in data if not row.commented), 0),
         separator=shape.separator,
-        decimal=dialect.decimal or spelling.decimal_mark(r.cell(j) for j in numbers for r in data),
+        decimal=dialect.decimal or spelling.decimal_mark(numbers),
         text=frozenset(text),
         has_comments=(0 in shape.numeric and names[0] not in labels) or shape.rows[0].commented,
     )
@@ -113,7 +121,7 @@ def column_names(cells: Iterable[str]) -> list[str]:
 
 def split(lines: Sequence[str], separator: str) -> list[Row]:
     """The rows that hold something."""
-    commented = [re.match(COMMENT, line) is not None for line in lines]
+    commented = [line[:1] == "#" and bool(re.match(COMMENT, line)) for line in lines]
     # NumPy writes its header as a comment. A quotation mark in a comment opens no cell.
     lines = [
         line.removeprefix("# ").replace('"', "") if is_comment else line
@@ -152,8 +160,12 @@ def _shapes(lines: list[str], dialect: Dialect) -> list[Shape]:
         separator, lines = separator or hint[1], ["\n", *lines[1:]]
     lines = ["\n" if i < (dialect.header or 0) - 1 else line for i, line in enumerate(lines)]
     offered = [s for s in _SEPARATORS if any(s in line for line in lines)]
-    cuts = {s: split(lines, s) for s in ([separator] if separator else [*offered, NO_SEPARATOR])}
-    return sorted((Shape(rows, s) for s, rows in cuts.items() if rows), key=_fitness, reverse=True)
+    shapes: list[tuple[float, Shape]] = []
+    for mark in [separator] if separator else [*offered, NO_SEPARATOR]:
+        # Nothing beats a cut that leaves no fault.
+        if all(fitness < _FLAWLESS for fitness, _ in shapes) and (rows := split(lines, mark)):
+            shapes.append((_fitness(shape := Shape(rows, mark)), shape))
+    return [shape for _, shape in sorted(shapes, key=lambda pair: -pair[0])]
 
 
 def _fitness(shape: Shape) -> float:
@@ -171,7 +183,7 @@ def _fitness(shape: Shape) -> float:
         words = shape.separator == " " and len(shape.numeric) < shape.width and not titled
         if words or all(map(spelling.is_value, whole)):
             return -1
-    joined = sum(not spelling.is_value(cell) and bool(_TWO_CELLS.search(cell)) for cell in cells)
+    joined = sum(bool(_TWO_CELLS.search(cell)) and not spelling.is_value(cell) for cell in cells)
     share = len(shape.later) / len(shape.body) * (1 - 0.9 * joined / len(cells))
     if shape.separator == " " and (share <= 0.7 or not (shape.numeric or all(regular))):
         return -1

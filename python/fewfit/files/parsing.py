@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pandas.api.types import infer_dtype
 
 from fewfit.arrays import Flags, Ints
 from fewfit.files import spelling
@@ -30,13 +31,19 @@ def parse_text(content: bytes, layout: Layout, dialect: Dialect, first_line: int
     """`content` is UTF-8, and starts at that line of the file."""
     text = _Text(content, first_line, layout)
     roles, columns = layout.roles, range(layout.cells + 1)
-    as_written = roles.label_columns() | roles.spare
-    named = {j for j, name in enumerate(layout.names) if name in as_written}
+    labels = roles.label_columns() | roles.spare
+    named = {j for j, name in enumerate(layout.names) if name in labels}
     as_text = set(columns) if roles.for_model else {*layout.text, *named}
-    frame = _parsed(text, layout, dialect, as_text)
-    # What pandas makes of anything but numbers loses its spelling.
-    if others := {j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "fi"} - as_text:
-        frame = _parsed(text, layout, dialect, as_text | others)
+    # pandas is slow to treat each column of a wide table in its own way.
+    first = set() if len(columns) > _WIDE and not roles.for_model else as_text
+    frame = _parsed(text, layout, dialect, first)
+    as_text = as_text | {j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "fi"}
+    # What pandas makes of anything but numbers and whole text loses its spelling.
+    if any(infer_dtype(frame[j]) != "string" or frame[j].hasnans for j in as_text - first):
+        frame = _parsed(text, layout, dialect, as_text)
+    else:
+        for j in as_text - first:
+            frame[j] = frame[j].astype(TEXT)
     frame.index = text.lines_of(frame)
     frame = named_columns(frame, layout)
     blank, empty = _check_short_rows(frame, text, layout)
@@ -76,12 +83,14 @@ class _Text:
 
     def lines_of(self, frame: pd.DataFrame) -> pd.Index:
         """A cell in quotation marks may hold line breaks."""
-        breaks = np.zeros(len(frame), dtype=np.int64)
+        breaks: Any = 0
         if self.content.find(b'"', self.start) >= 0:
             for j in np.flatnonzero(frame.dtypes == TEXT):
                 texts = texts_of(frame.iloc[:, j])
-                if re.search(b"[\r\n]", texts.buffers()[2] or b""):
+                if any(end in bytes(texts.buffers()[2] or b"") for end in b"\r\n"):
                     breaks += pc.count_substring_regex(texts, "\r\n|\r|\n").to_numpy()
+        if self._kept is None and not np.any(breaks):
+            return pd.RangeIndex(self._first, self._first + len(frame))
         return pd.Index(self.line(np.arange(len(frame)) + np.cumsum(breaks) - breaks))
 
     def _drop_comments(self) -> None:

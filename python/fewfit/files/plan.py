@@ -48,6 +48,8 @@ class Plan:
     schema: Schema | None = None
 
     def roles(self, offered: Sequence[str]) -> Roles:
+        if self.columns is None and not (self.categorical or self.ignore):
+            return Roles()
         names = Names(offered)
         labels, spare = (frozenset(names.find_all(n)) for n in (self.categorical, self.ignore))
         if self.columns is None:
@@ -71,5 +73,6 @@ class Plan:
 
     def is_header(self, cells: Sequence[str]) -> bool:
         """Whether these name all that a model needs."""
-        names = Names(cells)
-        return bool(self.columns) and all(names.get(column.name) for column in self.columns or ())
+        if not self.columns:
+            return False
+        return all(map(Names(cells).get, (column.name for column in self.columns)))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -53,6 +54,8 @@ def plain_numbers(texts: pa.Array, decimal: DecimalMark) -> np.ndarray | None:
 
 def numbers(texts: pa.Array, decimal: DecimalMark) -> Floats:
     """NaN for what is no number, if that is the decimal mark and the other groups thousands."""
+    if (plain := plain_numbers(texts, decimal)) is not None:
+        return plain.astype(np.float64, copy=False)
     texts = pc.if_else(matches(texts, _NUMBER[decimal].pattern), texts, None)
     grouping = f"[{',' if decimal == '.' else '.'}{_SPACES}]"
     for pattern, plain in [(grouping, ""), (",", "."), ("−", "-"), ("[dD]", "e")]:
@@ -89,15 +92,21 @@ def is_value(text: str) -> bool:
     """Whether a cell is a number, a date or a time of day, as opposed to a word."""
     if is_number(text):
         return True
-    return len(text) < 60 and (dates.is_duration(text) or dates.is_date(text))
+    return (
+        len(text) < 60 and not text.isalpha() and (dates.is_duration(text) or dates.is_date(text))
+    )
 
 
 def decimal_mark(cells: Iterable[str]) -> DecimalMark | None:
     """The mark that most cells call for, of those that can be read only one way."""
-    votes = sum(bool(_NUMBER["."].match(c)) - bool(_NUMBER[","].match(c)) for c in set(cells))
+    point, comma, cells = _NUMBER["."].match, _NUMBER[","].match, set(cells)
+    marked = (cell for cell in cells if "," in cell or cell.count(".") > 1)
+    commas = sum(1 for cell in marked if comma(cell) and not point(cell))
+    points = (cell for cell in cells if point(cell) and not comma(cell))
+    votes = len(list(islice(points, commas + 1))) - commas
     return None if votes == 0 else "." if votes > 0 else ","
 
 
 def unguarded(text: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from running text as a formula."""
-    return text[1:] if re.match(r"'\s*[-+=@]", text) else text
+    return text[1:] if text[:1] == "'" and text[1:].lstrip()[:1] in tuple("-+=@") else text
