@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import fewfit
 
@@ -45,3 +46,20 @@ def test_a_size_that_needs_labels_left_out_is_refused(tmp_path):
     assert "east" not in (tmp_path / "model.json").read_text(encoding="utf-8")
     with pytest.raises(ValueError, match=r"needs the labels of '(ward|name)'"):
         fewfit.load(tmp_path / "model.json").at_size(sizes.max())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["NARX", "Forecaster"])
+def test_so_do_those_of_an_input_to_a_dynamic_model(kind, tmp_path):
+    u = pd.DataFrame({"dose": TABLE["dose"], "name": TABLE["ward"].radd("Patient ")})
+    y = lfilter([0, 1], [1, -0.7], np.tanh(u["dose"])) + np.random.default_rng(0).normal(
+        0, 0.02, 300
+    )
+    model = fewfit.NARX().fit(u, y) if kind == "NARX" else fewfit.Forecaster().fit(y, u)
+    fewfit.save(model, tmp_path / "model.json")
+    assert "Patient" not in (tmp_path / "model.json").read_text(encoding="utf-8")
+    results = [
+        each.simulate(u, y[:5]) if kind == "NARX" else each.forecast(20, u[:20])
+        for each in (model, fewfit.load(tmp_path / "model.json"))
+    ]
+    np.testing.assert_array_equal(*results)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import fewfit
-from fewfit.base import Model
+from fewfit.base import Model, TableModel
 from fewfit.storage.expressions import expression_reader, with_expressions
 from fewfit.storage.records import from_plain, to_plain
 from fewfit.storage.withholding import Withholding
@@ -31,12 +31,13 @@ def to_entry(model: Model) -> dict[str, Any]:
     entry = {"kind": kind, "settings": settings, "model": None}
     if not hasattr(model, "model_"):
         return entry
-    withheld = Withholding(model.columns_unused())
+    withheld = Withholding(model.columns_unused(), as_identifiers=isinstance(model, TableModel))
 
     def own(part: Any) -> Any:
         return to_entry(part) if hasattr(part, "get_params") else withheld(part)
 
     fields, expressions = with_expressions(model.model_, model._model_type, own)
+    fields, expressions = withheld.in_names([fields, expressions])
     extras = {"expressions": expressions, "notation": to_plain(model.notation_)}
     return entry | {"model": fields} | {name: extra for name, extra in extras.items() if extra}
 

@@ -157,6 +157,9 @@ class Forecaster(Model):
     def columns_read(self) -> Sequence[Column]:
         return self.model_.columns
 
+    def columns_unused(self) -> Sequence[Column]:
+        return self.model_.unused_columns
+
     @property
     def estimator_(self) -> Any:
         model = self.model_

@@ -1,6 +1,7 @@
 """The estimator for many series in one long table."""
 
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -248,6 +249,11 @@ class GroupForecaster(Model):
         model = self.model_
         groups = [Column(name, "category") for name in model.roles.groups]
         return [*groups, *model.models[0].columns]
+
+    def columns_unused(self) -> Sequence[Column]:
+        models = self.model_.models
+        counts = Counter(column.name for model in models for column in model.unused_columns)
+        return [c for model in models for c in model.columns if counts[c.name] == len(models)]
 
     def _adopt(self, model: GroupModel) -> None:
         super()._adopt(model)
