@@ -33,8 +33,11 @@ def command(
     ] = None,
     output: ModelOutput = None,
     model: Annotated[
-        Literal["gmdh", "pwa", "linear"],
-        typer.Option(help="A polynomial network, linear equations on regions, or one of them."),
+        Literal["gmdh", "pwa", "linear", "ode"],
+        typer.Option(
+            help="A polynomial network, linear equations on regions, one linear equation, "
+            "or differential equations."
+        ),
     ] = "gmdh",
     y_lags: Annotated[
         str, typer.Option(metavar="LAGS", help="Of each output: N for 1 to N, or a list.")
@@ -47,6 +50,17 @@ def command(
     ] = None,
     max_nodes: MaxNodes = None,
     modes: Modes = None,
+    form: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEXT", help='An equation to fit, such as "dx/dt = -k*x"; repeat it.'),
+    ] = None,
+    start: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="Starting values for --form (a=1,b=0.5)."),
+    ] = None,
+    order: Annotated[
+        int | None, typer.Option(min=1, max=2, help="Of the differential equations (else found).")
+    ] = None,
     plot: PlotOutput = None,
     json: Json = False,
     seed: Seed = 0,
@@ -60,6 +74,30 @@ def command(
     from fewfit.plot import dynamics as plots
     from fewfit.table.timeline import Timeline
 
+    choosing = replace(choosing, columns=[*(choosing.columns or []), *(inputs or [])])
+    if model == "ode" or form:
+        if (y_lags, u_lags, max_nodes, modes) != ("auto", "auto", None, None) or model in (
+            "pwa",
+            "linear",
+        ):
+            raise ValueError("Differential equations take no lags, nodes, modes or other --model.")
+        from fewfit.cli import differential
+
+        return differential.identify(
+            differential.estimator(form, start, order, seed, jobs),
+            data,
+            reading,
+            choosing,
+            target=target,
+            time=time,
+            group=group,
+            test=test,
+            output=output,
+            plot=plot,
+            json=json,
+        )
+    if start or order:
+        raise ValueError("--start and --order go with --model ode.")
     narx = NARX(
         regressor(model, max_nodes, modes, seed),
         parse_lags("--y-lags", y_lags),
@@ -67,7 +105,6 @@ def command(
         n_jobs=jobs,
         verbose=True,
     )
-    choosing = replace(choosing, columns=[*(choosing.columns or []), *(inputs or [])])
     files = [tables.read(path, reading, choosing) for path in [*data, *filter(None, [test])]]
     targets = tables.signal_targets(files[0], target)
     named = [*targets, *tables.find_all(files[0], choosing.columns)]

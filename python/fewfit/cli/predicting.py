@@ -6,7 +6,12 @@ from typing import Any
 from fewfit.prediction.tables import beside as beside
 from fewfit.storage import SavedModel
 
-_OWN_COMMANDS = {"NARX": "simulate", "Forecaster": "forecast", "GroupForecaster": "forecast"}
+_OWN_COMMANDS = {
+    "NARX": "simulate",
+    "ODEModel": "simulate",
+    "Forecaster": "forecast",
+    "GroupForecaster": "forecast",
+}
 
 
 def saved_model(path: Path, command: str) -> Any:

@@ -25,7 +25,7 @@ def command(
     ] = 0,
     start: Annotated[
         list[float] | None,
-        typer.Option(metavar="VALUE", help="Start at rest here; repeat it for each output."),
+        typer.Option(metavar="VALUE", help="Start here; repeat it for each output or state."),
     ] = None,
     steps: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Predict N steps ahead, not free run.")
@@ -44,6 +44,22 @@ def command(
     if sum([initial > 0, bool(start), steps is not None]) > 1:
         raise ValueError("Choose one of --initial, --start and --steps.")
     narx = predicting.saved_model(model, "simulate")
+    if type(narx).__name__ == "ODEModel":
+        if initial or steps:
+            raise ValueError("--initial and --steps do not go with differential equations.")
+        from fewfit.cli import differential
+
+        return differential.simulate(
+            narx,
+            data,
+            reading,
+            start=start,
+            time=time,
+            group=group,
+            output=output,
+            plot=plot,
+            json=json,
+        )
     run = simulating.Run.of(narx, tables.read(data, reading), time, group)
     evaluation = run.evaluation(initial) if not start else None
     if plot is not None and evaluation is None:

@@ -4,5 +4,14 @@ from fewfit.dynamics.forecasting.forecaster import Forecaster
 from fewfit.dynamics.forecasting.groups import GroupForecaster
 from fewfit.dynamics.model import DivergenceWarning
 from fewfit.dynamics.narx import NARX
+from fewfit.dynamics.ode.estimator import ODEModel
+from fewfit.dynamics.ode.system import StiffnessWarning
 
-__all__ = ["NARX", "DivergenceWarning", "Forecaster", "GroupForecaster"]
+__all__ = [
+    "NARX",
+    "DivergenceWarning",
+    "Forecaster",
+    "GroupForecaster",
+    "ODEModel",
+    "StiffnessWarning",
+]

@@ -6,7 +6,17 @@ from functools import cached_property
 from typing import Literal, TypeVar
 
 from fewfit.formula.domain import is_partial
-from fewfit.formula.expression import READERS, Call, Expr, Input, State, Step, Value, leaves
+from fewfit.formula.expression import (
+    READERS,
+    Call,
+    Derivative,
+    Expr,
+    Input,
+    State,
+    Step,
+    Value,
+    leaves,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +82,20 @@ class Program:
         keys = {o: o.name if o.role == "detail" else f"{o.role}_{o.name}" for o in self.outputs}
         if len(self.predictions) == 1:
             keys[self.predictions[0]] = "prediction"
-        return keys
+        return keys | {output: f"rate_{output.name}" for output in self.outputs if self.time}
+
+    @property
+    def time(self) -> str | None:
+        """The time's name, if each output is the rate of the column that it is named after."""
+        sides = [output.left for output in self.outputs]
+        times = [left.time for left in sides if isinstance(left, Derivative)]
+        return times[0] if times and len(times) == len(sides) else None
+
+    @property
+    def forcing(self) -> list[Input]:
+        """The inputs of such rates, other than their states and the time."""
+        others = {self.time, *(output.name for output in self.outputs)}
+        return [input for input in self.inputs if input.name not in others]
 
     def calls(self, op: str) -> bool:
         def inside(expr: Expr) -> bool:

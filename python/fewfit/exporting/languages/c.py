@@ -212,7 +212,11 @@ def write(program: Program, name: str = "model", precision: str = "double") -> s
     result_type, result = f"{name}_outputs ", f"{name}_evaluate({arguments})"
     if len(program.predictions) == 1:
         result_type, result = printer.type_of(program.predictions[0].body), f"{result}.prediction"
-    blocks.append(_function(f"{result_type}{name}_{main}({parameters})", [f"return {result};"]))
+    if program.time:
+        main = "rates"
+        blocks.append(_for_solvers(program, printer, list(results.values())))
+    else:
+        blocks.append(_function(f"{result_type}{name}_{main}({parameters})", [f"return {result};"]))
 
     guard = f"FEWFIT_EXPORT_{name}_H"
     opening = (
@@ -220,6 +224,21 @@ def write(program: Program, name: str = "model", precision: str = "double") -> s
     )
     includes = "#include <math.h>" + "\n#include <string.h>" * ("is" in printer.helpers)
     return "\n\n".join([opening, includes, *blocks, "#endif\n"])
+
+
+def _for_solvers(program: Program, printer: CPrinter, results: list[str]) -> str:
+    name, real = printer.prefix, printer.real
+    arrays = {"x": [o.name for o in program.outputs], "u": [i.name for i in program.forcing]}
+    places = {n: f"{array}[{k}]" for array, names in arrays.items() for k, n in enumerate(names)}
+    body = [f"{name}_inputs in = {{0}};", f"{name}_outputs out;", "(void)t, (void)x, (void)u;"]
+    body += [f"in.{field} = {places.get(i.name, 't')};" for i, field in printer.fields.items()]
+    body += [
+        f"out = {name}_evaluate(&in);",
+        *(f"rates[{k}] = out.{f};" for k, f in enumerate(results)),
+    ]
+    legend = "".join(f'// {place}: "{printable(meaning)}"\n' for meaning, place in places.items())
+    parameters = f"{real} t, const {real} *x, const {real} *u, {real} *rates"
+    return legend + _function(f"void {name}_rates({parameters})", body)
 
 
 def _field(type: str, field: str, meaning: str, note: str = "") -> str:

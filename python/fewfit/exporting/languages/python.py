@@ -156,6 +156,8 @@ def write(program: Program) -> str:
         body += printer.assignment(f"state[{keys[state]!r}]", update)
     main, arguments = ("step", "state, row") if keys else ("predict", "row")
     wanted = ", ".join(f"results[{program.keys[output]!r}]" for output in program.predictions)
+    if program.time:
+        main = "rates_at"
     blocks = [
         heading(program, f"{main}({arguments})") + "\n\n" + imports(program),
         *readers(program),
@@ -168,7 +170,18 @@ def write(program: Program) -> str:
     if keys:
         initial = {key: float(state.initial) for state, key in keys.items()}
         blocks.append(function("initial_state()", [f"return {initial!r}"]))
-    return "\n\n".join(blocks)
+    return "\n\n".join([*blocks, _for_solvers(program)] if program.time else blocks)
+
+
+def _for_solvers(program: Program) -> str:
+    names = [output.name for output in program.outputs], [input.name for input in program.forcing]
+    body = [
+        '"""For solve_ivp. x holds the STATES, and u the INPUTS: numbers or functions of t."""',
+        f"row = {{{program.time!r}: t, **dict(zip(STATES, x, strict=True))}}",
+        "row.update(zip(INPUTS, (each(t) if callable(each) else each for each in u), strict=True))",
+        "return list(evaluate(row).values())",
+    ]
+    return "STATES = {!r}\nINPUTS = {!r}\n\n\n".format(*names) + function("rates(t, x, *u)", body)
 
 
 def heading(program: Program, call: str) -> str:
