@@ -4,6 +4,8 @@ from fewfit.discovery import Discovery as Discovery
 from fewfit.discovery import discover as discover
 from fewfit.dynamics import NARX as NARX
 from fewfit.dynamics import Forecaster as Forecaster
+from fewfit.dynamics import GroupForecaster as GroupForecaster
+from fewfit.dynamics import ODEModel as ODEModel
 from fewfit.equation import EquationClassifier as EquationClassifier
 from fewfit.equation import EquationRegressor as EquationRegressor
 from fewfit.exporting import export as export

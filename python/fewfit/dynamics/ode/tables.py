@@ -36,17 +36,18 @@ class TableRuns:
     ) -> "TableRuns":
         """`signals` names columns that cannot be the time."""
         group = group and Names(table.columns).find(group)
-        found = Time.of(table, time, group, signals)
+        kept = np.flatnonzero(table.notna().any(axis=1))
+        codes = np.full(len(table), -1)
+        codes[kept] = group_codes(table[group].take(kept)) if group else 0
+        found = Time.of(table, time, [*signals, *filter(None, [group])], codes == 0)
         if found.stamps is None and time != NO_TIME:
             raise ValueError(
                 'No column looks like the time. Name it with `time=`, or pass `time="none"` to '
                 "count the rows."
             )
         stamps = pd.RangeIndex(len(table)) if found.stamps is None else found.stamps
-        kept = np.flatnonzero(table.notna().any(axis=1))
-        codes = group_codes(table[group])[kept] if group else np.zeros(len(kept))
-        by_run = np.argsort(codes, kind="stable")
-        rows = np.split(kept[by_run], np.flatnonzero(np.diff(codes[by_run])) + 1)
+        by_run = kept[np.argsort(codes[kept], kind="stable")]
+        rows = np.split(by_run, np.flatnonzero(np.diff(codes[by_run])) + 1)
         for own in rows:
             advice = (
                 "If the table holds several runs, name the column of their labels with `group=`."
