@@ -42,7 +42,7 @@ def with_error(value: float, error: float | None, percent: bool = False) -> str:
     error = scale * error
     size = max(abs(value), error)
     place = max(math.floor(math.log10(error)) - 1, math.floor(math.log10(size)) - 4)
-    place = max(place, -1) if percent else place
+    place = max(place, -1) if percent and abs(value) >= 1 else place
     error = max(error, 10.0**place)
     if -6 <= place <= 6:
         return " ± ".join(

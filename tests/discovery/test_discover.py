@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -236,10 +237,10 @@ def test_the_command_chooses_columns_and_writes_a_report(tmp_path):
     assert "overwritten" in refusal("discover", data, "--html", data)
 
 
-def test_the_demo_prints_an_equation_and_its_error_beside_least_squares():
+def test_the_demo_finds_keplers_law_and_scores_it_beside_least_squares():
     text = run_command("demo").out
-    assert "progression = " in text
-    assert "least squares" in text.partition("Scores on 442 rows")[2]
+    assert re.search(r"period = 365\.?\d*·distance\^\(3/2\)\n", text)
+    assert "least squares" in text.partition("Scores on 8 rows")[2]
 
 
 def test_a_duration_is_an_input():

@@ -2,25 +2,23 @@ from fewfit.cli.discover import ReportOutput, present
 from fewfit.cli.options import Json, ModelOutput
 from fewfit.cli.output import note
 
-_NAMES = {
-    "bp": "blood_pressure",
-    "s1": "cholesterol",
-    "s2": "ldl",
-    "s3": "hdl",
-    "s4": "cholesterol_per_hdl",
-    "s5": "log_triglycerides",
-    "s6": "glucose",
-    "target": "progression",
+# In astronomical units, Earth's masses, kilometres and days.
+_PLANETS = {
+    "distance": [0.387, 0.723, 1.0, 1.524, 5.203, 9.537, 19.19, 30.07],
+    "mass": [0.055, 0.815, 1.0, 0.107, 317.8, 95.2, 14.5, 17.1],
+    "radius": [2440, 6052, 6371, 3390, 69911, 58232, 25362, 24622],
+    "period": [87.97, 224.7, 365.26, 686.98, 4332.6, 10759, 30687, 60190],
 }
 
 
 def command(html: ReportOutput = None, output: ModelOutput = None, json: Json = False) -> None:
-    """Run discover on the diabetes data that comes with scikit-learn."""
-    from sklearn.datasets import load_diabetes
+    """Run discover on the eight planets, and see it find Kepler's third law."""
+    import pandas as pd
 
     from fewfit.discovery import discover
+    from fewfit.text import aligned
 
-    note("What predicts the progression of diabetes after a year? (Data: Efron et al., 2004.)\n")
-    table = load_diabetes(as_frame=True, scaled=False).frame.rename(columns=_NAMES)
-    present(discover(table, "progression", verbose=True), html, output, json)
+    table = pd.DataFrame(_PLANETS)
+    note(f"What sets the length of a planet's year?\n\n{aligned(table)}\n")
+    present(discover(table, "period", verbose=True), html, output, json)
     note("\nTry your own table: fewfit discover data.csv --target NAME --html report.html")

@@ -54,6 +54,9 @@ def command(
         Literal["auto", "short", "accurate"],
         typer.Option(help="The equation, or the best score (else the equation if it is as good)."),
     ] = "auto",
+    effort: Annotated[
+        float, typer.Option(metavar="TIMES", help="Search for an equation so much longer.")
+    ] = 1.0,
     threshold: Annotated[
         float | None,
         typer.Option(metavar="P", help="Give a rare class's precision and recall from here on."),
@@ -86,6 +89,7 @@ def command(
         weights=weights,
         task=task,
         prefer=prefer,
+        effort=effort,
         threshold=threshold,
         ignore=ignore,
         keep=keep,

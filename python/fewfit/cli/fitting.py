@@ -90,9 +90,16 @@ def score(model: TableModel, kind: str, problem: Supervised, seed: int) -> HeldO
 
 
 def drawn(kind: str, model: Any, problem: Supervised) -> Any:
-    from fewfit.plot.effects import effects
+    """Each variable's effect with the data; for one quantity's equation, its own three plots."""
+    from fewfit.plot import effects, equation, style
 
-    return effects(model, problem.inputs, problem.target)
+    X, y = problem.inputs, problem.target
+    if kind != "equation" or problem.classes is not None or not model.used_columns().any():
+        return effects.effects(model, X, y)
+    curve, residuals, path = style.panels(3, size=(4.2, 3.4))
+    equation.curve(model, X, y, ax=curve)
+    equation.residuals(model, X, y, ax=residuals)
+    return equation.path(model, ax=path)
 
 
 def results(
@@ -109,6 +116,8 @@ def results(
         "variables": problem.inputs.columns[model.used_columns()],
         "left_out": left_out,
         "description": model.describe(),
+        "formula": model.formula() if hasattr(model, "formula") else None,
+        "constants": model.constants_.reset_index() if hasattr(model, "constants_") else None,
         "scored_on": scores and scores.scheme,
         "scores": scores.records() if scores else [],
     }

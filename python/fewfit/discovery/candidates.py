@@ -24,6 +24,8 @@ _FEW_COLUMNS = 50
 _MOST_REGRESSORS_FOR_MODES = 60
 # Each class has an equation of its own, so more of them are not short.
 _MOST_CLASSES_FOR_EQUATION = 3
+# The search for an equation is repeated for each fold, so a longer table gets a shorter one.
+_ROWS_AT_FULL_EFFORT, _LEAST_EFFORT = 20, 0.1
 
 
 def names_for(problem: Supervised, chain: Chain) -> list[str]:
@@ -47,7 +49,10 @@ class Candidates:
     def fitted(self, name: str) -> Any:
         if name == EQUATION:
             # It selects for itself: a law's variables may show only in their product.
-            return self._chain.informed("Equation", self._problem)
+            share = min(1, max(_LEAST_EFFORT, (_ROWS_AT_FULL_EFFORT / len(self._problem)) ** 0.5))
+            return self._chain.informed(
+                "Equation", self._problem, effort=share * self._chain.effort
+            )
         if name == FULL_LINEAR:
             if self._problem.classes is None and not self._chain.monotonic:
                 return self._problem.fit(self._chain.make("PWARegressor", n_modes=1))

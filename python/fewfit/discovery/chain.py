@@ -22,6 +22,7 @@ class Chain:
     threshold: float | None = None
     monotonic: Mapping[str, int] = field(default_factory=dict)
     required: tuple[str, ...] = ()
+    effort: float = 1.0
 
     def make(self, kind: str, **settings: Any) -> Any:
         model = getattr(fewfit, kind)(**settings)

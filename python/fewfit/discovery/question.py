@@ -23,11 +23,13 @@ class Question:
     monotonic_cst: Mapping[str, int] | None
     loss: Loss
     prefer: Any
+    effort: float
     threshold: float | None
     n_clusters: int | str
 
     def __post_init__(self) -> None:
         check_choice("prefer", self.prefer, ("auto", "short", "accurate"))
+        check_number("effort", self.effort, 0.001, 1000)
         if self.threshold is not None:
             check_number("threshold", self.threshold, 0, 1)
         if not isinstance(self.monotonic_cst, Mapping | None):
@@ -46,6 +48,7 @@ class Question:
             "monotonic_cst": bool(self.monotonic_cst),
             "loss": self.loss.name != "squared_error",
             "prefer": self.prefer != "auto",
+            "effort": self.effort != 1,
             "threshold": self.threshold is not None,
         }
         if (self.target is None or self.in_time) and any(given.values()):

@@ -222,6 +222,7 @@ def discover(
     loss: str = "squared_error",
     quantile: float = 0.5,
     prefer: str = "auto",
+    effort: float = 1.0,
     threshold: float | None = None,
     n_clusters: int | str = "auto",
     random_state: int = 0,
@@ -258,6 +259,8 @@ def discover(
     prefer
         "short" for the equation whatever it costs, or "accurate" for the best held-out score.
         "auto" takes the equation if it is as good as the best.
+    effort
+        Multiplies the work that the search for an equation may do.
     threshold
         The probability of the rarest class at which to report precision and recall.
     n_clusters
@@ -281,6 +284,7 @@ def discover(
         monotonic_cst=monotonic_cst,
         loss=Loss.of_regressor(loss, quantile),
         prefer=prefer,
+        effort=effort,
         threshold=threshold,
         n_clusters=n_clusters,
     )

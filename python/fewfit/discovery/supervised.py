@@ -50,6 +50,7 @@ class Trial:
         )
         self.trees = baselines.trees_name(problem) if len(problem) >= ROWS_FOR_SEARCHES else None
         self.sizes: dict[str, int] = {}
+        self.latest: dict[str, Any] = {}
         # For each candidate, the columns that it used in each fold.
         self.choices: dict[str, list[list[str]]] = defaultdict(list)
         held = hold_out(problem, self.splits, self._predict)
@@ -120,7 +121,7 @@ class Trial:
         return {FULL_LINEAR: self._tried(FULL_LINEAR, Candidates(train, self.chain), test)}
 
     def _tried(self, name: str, candidates: Candidates, test: Supervised) -> Floats:
-        model = candidates.fitted(name)
+        model = self.latest[name] = candidates.fitted(name)
         self.choices[name].append(variables.used_names(model))
         # Writing a formula out takes time, so only the first that is not a constant is measured.
         if self.sizes.get(name, 0) <= 1:
@@ -154,7 +155,8 @@ def run(problem: Supervised, chain: Chain) -> Outcome:
     used = variables.used_names(model)
     equation = None
     if used and method != EQUATION and EQUATION in trial.names:
-        equation = final.fitted(EQUATION)
+        # A long table's one fold has nearly all the rows, and its equation is the one scored.
+        equation = trial.latest[EQUATION] if len(trial.splits) == 1 else final.fitted(EQUATION)
         trial.sizes[EQUATION] = judging.size_of(equation)
     trial.sizes[method] = judging.size_of(model)
     remarks = []

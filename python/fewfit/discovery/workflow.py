@@ -63,7 +63,14 @@ def run(
         monotonic_signs(signs, Schema.infer(inputs))
     monotonic = {name: int(sign) for name, sign in signs.items() if sign}
     chain = Chain(
-        seed, n_jobs, report, question.prefer, question.threshold, monotonic, tuple(required)
+        seed,
+        n_jobs,
+        report,
+        question.prefer,
+        question.threshold,
+        monotonic,
+        tuple(required),
+        question.effort,
     )
     outcome = _outcome(frame, inputs, named, question, chain)
     left_out |= dict.fromkeys(ignored, "ignored")

@@ -149,7 +149,8 @@ def _draw_data(ax: "Axes", column: Column, values: Floats, actual: Floats, class
     if classes:
         bins = int(np.clip(len(data) // 20, 2, _MOST_BINS))
         few = column.kind == "category" or data["x"].nunique() <= _MOST_BINS
-        data = data.groupby(data["x"] if few else bins * data["x"].rank() // (len(data) + 1)).mean()
+        keys = data["x"] if few else bins * data["x"].rank() // (len(data) + 1)
+        data = data.groupby(keys.to_numpy()).mean()
     data = data.iloc[:: max(1, -(-len(data) // _MOST_POINTS))]
     if column.kind == "category":
         spread = 0.15 if classes else np.random.default_rng(0).uniform(-0.25, 0.25, len(data))

@@ -27,8 +27,10 @@ LEAST_ROWS = 5
 _MOST_LEFT_OUT_SINGLY = 10
 MOST_CLASSES = 100
 # Folds are scored until so many rows have been, which gives RMSE to a few percent, and so
-# many of the rarest class.
-_ENOUGH_SCORED, _ENOUGH_OF_CLASS = 1500, 100
+# many of the rarest of a few classes.
+_ENOUGH_SCORED, _ENOUGH_OF_CLASS, _FEW_CLASSES = 1500, 100, 5
+# With more classes each fold costs a model for each, and this gives accuracy to 2 points.
+_ENOUGH_IF_DEAR = 600
 
 
 @dataclass(frozen=True)
@@ -146,7 +148,9 @@ class Supervised:
         folds = len(rows) if len(rows) <= _MOST_LEFT_OUT_SINGLY else FOLDS
         share = _ENOUGH_SCORED / len(rows)
         if labels is not None:
-            share = max(share, _ENOUGH_OF_CLASS / max(np.bincount(labels).min(), 1))
+            rarest = max(np.bincount(labels).min(), 1)
+            few = labels.max() < _FEW_CLASSES
+            share = max(share, _ENOUGH_OF_CLASS / rarest) if few else _ENOUGH_IF_DEAR / len(rows)
         splits = split_rows(folds, len(rows), seed, strata=labels, groups=self.copies)
         return list(islice(splits, max(least, math.ceil(share * folds))))
 
