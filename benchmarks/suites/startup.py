@@ -48,6 +48,10 @@ def commands() -> pd.DataFrame:
         "export to C": "export {}.json --to c",
     }
     with tempfile.TemporaryDirectory() as folder:
+        for environment in releases.values():
+            # As after an install, modules are compiled only once.
+            environment.pop("PYTHONDONTWRITEBYTECODE", None)
+            environment["PYTHONPYCACHEPREFIX"] = str(Path(folder, "bytecode"))
 
         def run(release: str, *arguments: str) -> None:
             command = [sys.executable, *arguments]

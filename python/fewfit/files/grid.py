@@ -28,6 +28,9 @@ class Grid:
 
 def texts_of(column: pd.Series) -> pa.Array:
     """A column of text as one array, with "" for nothing."""
-    texts = pa.array(column, from_pandas=True)
+    return as_one_array(pa.array(column, from_pandas=True))
+
+
+def as_one_array(texts: pa.Array | pa.ChunkedArray) -> pa.Array:
     texts = texts.combine_chunks() if isinstance(texts, pa.ChunkedArray) else texts
     return texts.cast(pa.large_string()).fill_null("")

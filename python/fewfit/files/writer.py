@@ -2,7 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import groupby
+from typing import TypeAlias
 
 import msgspec
 import numpy as np
@@ -12,8 +15,10 @@ import pyarrow.compute as pc
 
 from fewfit.arrays import Flags
 from fewfit.files.atomic import replacing
-from fewfit.files.grid import TEXT, texts_of
+from fewfit.files.grid import TEXT, as_one_array
 from fewfit.files.spelling import matches
+
+Run: TypeAlias = np.ndarray | pa.Array | pa.ChunkedArray
 
 _CELLS_AT_ONCE, _LEAST_ROWS_AT_ONCE = 500_000, 1000
 # What a spreadsheet would run. A bare sign, or a signed number with or without a unit, is not that.
@@ -35,16 +40,22 @@ def csv_bytes(rows: pd.DataFrame | Iterable[pd.DataFrame]) -> Iterator[memoryvie
             yield memoryview((",".join(names.to_pylist()) + "\n").encode())
         runs = list(_runs(part))
         step = max(_LEAST_ROWS_AT_ONCE, _CELLS_AT_ONCE // max(1, len(runs)))
-        for first in range(0, len(part) if runs else 0, step):
-            cells = [_cells(run[first : first + step]) for run in runs]
-            if part.shape[1] == 1:
-                # A blank line would be no row at all.
-                cells = [pc.if_else(pc.equal(cells[0], ""), _text('""'), cells[0])]
-            cells[-1] = pc.binary_join_element_wise(cells[-1], _text("\n"), _text(""))
-            yield _data(pc.binary_join_element_wise(*cells, _text(",")))[0].data
+        starts = range(0, len(part) if runs else 0, step)
+        slabs = [[run[first : first + step] for run in runs] for first in starts]
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            yield from pool.map(partial(_lines, is_one_column=part.shape[1] == 1), slabs)
 
 
-def _runs(frame: pd.DataFrame) -> Iterator[np.ndarray | pa.Array]:
+def _lines(runs: list[Run], is_one_column: bool) -> memoryview:
+    cells = list(map(_cells, runs))
+    if is_one_column:
+        # A blank line would be no row at all.
+        cells = [pc.if_else(pc.equal(cells[0], ""), _text('""'), cells[0])]
+    cells[-1] = pc.binary_join_element_wise(cells[-1], _text("\n"), _text(""))
+    return _data(pc.binary_join_element_wise(*cells, _text(",")))[0].data
+
+
+def _runs(frame: pd.DataFrame) -> Iterator[Run]:
     """Neighbouring columns of one type of number as a matrix, and each other column as text."""
     columns = [column for _, column in frame.items()]
     for dtype, run in groupby(columns, _number_type):
@@ -59,9 +70,9 @@ def _number_type(column: pd.Series) -> str | None:
     return column.dtype.name if is_plain else None
 
 
-def _texts(column: pd.Series) -> pa.Array:
+def _texts(column: pd.Series) -> Run:
     if column.dtype == TEXT:
-        return texts_of(column)
+        return pa.array(column, from_pandas=True)
     if column.dtype == object:
         column = column.map(str, na_action="ignore")
     codes, distinct = pd.factorize(column)
@@ -70,9 +81,9 @@ def _texts(column: pd.Series) -> pa.Array:
     )
 
 
-def _cells(run: np.ndarray | pa.Array) -> pa.Array:
-    if isinstance(run, pa.Array):
-        return _safe(run)
+def _cells(run: Run) -> pa.Array:
+    if not isinstance(run, np.ndarray):
+        return _safe(as_one_array(run))
     # JSON has the same shortest digits as `to_csv` gives, many times sooner.
     one = run.shape[1] == 1
     text = msgspec.json.encode((run[:, 0] if one else run).tolist()).strip(b"[]")

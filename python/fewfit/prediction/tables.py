@@ -102,7 +102,7 @@ def predicted_parts(
         with without_notes():
             results = _results(predictor, inputs, wanted).set_axis(cells.index)
         if profile and unfamiliar:
-            unfamiliar.add(codes := schema.encode(inputs))
+            unfamiliar.add(codes := getattr(predictor, "encode", schema.encode)(inputs))
             if not wanted.outside and all(r.typical is not None for r in profile.ranges):
                 rows_outside += int(profile.outside(schema, codes).sum())
         yield results if wanted.only else beside(cells, results)

@@ -74,6 +74,7 @@ class ProgramPredictor:
         record.check(program)
         self.model_, self._program, self._estimator = record, program, estimator
         self.notation_, self.profile_ = record.notation, record.profile
+        self._last_table: pd.DataFrame | None = None
         self.classes_ = np.array(record.classes)
         self._predictions = self._evaluator(program.predictions)
         for method in record.methods:
@@ -91,19 +92,25 @@ class ProgramPredictor:
     def columns_read(self) -> list[Column]:
         return [self.model_.schema.columns[j] for j in self.model_.used]
 
+    def encode(self, table: pd.DataFrame) -> Floats:
+        """Several results are asked of each table, so the last one's codes are kept."""
+        if table is not self._last_table:
+            self._last_table, self._last_codes = table, self.model_.schema.encode(table)
+        return self._last_codes
+
     def predict(self, table: pd.DataFrame) -> np.ndarray:
         """Rows × targets."""
-        values, labels = _values(self._predictions, self._codes(table)), self._predictions.labels
+        values, labels = _values(self._predictions, self.encode(table)), self._predictions.labels
         return np.array(labels)[values.astype(np.intp)] if labels else values
 
     def _predict_proba(self, table: pd.DataFrame) -> Floats:
-        return _values(self._shares, self._codes(table))
+        return _values(self._shares, self.encode(table))
 
     def _predict_interval(self, table: pd.DataFrame, coverage: float) -> tuple[Floats, Floats]:
         return self._profile.interval(self.predict(table), coverage)
 
     def _outside_range(self, table: pd.DataFrame) -> Flags:
-        return self._profile.outside(self.model_.schema, self._codes(table))
+        return self._profile.outside(self.model_.schema, self.encode(table))
 
     def _contributions(self, table: pd.DataFrame) -> pd.DataFrame:
         # A program's probabilities stop short of 0 and 1, so they do not give all log-odds.
@@ -119,9 +126,6 @@ class ProgramPredictor:
 
     def _evaluator(self, outputs: list[Output]) -> Evaluator:
         return Evaluator([output.body for output in outputs], len(self.model_.schema.columns))
-
-    def _codes(self, table: pd.DataFrame) -> Floats:
-        return self.model_.schema.encode(table)
 
 
 def _probabilities(program: Program) -> list[Output]:
