@@ -24,6 +24,14 @@ def sales(rows=132, noise=0.02, seed=1):
     return pd.Series(y, pd.date_range("2010", periods=rows, freq="MS"), name="sales")
 
 
+def load(weeks, seed=0):
+    """Hourly, with a daily wave, working hours, and noise that lingers."""
+    index = pd.date_range("2023-01-02", periods=168 * weeks, freq="h")
+    working = (index.day_of_week < 5) & (index.hour >= 8) & (index.hour < 18)
+    noise = lfilter([1], [1, -0.8], np.random.default_rng(seed).normal(size=len(index)))
+    return pd.Series(100 + 20 * np.sin(index.hour * np.pi / 12) + 25 * working + noise, index)
+
+
 def driven(rows=160):
     rng = np.random.default_rng(0)
     u = pd.DataFrame({"price": rng.normal(50, 5, rows), "offer": rng.choice(["y", "n"], rows)})
@@ -153,6 +161,11 @@ def test_settings_take_effect():
         ({"trend": "linear"}, np.ones(30), "trend"),
         ({"u_lags": 1}, np.ones(30), "no inputs"),
         ({}, sales()[::-1], "must increase"),
+        ({}, pd.concat([sales(), sales()]), "must increase"),
+        ({}, pd.Series(range(30), ["Chad"] * 15 + ["Peru"] * 15), "several series"),
+        ({}, pd.Series(range(30), [f"FY{year}" for year in range(1990, 2020)]), "like a time"),
+        ({}, np.full(30, 1e200), "beyond"),
+        ({"season": [7.5, 9.5]}, np.ones(30), "Only one season"),
     ],
 )
 def test_refusals(settings, y, message):
@@ -210,3 +223,200 @@ def test_a_long_season_keeps_its_edges():
     shifts = 20 + 5 * (np.arange(96 * 9) % 96 // 32 == 1)
     y = shifts + np.random.default_rng(0).normal(0, 0.2, len(shifts))
     np.testing.assert_allclose(Forecaster().fit(y).forecast(96), shifts[:96], atol=0.4)
+
+
+def test_several_seasons_are_found_with_or_without_dates():
+    y = load(weeks=7)
+    for past in (y[:-168], y.to_numpy()[:-168]):
+        model = Forecaster().fit(past)
+        assert model.seasons_ == [24, 168]
+        assert rmse(y[-168:], model.forecast(168)) < 0.85 * rmse(y[-168:], y[-336:-168])
+
+
+def test_intervals_hold_their_share_a_week_ahead():
+    inside = []
+    for seed in range(12):
+        y = load(weeks=8, seed=seed)
+        lower, upper = Forecaster().fit(y[:-168]).forecast_interval(168)
+        inside.append(y[-168:].between(lower, upper).mean())
+    assert np.mean(inside) == pytest.approx(0.9, abs=0.05)
+
+
+def days(rows):
+    index = pd.date_range("2018", periods=rows)
+    law = 100 + 30 * np.sin(2 * np.pi * np.arange(rows) / 365.25) - 25 * (index.day_of_week > 4)
+    return pd.Series(law + np.random.default_rng(0).normal(0, 2, rows), index, name="y")
+
+
+@pytest.mark.parametrize("season", ["auto", [7, 365.25]])
+def test_days_have_a_week_and_a_year(season):
+    y = days(1100)
+    model = Forecaster(season=season).fit(y[:-182])
+    assert model.seasons_ == [7, 365.25]
+    assert rmse(y[-182:], model.forecast(182)) < 2.3
+
+
+def test_hours_have_a_year_too():
+    y = load(weeks=110)
+    y += 30 * np.cos(2 * np.pi * np.arange(len(y)) / 8766)
+    model = Forecaster().fit(y[:-2000])
+    assert model.seasons_ == [24, 168, 8766]
+    assert rmse(y[-2000:], model.forecast(2000)) < 3.5
+
+
+def test_a_wandering_level_gets_no_year():
+    index = pd.date_range("2018", periods=900)
+    walks = np.random.default_rng(0).normal(size=(5, 900)).cumsum(axis=1)
+    assert [Forecaster().fit(pd.Series(walk, index)).seasons_ for walk in walks] == [[]] * 5
+
+
+def heated():
+    """Load that rises when it is cold or hot, and an input that does nothing."""
+    rng, y = np.random.default_rng(1), load(weeks=7)
+    weather = 18 + lfilter([1], [1, -0.98], rng.normal(0, 1.2, len(y)))
+    u = pd.DataFrame({"temperature": weather, "idle": rng.normal(size=len(y)).cumsum()}, y.index)
+    return y + 4 * np.maximum(weather - 21, 0) + 2 * np.maximum(15 - weather, 0), u
+
+
+def test_an_input_acts_on_the_level_and_may_bend():
+    y, u = heated()
+    model = Forecaster().fit(y[:-168], u[:-168])
+    forecast = model.forecast(168, u[-168:])
+    assert rmse(y[-168:], forecast) < 3 < 6 < rmse(y[-168:], y[-336:-168])
+    assert "max(0, temperature[t] − 21)" in model.describe()
+    assert model.forecast(168, u[-168:].assign(idle=1e6)).equals(forecast)
+    with pytest.raises(ValueError, match="skip a time step"):
+        model.forecast(3, u.iloc[[-168, -167, -165]])
+
+
+def test_an_idle_input_is_left_out_and_a_weak_one_is_not_followed_far():
+    rng = np.random.default_rng(0)
+    y, u = 100 + rng.normal(0, 5, 100), pd.DataFrame({"x": 1 + rng.normal(0, 0.01, 100)})
+    far = pd.DataFrame({"x": [2.0]})
+    model = Forecaster().fit(y, u)
+    assert model.forecast(1, far) == model.forecast(1) == pytest.approx(100, abs=3)
+    with pytest.warns(UserWarning, match="'x' reaches 2, far beyond"):
+        assert Forecaster().fit(y + 300 * (u.x - 1).to_numpy(), u).forecast(1, far) < 170
+    exact = Forecaster().fit(300 * u.x.to_numpy(), u)
+    assert exact.forecast(1, far) == pytest.approx(600, rel=1e-3)
+
+
+def test_given_input_lags_are_kept():
+    y, u = driven()
+    assert "·price[t-5]" in Forecaster(u_lags={"price": [5]}).fit(y, u).describe()
+
+
+CASES = {
+    "months": lambda: (Forecaster(), sales(), None),
+    "waves": lambda: (Forecaster(), days(800), None),
+    "slow inputs": lambda: (Forecaster(), *driven()),
+    "two seasons and bends": lambda: (Forecaster(), *heated()),
+    "momentum": lambda: (
+        Forecaster(lags=0),
+        pd.Series(np.random.default_rng(0).normal(size=150).cumsum().cumsum()),
+        None,
+    ),
+    "a regressor": lambda: (Forecaster(Ridge(), 2), *driven()),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_core_the_program_and_an_update_agree(name, tmp_path):
+    model, y, u = CASES[name]()
+    past, ahead = (None, None) if u is None else (u[:-30], u[-30:])
+    forecast = model.fit(y[:-30], past).forecast(30, ahead)
+    rows = np.zeros(30) if u is None else ahead.reset_index(drop=True)
+    check_program(model.to_program(), rows, {"prediction": forecast}, ["python"])
+    # Values that come as they were forecast change nothing.
+    fewfit.save(model, tmp_path / "model.json")
+    model = fewfit.load(tmp_path / "model.json")
+    model.update(forecast[:11], None if u is None else ahead[:11])
+    later = model.forecast(19, None if u is None else ahead[11:])
+    pd.testing.assert_series_equal(later, forecast[11:], rtol=1e-9)
+
+
+def test_an_update_is_the_printed_recursion():
+    y = sales(noise=0.05) * np.exp(np.random.default_rng(0).normal(0, 0.03, 132).cumsum())
+    model = Forecaster(power=0, lags=1).fit(y[:100])
+    s = model.model_.smoothing
+    level, momentum, season, rest = s.level, s.momentum, list(s.seasons[0].values), s.history[-1]
+    new = y[100:120].mask(np.arange(20) == 7)
+    for z in np.log(new):
+        rest = s.weights[0] * rest if np.isnan(z) else z - level - season[0]
+        level += s.drift + momentum + s.alpha * rest
+        momentum = s.damping * momentum + s.beta * rest
+        season = [*season[1:], season[0] + s.seasons[0].gamma * rest]
+    forecast = model.update(new.dropna()).forecast(1)
+    assert s.alpha > 0.1
+    assert forecast[y.index[120]] == pytest.approx(np.exp(level + season[0] + s.weights[0] * rest))
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [(sales()[99:105], "must come after 2018-04-01"), (-sales()[100:105], "positive values")],
+)
+def test_a_bad_update_changes_nothing(rows, message):
+    model = Forecaster().fit(sales()[:100])
+    before = model.forecast(3)
+    with pytest.raises(ValueError, match=message):
+        model.update(rows)
+    assert model.forecast(3).equals(before)
+
+
+def test_a_backtest_is_a_new_fit_at_each_origin():
+    y = sales().mask(np.arange(132) == 125)
+    result = Forecaster().backtest(y, steps=6, origins=3)
+    rows = result.forecasts
+    assert rows.origin.unique().tolist() == [114, 120, 126]
+    np.testing.assert_array_equal(rows.actual, y[114:].dropna())
+    np.testing.assert_array_equal(rows.naive, y.shift(12)[rows.index])
+    np.testing.assert_allclose(rows.prediction[:6], Forecaster().fit(y[:114]).forecast(6))
+    scores = result.scores.iloc[0]
+    assert scores.rmse == pytest.approx(rmse(rows.actual, rows.prediction))
+    assert scores.mae < scores.naive_mae / 2
+
+
+def test_a_model_that_clearly_loses_to_the_naive_forecast_gives_way(tmp_path):
+    # Each place of the season takes its own walk, which no rate below 1 keeps up with.
+    rng = np.random.default_rng(0)
+    steps = rng.normal(size=(14, 12)) + 3 * rng.choice([-1, 1], 12) * (np.arange(14) > 6)[:, None]
+    y = pd.Series(100 + steps.cumsum(axis=0).ravel(), sales(168).index)
+    with pytest.warns(UserWarning, match="repeats the last 12 values"):
+        model = Forecaster().fit(y)
+    np.testing.assert_allclose(model.forecast(12), y[-12:])
+    assert "did better in a back-test" in model.describe()
+    assert Forecaster(trend=False).fit(y).model_.fallback is None
+
+
+def test_closed_hours_are_passed_by():
+    y = load(weeks=7)
+    y = y[(y.index.hour >= 9) & (y.index.hour < 17) & (y.index.day_of_week < 5)]
+    forecast = Forecaster().fit(y[:-40]).forecast(40)
+    assert forecast.index.equals(y.index[-40:])
+    assert rmse(y[-40:], forecast) < 3
+
+
+@pytest.mark.parametrize("start", ["2023-02-27", "2023-10-02"])
+@pytest.mark.parametrize(("weeks", "clock"), [(3, "local"), (6, "local"), (6, "UTC")])
+def test_a_day_keeps_its_hours_when_the_clocks_change(start, weeks, clock):
+    index = pd.date_range(start, periods=168 * (weeks + 2), freq="h", tz="Europe/Rome")
+    hours = (index if clock == "local" else index.tz_convert("UTC")).hour
+    y = pd.Series(10.0 * (hours == 8) + np.random.default_rng(0).normal(0, 0.1, len(index)), index)
+    model = Forecaster().fit(y[:-336])
+    pd.testing.assert_series_equal(
+        model.forecast(336), y[-336:], atol=0.5, check_names=False, check_freq=False
+    )
+    np.testing.assert_allclose(model.update(y[-336:-24]).forecast(24), y[-24:], atol=0.5)
+
+
+def test_an_event_row_with_no_reading_is_ignored():
+    y = load(weeks=1)
+    event = pd.Series(np.nan, [y.index[3] + pd.Timedelta(minutes=4)])
+    logged = pd.concat([y, event]).sort_index()
+    assert Forecaster().fit(logged).forecast(5).equals(Forecaster().fit(y).forecast(5))
+
+
+def test_the_linear_equation_is_also_a_regressor():
+    y = lfilter([1], [1, -0.5, 0.4], np.random.default_rng(0).normal(size=600))
+    model = Forecaster(lags=2).fit(y)
+    np.testing.assert_allclose(model.estimator_.coef_, [[0.5, -0.4]], atol=0.08)

@@ -100,7 +100,7 @@ double Autoregression::fit(const double* rest, double floor, Model& model) {
   // Long equations of little weight would only add clutter.
   Index kept = lags;
   double total = std::accumulate(shares.begin(), shares.end(), 0.0);
-  const double least = 0.9 * total;
+  const double least = 0.75 * total;
   while (kept > 0 && total - shares[kept] > least) total -= shares[kept--];
 
   // The mean of the nested fits is one back substitution, with each lag's part scaled by the weight

@@ -13,6 +13,9 @@ using Values = std::vector<double>;
 // Fewer cycles than this cannot tell waves from a wandering level.
 constexpr double kLeastWaveCycles = 1.5;
 
+// A power that is nearly the logarithm, or nearly none, reads better as that.
+double readable(double power) { return power < 0.1 ? 0 : power > 0.9 ? 1 : rounded(power, -2); }
+
 struct Search {
   Stretch stretch;
   const Options& options;
@@ -27,8 +30,8 @@ struct Search {
   // The power, and the season's rate and ridge.
   void blend_season(Shape& shape, const Values& powers) const {
     const bool seasonal = shape.period > 1;
-    const double power_price = seasonal ? 0 : kTuning.power_price;
-    const Values ridges = seasonal ? Values{10, 2.5, 0.6, 0.15, 0.02, 1e-4, 1e-8} : Values{1};
+    const double power_price = seasonal && stretch.x.cols == 0 ? 0 : kTuning.power_price;
+    const Values ridges = seasonal ? Values{10, 2.5, 0.6, 0.15, 0.03, 4e-3, 2e-4, 1e-8} : Values{1};
     Regression regression(stretch, shape, powers, options.trend);
     Blend<3> blend;
     Shape trial = shape;
@@ -51,7 +54,7 @@ struct Search {
     }
     const auto settings = blend.mean(kTuning.temperature);
     const double power = blend.mean(kTuning.power_temperature)[0];
-    shape.power = powers.size() > 1 ? rounded(power, -2) : powers[0];
+    shape.power = powers.size() > 1 ? readable(power) : powers[0];
     shape.gamma = rounded(settings[1], -2);
     shape.season_ridge = std::exp(settings[2]);
   }
@@ -112,7 +115,7 @@ struct Search {
     }
     const auto [alpha, beta] = blend.mean(kTuning.temperature);
     shape.alpha = rounded(alpha, -2);
-    shape.beta = rounded(beta, -3);
+    shape.beta = rounded(beta, -2);
     return blend.best();
   }
 };

@@ -17,7 +17,7 @@ struct Tuning {
   // Settings are averaged with weights exp(−criterion / temperature). Bayes' rule has 2.
   double temperature = 2;
   double power_temperature = 9;
-  double lag_temperature = 7;
+  double lag_temperature = 4;
 
   // For a unit of each. A series with no season is most often a walk, and is best left as it is.
   double alpha_price = -8;

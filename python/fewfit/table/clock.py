@@ -3,6 +3,7 @@
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
@@ -48,7 +49,7 @@ class Clock:
     def cycles(self) -> tuple[list[int], float]:
         """The steps in each cycle of whole steps, and in a year that is not one (or else 0)."""
         if self.unit == "period":
-            return read_stamps(self.following(30).to_timestamp(), True)[0].cycles()
+            return _cycles_of_periods(self.detail, self.step)
         lengths: list[float] = [DAY, WEEK]
         year = _YEAR if self.unit == "second" else 0
         if self.unit == "day":
@@ -183,7 +184,8 @@ class Clock:
         if self.unit in ("count", "number"):
             return int(self.last) + whole if self.unit == "count" else float(self.last) + ahead
         if self.unit == "period":
-            return pd.PeriodIndex([self.last], freq=self.detail).repeat(len(ahead)) + whole
+            last = pd.Period(self.last, self.detail)
+            return pd.PeriodIndex.from_ordinals(last.ordinal + whole * last.freq.n, freq=last.freq)
         if self.unit == "duration":
             return pd.Timedelta(self.last) + _durations(ahead)
         if self.unit == "second":
@@ -301,6 +303,12 @@ def _plain_clock(index: pd.Index) -> Clock:
         unit = "day" if ((days % 1 == 0) & (days != 0)).all() else "second"
     clock = Clock(unit, 1.0, "", None if index.name is None else str(index.name), detail)
     return replace(clock, last=clock._text(index))
+
+
+@lru_cache(maxsize=64)
+def _cycles_of_periods(freq: str, step: float) -> tuple[list[int], float]:
+    periods = Clock("period", step, "2001-01-01", detail=freq).following(30)
+    return read_stamps(periods.to_timestamp(), True)[0].cycles()
 
 
 def _zone_name(index: pd.DatetimeIndex) -> str:

@@ -16,7 +16,7 @@ _BENT_CARRIES = (0.8, 0.95)
 _KNOT_SHARES = (0.08, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.96)
 _LEAST_ROWS_PAST_KNOT = 8
 # Beyond Schwarz's price of a term. One that is picked from many costs more than an input as it is.
-_PLAIN_PRICE, _PICKED_PRICE = 2.0, 7.0
+_PLAIN_PRICE, _PICKED_PRICE = 3.0, 10.0
 # A picked term must also remove this share of the squared error.
 _LEAST_GAIN = 0.01
 _BLOCKS = 40

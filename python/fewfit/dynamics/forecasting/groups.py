@@ -173,7 +173,9 @@ class GroupForecaster(Model):
         def update(labels: Labels) -> ForecastModel:
             if labels not in models:
                 raise ValueError("The model has no such series.")
-            return models[labels].updated(*rows[labels])
+            y, u, stamps = rows[labels]
+            own = slice(measured_rows(~np.isnan(y)))
+            return models[labels].updated(y[own], u[own], None if stamps is None else stamps[own])
 
         updated, failures = _each(((labels, labels) for labels in rows), update)
         _report(failures, len(updated), "updated")
