@@ -27,6 +27,7 @@ nav:
       - dynamics.md
       - control.md
       - forecasting.md
+      - time.md
       - sensitivity.md
   - Deploying:
       - export.md
