@@ -8,8 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import data_sets, geometric_mean, rmse, table, timed
-from fewfit import discover, read_table
+from benchmarks.harness import DATA, data_sets, geometric_mean, rmse, table, timed
+from benchmarks.suites.gmdh import regression_splits
+from benchmarks.varied_tables import shuffled, varied_table, verdicts
+from fewfit import EquationRegressor, GMDHRegressor, PWARegressor, discover, read_table
+from fewfit.prediction.unfamiliar import without_notes
 
 _FOLDERS = ("regression", "classification", "genes")
 _COPIES = 200
@@ -33,7 +36,7 @@ def speed() -> pd.DataFrame:
     """Seconds for `discover` on each whole table, and its held-out score beside the baselines'.
 
     The comparison is on the same rows: the geometric mean of the RMSE ratios, or the mean
-    difference in accuracy.
+    difference in accuracy. With over five classes, a random forest stands in for boosting.
     """
     rows = []
     for folder in _FOLDERS:
@@ -59,6 +62,80 @@ def speed() -> pd.DataFrame:
         }
         rows.append(row | against)
     return pd.DataFrame(rows)
+
+
+@table()
+def cliffs() -> pd.DataFrame:
+    """Seconds for `discover` on a table of many categories, and on one of many classes.
+
+    The first has 3,000 rows, one number and four columns of 100 categories that all matter. The
+    second has 1,000 rows, and the nearest of 20 centres in four of its ten columns as the class.
+    """
+    random = np.random.default_rng(0)
+    codes, x = random.integers(100, size=(3000, 4)), random.normal(size=3000)
+    y = x + random.normal(size=(100, 4))[codes, range(4)].sum(axis=1) + random.normal(0, 0.3, 3000)
+    categories = pd.DataFrame(np.char.add("v", codes.astype(str))).add_prefix("c").assign(x=x, y=y)
+    points = random.normal(size=(1000, 10))
+    blurred = points[:, None, :4] + random.normal(0, 0.3, (1000, 1, 4))
+    nearest = np.linalg.norm(blurred - points[:20, :4], axis=2).argmin(axis=1)
+    classes = pd.DataFrame(points).add_prefix("x").assign(y=np.char.add("c", nearest.astype(str)))
+    tables = {"4 columns of 100 categories": categories, "20 classes": classes}
+    rows = [(name, timed(lambda each=each: _run(each))[0]) for name, each in tables.items()]
+    return pd.DataFrame(rows, columns=["table", "seconds"])
+
+
+@table()
+def laws() -> pd.DataFrame:
+    """What `discover` makes of small tables of measurements that follow a known law."""
+    rows = []
+    for path in sorted((DATA.parent / "laws" / "measured").glob("*.csv")):
+        found = _run(frame := read_table(path))
+        formula = found.equation.formula().replace("\n", " ") if found.equation else ""
+        rows.append((path.stem, len(frame), found.model_.outcome.method, formula))
+    return pd.DataFrame(rows, columns=["table", "rows", "recommended", "short equation"])
+
+
+@table()
+def varied() -> pd.DataFrame:
+    """Counts over 70 seeded tables of 10 to 10,000 rows, and 210 with their targets shuffled.
+
+    The tables have rare classes, repeated rows, collinear pairs, wild rows or many weak columns.
+    The shuffled ones have up to 2,000 rows. Clearly means by a tenth of the constant's RMSE or log
+    loss, and by three standard errors.
+    """
+    real = [verdicts(_run(varied_table(seed))) for seed in range(70)]
+    noise = [verdicts(_run(shuffled(varied_table(seed, 2000), seed))) for seed in range(210)]
+    counts = {"tables": pd.DataFrame(real).sum(), "shuffled": pd.DataFrame(noise).sum()}
+    return pd.DataFrame(counts).reset_index(names="where")
+
+
+@table()
+def intervals() -> pd.DataFrame:
+    """What 90% intervals cover, on the regression sets that have 1,000 test rows or more.
+
+    One 75/25 split of up to 12,000 rows. Each set's test rows are cut into fifths by prediction.
+    """
+    rows = []
+    for name, split in regression_splits(1):
+        for kind in (GMDHRegressor, EquationRegressor, PWARegressor) * (len(split.y_test) >= 1000):
+            model = kind().fit(split.X, split.y)
+            with without_notes():
+                low, high = model.predict_interval(split.X_test)
+                order = np.argsort(model.predict(split.X_test), kind="stable")
+            covered = ((low <= split.y_test) & (split.y_test <= high))[order]
+            worst = min(part.mean() for part in np.array_split(covered, 5))
+            rows.append((kind.__name__, name, covered.mean(), worst))
+    fits = pd.DataFrame(rows, columns=["model", "set", "all", "worst"]).set_index("set")
+    return pd.DataFrame(
+        {
+            "model": model,
+            "sets": len(own),
+            "mean": f"{own['all'].mean():.1%}",
+            "by set": f"{own['all'].min():.1%} to {own['all'].max():.1%}",
+            "worst fifth": f"{own['worst'].min():.1%} ({own['worst'].idxmin()})",
+        }
+        for model, own in fits.groupby("model", sort=False)
+    )
 
 
 @table()

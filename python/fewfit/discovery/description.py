@@ -111,7 +111,10 @@ def _scores(findings: Findings) -> Section:
         numeric=range(1, frame.shape[1]),
         chosen=roles.index("recommended") if "recommended" in roles else 0,
     )
-    pictures = [Picture("discovery.held_out", findings, "Held-out rows.")]
+    caption = (
+        "Held-out rows, by their likeliest class." if evidence.check.labels else "Held-out rows."
+    )
+    pictures = [Picture("discovery.held_out", findings, caption)]
     if outcome.task != "clustering":
         pictures.append(Picture("discovery.comparison", findings, "Shorter is better."))
     if evidence.detection is not None:

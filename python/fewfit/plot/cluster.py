@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from fewfit.execution import on_threads
@@ -43,11 +44,13 @@ def tree(model: "PDDP", ax: "Axes | None" = None) -> "Axes":
 def scatter(model: "PDDP | PDDPSelector", X: Any, ax: "Axes | None" = None) -> "Axes":
     """The rows of `X` in their clusters' colours.
 
-    One variable gives a histogram. More than two are shown along their first principal components.
+    More than two variables are shown along their first principal components. One is shown against
+    the other column that parts the clusters best, or if there is none as a histogram.
     """
     ax, space = style.axes(ax), model.model_.space
     points = model._points_of(X)
-    points = points[:: -(-points.shape[0] // _MOST_POINTS)]
+    some = slice(None, None, -(-points.shape[0] // _MOST_POINTS))
+    points = points[some]
     labels = model.model_.assign(points, on_threads(1))
     points = points.toarray() if hasattr(points, "toarray") else np.asarray(points, dtype=float)
     if points.shape[1] <= 2:
@@ -57,6 +60,14 @@ def scatter(model: "PDDP | PDDPSelector", X: Any, ax: "Axes | None" = None) -> "
         points, names = left[:, :2] * sizes[:2], ["first component", "second component"]
     if not points.shape[1]:
         raise ValueError("There is one cluster, and no variable to draw.")
+    if points.shape[1] == 1 and space.table is not None:
+        schema = space.table.schema
+        others = pd.DataFrame(model._encode(X, notes=False)[some], columns=schema.names)
+        others = others.loc[:, [c.kind == "number" for c in schema.columns] & ~model.used_columns()]
+        parted = (others.groupby(labels).transform("mean").var() / others.var()).dropna()
+        if len(parted):
+            points = np.column_stack([points, others[parted.idxmax()]])
+            names.append(style.plain(parted.idxmax(), 32))
     edges = np.histogram_bin_edges(points[:, 0], _BINS).tolist()
     for cluster in np.unique(labels):
         own = points[labels == cluster].T

@@ -81,6 +81,7 @@ def trees(train: Supervised, test: Supervised) -> Floats:
         "min_samples_leaf": int(np.clip(len(train) // 10, 2, 20)),
         "max_iter": _TREES,
         "learning_rate": _LEARNING_RATE,
+        "l2_regularization": 1.0,
         "early_stopping": False,
         "random_state": 0,
     }
