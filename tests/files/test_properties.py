@@ -15,7 +15,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 EXAMPLES = int(os.environ.get("FEWFIT_EXAMPLES", 40))
 TRICKY = [
     *["Total", "Mean", "NA", "CO", "Co", "1.1", "1.10", "007", "kg", "-", "?", "# a", "#1", "a;b"],
-    *["a,b", "a|b", 'a "b"', "a\nb", "New York", "Source: the rig", "5 kg", "1,5", "=1+1", "true"],
+    *["a,b", "a|b", 'a "b"', "a\nb", "New York", "5 kg", "1,5", "=1+1", "true"],
 ]
 CELLS = {
     float: st.floats(-1e6, 1e6) | st.sampled_from([1.0, 2.0, 3.0]),

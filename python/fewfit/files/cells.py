@@ -335,9 +335,9 @@ class Cells:
         self._note(f"is read as {'fractions: 5% is 0.05' if unit == '%' else f'numbers in {unit}'}")
 
     def _note_case(self, probe: list[str]) -> None:
-        counts = Counter(text.casefold() for text in probe if len(text) > 2)
-        if len(probe) < _PROBE and (alike := [t for t in probe if counts[t.casefold()] > 1]):
-            alike.sort(key=str.casefold)
+        counts = Counter(map(labels.likeness, probe))
+        if len(probe) < _PROBE and (alike := [t for t in probe if counts[labels.likeness(t)] > 1]):
+            alike.sort(key=labels.likeness)
             self._note(f"has {listed(map(quoted, alike), most=4)}, which are kept apart")
 
     def _note(self, remark: str) -> None:

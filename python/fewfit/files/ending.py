@@ -99,9 +99,10 @@ def _footnote_rows(grid: Grid, rows: list[list[str]]) -> int:
         after_blank = lines[i] > lines[i - 1] + 1 + "".join(rows[i - 1]).count("\n")
         # After a row of empty cells, a lone word could be a row's label.
         above = [row[0] for row in rows[:i] if row[0]]
-        is_prose = " " in rows[i][0] and all(len(cell) < len(rows[i][0]) for cell in above)
-        stands_out = (is_prose and len(rows[i]) > 1) or all(map(spelling.is_value, above))
-        if rows[i][0] and (after_blank or (lines[i - 1] in grid.empty and above and stands_out)):
+        is_prose = rows[i][0].count(" ") > 1 and all(len(cell) < len(rows[i][0]) for cell in above)
+        stands_out = is_prose or (len(above) > 2 and all(map(spelling.is_value, above)))
+        after_empty = lines[i - 1] in grid.empty and above and stands_out
+        if rows[i][0] and len(rows[i]) > 1 and (after_blank or after_empty):
             _note(f"Left out the text from line {lines[i]} on.")
             return len(rows) - i
     return 0

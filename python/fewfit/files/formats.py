@@ -70,6 +70,9 @@ def as_utf8(content: bytes, dialect: Dialect) -> bytes:
         content.decode()
     # Loggers pad their files, and DOS marked their end.
     content = content.removeprefix("\ufeff".encode()).rstrip(b"\0\x1a")
-    if b"\0" in content:
-        raise UnicodeError
+    if (at := content.find(b"\0")) >= 0:
+        raise ValueError(
+            f"Line {len(content[: at + 1].splitlines())} holds a NUL byte. If this is Excel's "
+            'Unicode text, pass `encoding="utf-16"`; if it is no text, give its `format=`.'
+        )
     return content

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice, pairwise, takewhile
+from itertools import dropwhile, islice, pairwise, takewhile
 
 from fewfit.files import spelling
 from fewfit.table.labels import means_no_value
@@ -78,7 +78,10 @@ class Shape:
             labels = [row for row in labels if self._plainness(row) == most]
             # Of equals the first is the header and the next its units, unless it is a title.
             after_title = [b for a, b in pairwise(labels) if self._is_title(a, b, len(labels))]
-            return (header := after_title[-1] if after_title else labels[0]), header
+            header = after_title[-1] if after_title else labels[0]
+            return (header := header if self._overrules_top(header) else self.rows[0]), header
+        if is_plain(self.rows) and all(map(_is_word, self.rows[0].cells)):
+            return self.rows[0], self.rows[0]
         start = [self.rows[first], *takewhile(self._may_be_data, self.rows[:first][::-1])][-1]
         return start if self._is_header_of_numbers(start) else None, start
 
@@ -87,23 +90,7 @@ class Shape:
         below = [row for row in self.rows if row.first_line > line]
         numeric = [j for j in self.numeric if j not in labels]
         for i, row in enumerate(below):
-            cells = [(j, row.cell(j)) for j in self.used if row.cell(j)]
-            words = [row.cell(j) for j in numeric if _is_word(row.cell(j))]
-            units, rest = sum(map(_is_unit, words)), len(below) - i - 1
-            if not any(cell.strip("-=_: ") for _, cell in cells):
-                is_units = any(j in numeric or len(cell) > 2 for j, cell in cells)
-            elif len(row.cells) == 1 < self.width:
-                is_units = bool(words)
-            else:
-                is_units = len(words) > 1 and (units > 0 or rest > i + 1)
-                is_units |= units > 0 and (rest > 2 or not words[0].isalpha())
-                is_units &= not any(spelling.is_value(cell) for _, cell in cells)
-            if not (is_units and rest) or any(
-                other.cell(j) == cell
-                for j, cell in cells
-                for other in below[i + 1 :]
-                if j in numeric
-            ):
+            if not self._is_units(row, below[i + 1 :], numeric):
                 return below[:i]
         return []
 
@@ -130,6 +117,27 @@ class Shape:
         spaced = re.split(r" {2,}", row.text) if len(row.cells) > self.width else []
         return replace(row, cells=spaced) if len(spaced) == self.width else row
 
+    def _is_units(self, row: Row, below: list[Row], numeric: list[int]) -> bool:
+        cells = {j: row.cell(j) for j in self.used if row.cell(j)}
+        own = {j: cell for j, cell in cells.items() if j in numeric}
+        if not below or any(map(spelling.is_value, cells.values())):
+            return False
+        if any(other.cell(j) == cell for j, cell in own.items() for other in below):
+            return False
+        if not "".join(cells.values()).strip("-=_: "):
+            return len(own) > 1 or any(len(cell) > 2 for cell in cells.values())
+        words = {j: cell for j, cell in own.items() if _is_word(cell)}
+        if len(row.cells) == 1 < self.width:
+            return bool(words)
+        # The fewer its words, and the less like units, the plainer the data must be.
+        data = list(dropwhile(lambda other: not self._is_data(other), below))
+        if len(below) - len(data) > 3 or any(_is_word(r.cell(j)) for r in data[:5] for j in words):
+            return False
+        units = [word for word in words.values() if _is_unit(word)]
+        if len(words) > 1:
+            return len(data) > (0 if units else 1)
+        return bool(units) and len(data) > (2 if units[0].isalpha() else 0)
+
     def _labels_above(self, first: int) -> list[Row]:
         labels: list[Row] = []
         markers = 0
@@ -147,6 +155,16 @@ class Shape:
                 if labels or markers > _MOST_MARKERS:
                     break
         return labels
+
+    def _overrules_top(self, header: Row) -> bool:
+        """A plain table's first line is its header, unless the rows under another are clean."""
+        top = self.rows[0]
+        if top.commented or not (is_plain(self.rows) and all(map(_is_word, top.cells))):
+            return True
+        below = self.rows[self.rows.index(header) + 1 :][:10]
+        after_gap = header is self.rows[1] and header.first_line > top.last_line + 1
+        is_clean = len(below) > 1 and not any(self._words_and_values(row)[0] for row in below)
+        return is_clean and all(header.cells) and (after_gap or len(self.numeric) > 1)
 
     def _is_title(self, above: Row, row: Row, count: int) -> bool:
         names = [cell for cell in row.cells if cell]
@@ -222,6 +240,12 @@ class Shape:
         return len(values) > 1 and all(a < b for a, b in pairwise(values))
 
 
+def is_plain(rows: list[Row]) -> bool:
+    """Whether the first row is complete, and every other has as many cells."""
+    widths = {len(row.cells) for row in rows}
+    return len(widths) == 1 and all(rows[0].cells)
+
+
 def _later_data(rows: list[Row]) -> list[Row]:
     """The later half of the rows of data, which no title or header reaches."""
     groups, weights = defaultdict(list), Counter[tuple[int, bool]]()
@@ -240,7 +264,13 @@ def _later_data(rows: list[Row]) -> list[Row]:
         return min(total, 200) if group[0] <= 2 and not group[1] else total, last
 
     members = groups[max(groups, key=weight)]
-    return rows[members[len(members) // 2] : members[-1] + 1][-60:]
+    body = rows[members[len(members) // 2] : members[-1] + 1][-60:]
+    # In a plain table, only a run of rows that are all values overrules the later half.
+    if is_plain(rows):
+        all_values = all(_STARTS_AS_VALUE.match(cell) for row in body for cell in row.cells)
+        if not (all_values and len(body) > 1 and len(body[0].cells) > 1):
+            return rows[len(rows) // 2 :][-60:]
+    return body
 
 
 def _is_unit(cell: str) -> bool:

@@ -13,8 +13,9 @@ from itertools import accumulate, chain, islice, zip_longest
 
 from fewfit.files import spelling
 from fewfit.files.dialect import Dialect
-from fewfit.files.header import SAMPLE_COLUMNS, Row, Shape
+from fewfit.files.header import SAMPLE_COLUMNS, Row, Shape, is_plain
 from fewfit.files.plan import Plan, Roles
+from fewfit.table.dates import is_date
 from fewfit.table.labels import MISSING
 from fewfit.table.notation import DecimalMark
 from fewfit.text import listed, quoted
@@ -26,7 +27,6 @@ NO_SEPARATOR = "\x1f"
 # The first sample serves if the second ends in like lines, and so has passed no long preamble.
 SAMPLE_LINES = (200, 4000)
 MAX_LINE_LENGTH = 64 * 2**20
-_FLAWLESS = 1.1
 _SAMPLE_LENGTH = 2**18
 _TWO_CELLS = re.compile(r"[,;\t|]|\d\s+[-+]?\d")
 _SEVERAL_NUMBERS = re.compile(r"\d[\s,;|:~^!]+[-+]?\.?\d|[\t;|].*[\t;|]")
@@ -48,7 +48,7 @@ class Layout:
     decimal: DecimalMark | None
     # The columns whose first cells are not all numbers.
     text: frozenset[int]
-    # Whether a line of data that starts with # is a comment.
+    # Whether a line that starts with # is a comment even if it has as many cells as a row.
     has_comments: bool
 
 
@@ -87,7 +87,9 @@ def layout_of(shapes: Sequence[Shape], dialect: Dialect, plan: Plan) -> Layout:
             )
     data = [row for row in shape.rows if row.first_line > skipped][: SAMPLE_LINES[0]]
     depths = [30 if j < SAMPLE_COLUMNS else 1 for j in range(len(names))]
-    seen = [{row.cell(j) for row in data[:depth]} for j, depth in enumerate(depths)]
+    seen = [
+        {row.cell(j) for row in data[:depth] if not row.commented} for j, depth in enumerate(depths)
+    ]
     marks, unread = MISSING.union(dialect.missing), labels | roles.spare
     text = {j for j, cells in enumerate(seen) if not all(map(spelling.is_number, cells - marks))}
     if len(names) == 1 and text and shape.separator and not (dialect.separator or labels):
@@ -102,7 +104,7 @@ def layout_of(shapes: Sequence[Shape], dialect: Dialect, plan: Plan) -> Layout:
         separator=shape.separator,
         decimal=dialect.decimal or spelling.decimal_mark(numbers),
         text=frozenset(text),
-        has_comments=(0 in shape.numeric and names[0] not in labels) or shape.rows[0].commented,
+        has_comments=shape.rows[0].commented and 0 in shape.numeric and names[0] not in labels,
     )
 
 
@@ -119,9 +121,9 @@ def column_names(cells: Iterable[str]) -> list[str]:
     return names
 
 
-def split(lines: Sequence[str], separator: str) -> list[Row]:
+def split(lines: Sequence[str], separator: str, comments: bool = True) -> list[Row]:
     """The rows that hold something."""
-    commented = [line[:1] == "#" and bool(re.match(COMMENT, line)) for line in lines]
+    commented = [comments and line[:1] == "#" and bool(re.match(COMMENT, line)) for line in lines]
     # NumPy writes its header as a comment. A quotation mark in a comment opens no cell.
     lines = [
         line.removeprefix("# ").replace('"', "") if is_comment else line
@@ -159,35 +161,47 @@ def _shapes(lines: list[str], dialect: Dialect) -> list[Shape]:
     if lines and (hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0])):
         separator, lines = separator or hint[1], ["\n", *lines[1:]]
     lines = ["\n" if i < (dialect.header or 0) - 1 else line for i, line in enumerate(lines)]
-    offered = [s for s in _SEPARATORS if any(s in line for line in lines)]
-    shapes: list[tuple[float, Shape]] = []
-    for mark in [separator] if separator else [*offered, NO_SEPARATOR]:
-        # Nothing beats a cut that leaves no fault.
-        if all(fitness < _FLAWLESS for fitness, _ in shapes) and (rows := split(lines, mark)):
-            shapes.append((_fitness(shape := Shape(rows, mark)), shape))
-    return [shape for _, shape in sorted(shapes, key=lambda pair: -pair[0])]
+    offered = [separator] if separator else [s for s in _SEPARATORS if s in "".join(lines)]
+    # As programs write it: a line of names, and as many cells in each row.
+    first = next((line for line in lines if line.strip()), "")
+    cuts = {s: split(lines, s, comments=False) for s in offered if s in first and s != " "}
+    cuts = {s: rows for s, rows in cuts.items() if is_plain(rows) and len(rows[0].cells) > 1}
+    cuts = {} if first.startswith("# ") and re.match(COMMENT, first) else cuts
+    cuts = cuts or {s: split(lines, s) for s in offered}
+    shapes = [Shape(rows, s) for s, rows in cuts.items() if rows]
+    fitness = {shape: 1 if separator else _fitness(shape) for shape in shapes}
+    is_open = not separator and max(fitness.values(), default=0) < 1
+    if is_open and (rows := split(lines, NO_SEPARATOR, comments=first.startswith("# "))):
+        fitness[Shape(rows, NO_SEPARATOR)] = 0
+    return sorted(fitness, key=fitness.__getitem__, reverse=True)
 
 
 def _fitness(shape: Shape) -> float:
-    """Near 1 if the rows of data are equally long and no cell looks like two. 0 for one column."""
-    if shape.cell_count == 1:
-        return 0 if shape.separator == NO_SEPARATOR else -1
+    """Near 1 if the rows of data are equally long and no cell looks like two. Below 0 if the file
+    is better read as one column.
+    """
     rows = [row for row in shape.rows if not row.commented] or shape.rows
     regular = [len(row.cells) == shape.cell_count for row in rows]
-    start = regular.index(True) if any(regular) else 0
-    cells = [cell for row in shape.later[:30] for cell in filter(None, row.cells)][:1000]
+    if shape.cell_count == 1 or sum(regular) < min(2, len(rows)):
+        return -1
+    start, is_spaced = regular.index(True), shape.separator == " "
+    whole = [f"{shape.separator}".join(row.cells) for row in shape.later]
+    # One name over cells such as 1,5 or 5 kg is one column, as are dates with their times.
     if start == 1 and len(rows[0].cells) == 1 and rows[1].first_line == rows[0].last_line + 1:
-        # One name over cells such as 1,5 or 2021-03-04 10:00 or 5 kg is one column.
-        whole = (f"{shape.separator}".join(row.cells) for row in rows[1:30])
         titled = shape.numeric and not any(map(spelling.is_value, rows[1].cells))
-        words = shape.separator == " " and len(shape.numeric) < shape.width and not titled
-        if words or all(map(spelling.is_value, whole)):
+        words = is_spaced and len(shape.numeric) < shape.width and not titled
+        if words or all(map(spelling.is_value, [f"{shape.separator}".join(rows[1].cells), *whole])):
             return -1
+    # Only numbers can show a table under a preamble that is longer than itself.
+    is_clear = len(shape.later) > 1 and len(shape.numeric) > (1 if is_spaced else 0)
+    if not is_clear and (sum(regular[start:]) < 0.8 * len(rows[start:]) or 2 * start > len(rows)):
+        return -1
+    cells = [cell for row in shape.later[:30] for cell in filter(None, row.cells)][:1000]
     joined = sum(bool(_TWO_CELLS.search(cell)) and not spelling.is_value(cell) for cell in cells)
     share = len(shape.later) / len(shape.body) * (1 - 0.9 * joined / len(cells))
-    if shape.separator == " " and (share <= 0.7 or not (shape.numeric or all(regular))):
+    if is_spaced and (share <= 0.7 or all(map(is_date, whole)) or (start and not shape.numeric)):
         return -1
-    return share * (0.85 if shape.separator == " " else 1) + 0.1 * regular[0]
+    return share * (0.85 if is_spaced else 1) + 0.1 * regular[0]
 
 
 def _heading(

@@ -68,8 +68,8 @@ class _Text:
         skipped = list(islice(ends, max(0, layout.skipped + 1 - first_line)))
         self.content, self.start = content, skipped[-1].end() if skipped else 0
         self._first, self._kept = first_line + len(skipped), None
-        if layout.has_comments and content.find(b"#", self.start) >= 0:
-            self._drop_comments()
+        if content.find(b"#", self.start) >= 0 and (b"\n#" in content or content[:1] == b"#"):
+            self._drop_comments(layout)
 
     def lines(self) -> list[bytes]:
         return self.content[self.start :].splitlines(keepends=True)
@@ -93,12 +93,18 @@ class _Text:
             return pd.RangeIndex(self._first, self._first + len(frame))
         return pd.Index(self.line(np.arange(len(frame)) + np.cumsum(breaks) - breaks))
 
-    def _drop_comments(self) -> None:
+    def _drop_comments(self, layout: Layout) -> None:
         lines = self.lines()
         texts = pa.array(lines, pa.large_string())
         comments = spelling.matches(texts, COMMENT)
         quotes = pc.count_substring(texts, '"').to_numpy()
-        comments &= np.cumsum(quotes * ~comments) % 2 == 0
+        if not layout.has_comments:
+            # A label may start with #, too. Its row may go on in the next line.
+            is_row = _cell_counts(texts, layout) == len(layout.names)
+            spaced = spelling.matches(texts, "^# ")
+            is_row |= (quotes % 2 == 1) & (~spaced | (0 in layout.text))
+            comments &= ~is_row | (spaced & (layout.separator == " " or 0 not in layout.text))
+        comments &= (np.cumsum(quotes * ~comments) - quotes * ~comments) % 2 == 0
         if comments.any():
             count, first = counted(int(comments.sum()), "comment"), self.line(comments.argmax())
             warnings.warn(f"Left out {count} among the rows, from line {first}.", stacklevel=2)
@@ -151,6 +157,14 @@ def _is_missing(column: pd.Series) -> Flags:
     return pc.equal(texts, "").to_numpy(zero_copy_only=False)
 
 
+def _cell_counts(lines: pa.Array, layout: Layout) -> Ints:
+    if layout.separator == " ":
+        return pc.count_substring_regex(lines, r'"[^"]*"|\S+').to_numpy()
+    if pc.match_substring(lines, '"').true_count:
+        lines = pc.replace_substring_regex(lines, '"[^"]*"', "")
+    return pc.count_substring(lines, layout.separator or NO_SEPARATOR).to_numpy() + 1
+
+
 def _check_short_rows(frame: pd.DataFrame, text: _Text, layout: Layout) -> tuple[Ints, Ints]:
     """The lines that are blank, and so no rows; and those of rows whose cells are all empty."""
     suspects = frame.index[_is_missing(frame.iloc[:, -1])].to_numpy()
@@ -159,10 +173,7 @@ def _check_short_rows(frame: pd.DataFrame, text: _Text, layout: Layout) -> tuple
     separator, width = layout.separator or NO_SEPARATOR, len(layout.names)
     lines = pa.array(text.lines(), pa.large_string()).take(text.position(suspects))
     empty = pc.equal(pc.utf8_trim(lines, f'{separator} \t\r\n"'), "").to_numpy(zero_copy_only=False)
-    if separator == " ":
-        cells = pc.count_substring_regex(lines, r'"[^"]*"|\S+').to_numpy()
-    else:
-        cells = pc.count_substring(lines, separator).to_numpy() + 1
+    cells = _cell_counts(lines, layout)
     # A line with no separator that is no value is a footnote, or will be named as a stray word.
     short = ~empty & (cells < width) & (pc.count_substring(lines, '"').to_numpy() % 2 == 0)
     if separator != " ":

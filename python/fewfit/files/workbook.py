@@ -30,13 +30,19 @@ def read_sheet(content: bytes, dialect: Dialect, plan: Plan, has_merges: bool) -
     )
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        found = None
         for name in chosen(book.sheet_names, dialect.sheet):
             sheet = book.get_sheet_by_name(name, **options)
             if sheet.start is not None:
-                break
-        else:
+                cells = np.array(sheet.to_python(), dtype=object)
+                # A column of words alone is a sheet of notes, if a table follows.
+                is_table = sheet.width > 1 or not all(isinstance(cell, str) for cell in cells[:, 0])
+                found = (name, sheet, cells) if is_table or not found else found
+                if is_table:
+                    break
+        if found is None:
             raise ValueError("It holds no table.")
-        cells = np.array(sheet.to_python(), dtype=object)
+        name, sheet, cells = found
         merges = (has_merges and sheet.merged_cell_ranges) or []
     except calamine.CalamineError as error:
         raise ValueError(f"It is not a readable workbook ({error}).") from None

@@ -1,6 +1,7 @@
 """Which text is a label, which stands for no value, and when a column of both holds labels."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import compress
 from typing import Any
@@ -26,6 +27,12 @@ _CODE = re.compile(r"[^\W\d]|\d+_")
 def means_no_value(text: str) -> bool:
     """Among numbers or dates. Among words, such as - and None are labels."""
     return text == "None" or text.lower() in _MISSING_VALUE
+
+
+def likeness(label: str) -> str:
+    """The same for Open, OPEN and open., but not for short labels such as CO and Co."""
+    word = unicodedata.normalize("NFKC", label).removesuffix(".")
+    return word.casefold() if len(word) > 2 else label
 
 
 def holds_labels(words: Sequence[str], word_rows: Ints, numbers: Floats, number_rows: int) -> bool:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from fewfit.arrays import Flags
+from fewfit.table.labels import likeness
 from fewfit.table.names import Names
 from fewfit.table.schema import Column, Schema, category_text
 from fewfit.text import listed
@@ -149,7 +150,7 @@ def _keys(value: Any, is_known: bool = False) -> list[str | float]:
         return [float(text.casefold() == "true")]
     if re.fullmatch(r"-?\d{1,15}(\.\d*)?" if is_known else r"-?(0|[1-9]\d{0,14})(\.0+)?", text):
         return [float(text), text]
-    return [text.casefold() if len(text) > 2 else text]
+    return [likeness(text)]
 
 
 def _numbering(name: str, values: np.ndarray, counts_rows: bool) -> str | None:

@@ -159,8 +159,10 @@ def _is_plain(dtype: Any) -> bool:
 def _infer_column(name: str, values: pd.Series, categorical: bool) -> Column:
     if isinstance(values.dtype, pd.CategoricalDtype):
         positions, distinct = _distinct(values)
-        seen = compress(distinct, _frequencies(positions, len(distinct)).tolist())
-        return Column(name, "category", _names_of(seen), bool(values.dtype.ordered))
+        seen = list(compress(distinct, _frequencies(positions, len(distinct)).tolist()))
+        ordered = bool(values.dtype.ordered)
+        # Otherwise their order is an accident of the library that made the frame.
+        return Column(name, "category", _names_of(seen if ordered else _sorted(seen)), ordered)
     content = types.infer_dtype(values, skipna=True)
     if content == "complex":
         raise ValueError(f"Column {name!r} holds complex numbers, which are not supported.")
@@ -177,8 +179,8 @@ def _infer_column(name: str, values: pd.Series, categorical: bool) -> Column:
         raise TypeError(
             f"Column {name!r}: each argument must be a string or a number ({error})."
         ) from None
-    numbers = pd.to_numeric(np.fromiter(distinct, dtype=object), errors="coerce").astype(float)
     if not categorical:
+        numbers = _numbers(distinct)
         frequencies, is_word = _frequencies(positions, len(distinct)), _words(distinct, numbers)
         is_number = ~np.isnan(numbers)
         words = list(map(str, compress(distinct, is_word)))
@@ -191,8 +193,17 @@ def _infer_column(name: str, values: pd.Series, categorical: bool) -> Column:
         rows = frequencies.sum()
         if rows >= _ROWS_TO_SPOT_IDENTIFIER and len(distinct) > 0.8 * rows:
             return Column(name, "identifier")
-    order = np.lexsort((np.array(list(map(str, distinct)), dtype=str), numbers))
-    return Column(name, "category", _names_of(distinct[i] for i in order))
+    return Column(name, "category", _names_of(_sorted(distinct)))
+
+
+def _numbers(values: list[Any]) -> Floats:
+    return pd.to_numeric(np.fromiter(values, dtype=object), errors="coerce").astype(float)
+
+
+def _sorted(values: list[Any]) -> list[Any]:
+    """Numbers in their order, and then words."""
+    order = np.lexsort((np.array(list(map(str, values)), dtype=str), _numbers(values)))
+    return [values[i] for i in order]
 
 
 def _words(values: Sequence[Any], numbers: Floats) -> Flags:
