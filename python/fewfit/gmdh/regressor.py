@@ -27,6 +27,8 @@ from fewfit.table.schema import is_dask
 from fewfit.table.targets import numeric_targets
 
 _MOST_POLYNOMIAL_TERMS = 5000
+# A node's six coefficients, and its weight.
+_PER_NODE = 7
 
 
 class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator, Regressor):
@@ -151,7 +153,10 @@ class GMDHRegressor(MultiOutputMixin, RegressorMixin, GMDHEstimator, Regressor):
             training = replace(
                 training, codes=training.codes[kept], targets=training.targets.take(kept)
             )
-        self._adopt_profiled(model, training, model.path_columns, held_out=model.held_out_errors)
+        sizes = [len(network.inputs) + _PER_NODE * len(network.nodes) for network in model.networks]
+        effects = sum(np.count_nonzero(each.effects) for each in model.design.regressors)
+        optimism = {"constants": 1 + max(sizes) + effects, "held_out": model.held_out_errors}
+        self._adopt_profiled(model, training, model.path_columns, **optimism)
         return self
 
     def predict(self, X: Any) -> Floats:

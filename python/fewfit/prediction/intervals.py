@@ -62,16 +62,21 @@ class Errors:
         """From a model's predictions of its training rows.
 
         It fits those better than new ones. So the errors are widened for its fitted `constants`,
-        or until they are as large as `held_out`, evenly spaced quantiles of absolute errors.
+        and within what those make likely, to the size of the ascending absolute `held_out` errors.
         """
         defined = np.flatnonzero(np.isfinite(predicted))
         order = defined[np.argsort(predicted[defined], kind="stable")]
         predicted, errors = predicted[order], (actual - predicted)[order]
         rows = len(errors)
         spare = max(rows - constants, 1)
-        widening = math.sqrt((rows + constants) / spare)
+        widening = _optimism(rows, constants)
         if held_out is not None and held_out.size:
-            widening = max(1.0, size_ratio(held_out, np.sort(np.abs(errors))))
+            # Those are few, and of a model that may since have been refined.
+            least, most = (
+                _optimism(rows, min(constants, rows / 2) * 0.75),
+                _optimism(rows, 2 * constants),
+            )
+            widening = float(np.clip(size_ratio(held_out, np.sort(np.abs(errors))), least, most))
         power, offset = _growth(predicted, errors)
         errors = widening * errors / (np.abs(predicted) + offset) ** power
 
@@ -134,10 +139,15 @@ def _checked(coverage: float, most: float) -> float:
     return float(coverage)
 
 
+def _optimism(rows: int, constants: float) -> float:
+    """New rows' error over that of the training rows, in least squares (Akaike 1969)."""
+    return math.sqrt((rows + constants) / max(rows - constants, 1))
+
+
 def _growth(predicted: Floats, errors: Floats) -> tuple[float, float]:
     """The power and offset under which the errors are likeliest, as Laplace's."""
     levels, sizes = np.abs(predicted), np.abs(errors)
-    positive = np.sort(levels[levels > 0])
+    positive = np.sort(levels[levels > 1e-100 * levels.max(initial=0)])
     if not positive.size or not sizes.any():
         return 0.0, 0.0
     costs = {(0.0, 0.0): np.log(sizes.mean()) - _GROWTH_PRICE / len(sizes)}

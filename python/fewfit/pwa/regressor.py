@@ -118,7 +118,8 @@ class PWARegressor(RegressorMixin, Regressor):
             found = Modes.measured(equations, scores, x, target, execution)
         assert training.targets is not None
         model = PWAModel(design, training.targets.columns[0], found)
-        constants = np.count_nonzero(equations) + np.count_nonzero(scores)
+        # A border is searched for, which fits more noise than a slope does.
+        constants = np.count_nonzero(equations) + 2 * np.count_nonzero(scores)
         constants += sum(np.count_nonzero(each.effects) for each in design.regressors)
         self._adopt_profiled(model, training, constants=constants)
         return self
