@@ -256,6 +256,37 @@ def test_days_have_a_week_and_a_year(season):
     assert rmse(y[-182:], model.forecast(182)) < 2.3
 
 
+def with_holidays(rows):
+    y = days(rows)
+    dates = y.index.strftime("%m-%d")
+    return y + 40 * (dates == "12-25") - 30 * dates.isin(["01-01", "03-01"])
+
+
+def test_dates_that_stand_out_are_kept_across_a_leap_year():
+    y = with_holidays(1100)
+    model = Forecaster().fit(y[:"2020-01-31"])
+    assert model.model_.dates == (101, 301, 1225)
+    assert "·is_December_25[t]" in model.describe()
+    assert (model.forecast(339) - y["2020-02-01":]).abs().max() < 9
+    rows = Forecaster().backtest(y, steps=20, origins=1).forecasts
+    assert (rows.prediction - rows.actual).abs().max() < 9
+    assert Forecaster().fit(days(1100)).model_.dates == ()
+
+
+def test_a_day_alone_gets_no_week():
+    index = load(weeks=8).index
+    noises = np.random.default_rng(0).normal(size=(5, len(index)))
+    series = [
+        pd.Series(50 + 10 * np.sin(index.hour * np.pi / 12) + noise, index) for noise in noises
+    ]
+    assert [Forecaster().fit(y).seasons_ for y in series] == [[24]] * 5
+
+
+def test_rare_events_are_forecast_by_their_rate():
+    for counts in np.random.default_rng(0).poisson(0.1, (10, 400)):
+        assert Forecaster().fit(counts).forecast(5)[-1] == pytest.approx(0.1, abs=0.08)
+
+
 def test_hours_have_a_year_too():
     y = load(weeks=110)
     y += 30 * np.cos(2 * np.pi * np.arange(len(y)) / 8766)
@@ -309,6 +340,8 @@ def test_given_input_lags_are_kept():
 CASES = {
     "months": lambda: (Forecaster(), sales(), None),
     "waves": lambda: (Forecaster(), days(800), None),
+    "dates": lambda: (Forecaster(), with_holidays(1480), None),
+    "dates after a leap day": lambda: (Forecaster(), with_holidays(808), None),
     "slow inputs": lambda: (Forecaster(), *driven()),
     "two seasons and bends": lambda: (Forecaster(), *heated()),
     "momentum": lambda: (
@@ -420,3 +453,13 @@ def test_the_linear_equation_is_also_a_regressor():
     y = lfilter([1], [1, -0.5, 0.4], np.random.default_rng(0).normal(size=600))
     model = Forecaster(lags=2).fit(y)
     np.testing.assert_allclose(model.estimator_.coef_, [[0.5, -0.4]], atol=0.08)
+
+
+def test_a_file_leaves_out_the_labels_of_an_unused_input(tmp_path):
+    y, u = driven()
+    u["clerk"] = np.random.default_rng(5).choice(["Ann", "Bob"], len(u))
+    model = Forecaster().fit(y[:150], u[:150])
+    fewfit.save(model, tmp_path / "model.json")
+    assert "Ann" not in (tmp_path / "model.json").read_text()
+    forecast = fewfit.load(tmp_path / "model.json").forecast(10, u[150:].assign(clerk=None))
+    assert forecast.equals(model.forecast(10, u[150:]))

@@ -46,15 +46,16 @@ Model naive_model(const Stretch& stretch, Index cycle) {
   return model;
 }
 
-Backtest backtest(Model model, const Stretch& stretch, const Plan& plan, Team& team) {
+Backtest backtest(Model model, const Model& finished, const Stretch& stretch, const Plan& plan,
+                  Team& team) {
   const Index steps = plan.steps, span = stretch.size() - plan.head - steps;
   const Index origins = std::min(span + 1, kMostOrigins);
   const std::vector<double> z = transformed(stretch.y, model.power), no_errors(steps, 0.0);
-  const std::vector<double> spreads = implied_spreads(model, impulse_response(model, steps));
+  const std::vector<double> spreads = implied_spreads(finished, impulse_response(finished, steps));
   Model naive = naive_model(stretch.part(0, plan.head), plan.cycle);
   observe(naive, stretch.part(0, plan.head).y, stretch.part(0, plan.head).x);
 
-  Backtest result = {0, 0, 0, {}, {}};
+  Backtest result = {0, 0, 0, 0, {}, {}};
   std::vector<std::vector<double>> bands(band_of(steps) + 1);
   std::vector<double> ahead(steps), repeated(steps);
   double count = 0;
@@ -70,8 +71,11 @@ Backtest backtest(Model model, const Stretch& stretch, const Plan& plan, Team& t
     double own = 0, other = 0;
     for (Index t = 0; t < steps; ++t) {
       if (!future.has(t)) continue;
-      own += std::abs(restore(ahead[t], model.power) - future.y[t]);
-      other += std::abs(repeated[t] - future.y[t]);
+      const double error = restore(ahead[t], model.power) - future.y[t];
+      const double naive_error = repeated[t] - future.y[t];
+      own += std::abs(error);
+      other += std::abs(naive_error);
+      result.excess_squares += error * error - naive_error * naive_error;
       count += 1;
       const double ratio = std::abs(ahead[t] - z[origin + t]) / spreads[t];
       if (std::isfinite(ratio)) bands[band_of(t + 1)].push_back(ratio);

@@ -23,12 +23,15 @@ struct Backtest {
   double naive_error = NAN;
   // The share of the origins from which the naive forecast is closer.
   double lost = 0;
+  // The sum of squared errors, less that of the naive forecast.
+  double excess_squares = 0;
   // As in Uncertainty.
   std::vector<double> horizons, ratios;
 };
 
-// `model` stands after the plan's head.
-Backtest backtest(Model model, const Stretch& stretch, const Plan& plan, Team& team);
+// `model` stands after the plan's head. The ratios are to the spreads that `finished` implies.
+Backtest backtest(Model model, const Model& finished, const Stretch& stretch, const Plan& plan,
+                  Team& team);
 
 // The equations that repeat the last cycle, after the stretch. Its first cycle starts them.
 Model naive_model(const Stretch& stretch, Index cycle);

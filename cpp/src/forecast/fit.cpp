@@ -115,11 +115,13 @@ struct Contender {
 Fit fit_stretch(const Stretch& stretch, const Candidates& candidates, Options options, Team& team) {
   const Values powers = candidate_powers(stretch, options);
   std::vector<Contender> contenders;
+  bool has_long_profile = false;
   options.wave_period = candidates.wave_period;
   if (!candidates.long_periods.empty()) {
     const LongShape shape =
         choose_long_shape(stretch, candidates.long_periods, powers, options, team);
     const auto solver = [&, shape](const Stretch& s) { return solve(s, shape, options, team); };
+    has_long_profile = shape.seasons[0].smoother.factor > 0;
     contenders.push_back({solver, shape.seasons.back().period, true});
   }
   if (!candidates.short_periods.empty()) {
@@ -132,27 +134,32 @@ Fit fit_stretch(const Stretch& stretch, const Candidates& candidates, Options op
   }
 
   const Plan plan = plan_backtest(stretch, contenders[0].cycle);
-  const Contender* winner = &contenders.back();
+  Fit fit;
   Backtest best;
   for (const Contender& contender : contenders) {
-    if (plan.head == 0) break;
-    const Stretch head = stretch.part(0, plan.head);
-    const Backtest result =
-        backtest(finish(contender.solver(head), head, options).model, stretch, plan, team);
-    // The later contender is the simpler, and wins a tie.
-    if (std::isnan(best.error) || result.error < 1.01 * best.error) {
-      best = result;
-      winner = &contender;
+    Fit own = finish(contender.solver(stretch), stretch, options);
+    Backtest result;
+    if (plan.head > 0) {
+      const Stretch head = stretch.part(0, plan.head);
+      const Model earlier = finish(contender.solver(head), head, options).model;
+      result = backtest(earlier, own.model, stretch, plan, team);
     }
+    // The later contender is the simpler, and wins a tie.
+    if (result.error > 1.01 * best.error) continue;
+    if (std::isnan(result.error) && has_long_profile && !contender.is_long) continue;
+    if (contender.is_long) {
+      own.model.uncertainty.horizons = result.horizons;
+      own.model.uncertainty.ratios = result.ratios;
+    }
+    fit = std::move(own);
+    best = result;
   }
   const auto [low, high] = range_of(stretch.y);
-  const bool loses = options.naive_fallback && best.lost >= kTuning.losing_share &&
-                     best.error > kTuning.losing_ratio * best.naive_error + 1e-6 * (high - low);
-  Fit fit =
-      loses ? naive_fit(stretch, plan.cycle) : finish(winner->solver(stretch), stretch, options);
-  if (!loses && winner->is_long) {
-    fit.model.uncertainty.horizons = best.horizons;
-    fit.model.uncertainty.ratios = best.ratios;
+  const double rounding = 1e-6 * (high - low);
+  // Absolute errors alone would favour repeating the zeros of a series of rare events.
+  if (options.naive_fallback && best.lost >= kTuning.losing_share && best.excess_squares > 0 &&
+      best.error > kTuning.losing_ratio * best.naive_error + rounding) {
+    fit = naive_fit(stretch, plan.cycle);
   }
   fit.backtest_error = best.error;
   fit.naive_error = best.naive_error;

@@ -48,9 +48,15 @@ Values take_seasons(const Stretch& stretch, LongShape& shape, bool choose_smooth
     for (Index t = 0; t < stretch.size(); ++t) swings[t] += whole[t] - left[t];
     left = whole;
     model.seasons.clear();
+    // Without any of the shorter seasons, of which smoothing leaves a little.
+    Values unshared = swings;
     for (LongSeason& season : shape.seasons) {
       team.poll();
-      if (choose_smoothers) season.smoother = choose_smoother(swings, season.period);
+      if (choose_smoothers) {
+        season.smoother = choose_smoother(swings, season.period);
+        season.is_shown = choose_smoother(unshared, season.period).factor >= kLeastFactor;
+        take_profile(unshared, season.period);
+      }
       const Values profile = take_profile(swings, season.period, season.smoother);
       for (Index t = 0; t < stretch.size(); ++t) left[t] -= profile[t % season.period];
       model.seasons.push_back({season.gamma, profile});
@@ -209,7 +215,7 @@ LongShape choose_long_shape(const Stretch& stretch, const std::vector<Index>& pe
     std::vector<LongSeason> kept;
     for (const LongSeason& season : shape.seasons) {
       const auto is_same = [&](const LongSeason& other) { return other.period == season.period; };
-      const bool is_shown = season.period == periods[0] || season.smoother.factor >= kLeastFactor;
+      const bool is_shown = season.period == periods[0] || season.is_shown;
       if (chosen.seasons.empty()
               ? is_shown || options.fixed_cycles
               : std::any_of(chosen.seasons.begin(), chosen.seasons.end(), is_same)) {
@@ -242,8 +248,9 @@ Start solve(const Stretch& stretch, const LongShape& shape, const Options& optio
   for (Index t = 0; t < stretch.size(); ++t) left[t] -= waves[t] + model.drift * t;
   model.level = starting_level(left, shape.alpha, shape.seasons.back().period);
   start.spent = stretch.x.cols + 3.0;
-  for (const auto& [period, smoother, gamma] : shape.seasons) {
-    start.spent += std::min(smoother.factor, 1.0) * period / (2 * smoother.reach + 1);
+  for (const LongSeason& season : shape.seasons) {
+    const auto [reach, factor] = season.smoother;
+    start.spent += std::min(factor, 1.0) * season.period / (2 * reach + 1);
   }
   return start;
 }

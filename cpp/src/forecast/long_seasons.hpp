@@ -16,6 +16,7 @@ struct LongSeason {
   Index period;
   Smoother smoother;
   double gamma = 0;
+  bool is_shown = false;
 };
 
 struct LongShape {

@@ -9,6 +9,9 @@ namespace {
 
 using Values = std::vector<double>;
 
+// A profile has to beat what noise gives by so many of its standard deviations.
+constexpr double kLeastDeviations = 3;
+
 struct Places {
   Values means, counts;
 };
@@ -95,7 +98,8 @@ Smoother choose_smoother(const Values& values, Index period) {
     }
     const Values smooth = smoothed(means, reach);
     const double signal = dot(means, smooth) - chance, factor = signal / dot(smooth, smooth);
-    if (signal > 0 && signal * factor > most_gain) {
+    const double doubt = kLeastDeviations * std::sqrt(2.0 * (2 * reach + 1) / period) * chance;
+    if (signal > doubt && signal * factor > most_gain) {
       most_gain = signal * factor;
       best = {reach, factor};
     }

@@ -77,6 +77,9 @@ class Clock:
                 return pd.Index(self._stamps(steps * self.step), name=self.name)
         raise ValueError(f"Steps of {self.step:g} lead past the last time stamp.")
 
+    def moved(self, steps: int) -> "Clock":
+        return replace(self, last=self._text(self.at(np.array([steps]))))
+
     def steps_to(self, index: pd.Index) -> Floats:
         """The inverse of `at`. A stamp off the grid lies a fraction of a step from it."""
         kinds = {"period": pd.PeriodIndex, "duration": pd.TimedeltaIndex}

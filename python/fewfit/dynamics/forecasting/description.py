@@ -6,6 +6,7 @@ import numpy as np
 
 from fewfit.description import Block, Equations, Paragraph
 from fewfit.dynamics.forecasting import formula
+from fewfit.dynamics.forecasting.dates import in_year_from_march
 from fewfit.dynamics.forecasting.effect import InputTerm
 from fewfit.dynamics.forecasting.model import ForecastModel
 from fewfit.formula.expression import Expr, Parameter, affine, apply
@@ -53,6 +54,10 @@ def _equations(model: ForecastModel) -> list[Output]:
         fixed[_at(waves)] = formula.waves(smoothing, Parameter("t"))
     if model.effect:
         fixed[_at(effect)] = _effect(model, unique, means)
+    if model.dates:
+        days = [in_year_from_march(date) for date in model.dates]
+        flags = [_at(f"is_{day.month_name()}_{day.day}") for day in days]
+        fixed[_at(unique("dates"))] = formula.date_effect(model, flags)
     y = _at(model.name)
     left = y if smoothing.power == 1 else y**smoothing.power if smoothing.power else apply("log", y)
     lines = {left: parts.transformed(list(fixed)), _at(level, 1): parts.next_level()}
@@ -78,8 +83,7 @@ def _effect(model: ForecastModel, unique: Callable[[str], str], means: dict[Expr
             mean = unique(f"{name}_mean")
             means[_at(mean)] = formula.next_mean(term, _at(mean, -1), values[term])
             values[term] = _at(mean)
-    terms = [formula.shaped(term, values[term.source]) for term in model.effect.terms]
-    return affine(0, model.smoothing.slopes, terms)
+    return formula.input_effect(model, values)
 
 
 def _state(model: ForecastModel) -> list[str]:

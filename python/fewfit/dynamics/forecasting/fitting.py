@@ -1,6 +1,6 @@
 """From series on even steps to their models, many at a time."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from fewfit._core import Execution
+from fewfit.arrays import Floats
 from fewfit.dynamics.equations import checked_estimator
+from fewfit.dynamics.forecasting import dates
 from fewfit.dynamics.forecasting.effect import Effect, InputTerm
 from fewfit.dynamics.forecasting.effect_search import choose_terms, given_terms
 from fewfit.dynamics.forecasting.model import KEPT_RESTS, Fallback, ForecastModel
@@ -101,11 +103,11 @@ def fit_models(
 ) -> list[ForecastModel]:
     jobs = [_Job(each, own, settings) for each, own in zip(series, options, strict=True)]
     pending = jobs
-    for round_ in range(_ROUNDS + 1):
-        fits = fit_each([job.problem(is_pilot=round_ == 0) for job in pending], execution)
+    while pending:
+        fits = fit_each([job.problem() for job in pending], execution)
         for job, fit in zip(pending, fits, strict=True):
             job.fit = fit
-        pending = [job for job in pending if round_ < _ROUNDS and job.revise(round_ == 0)]
+        pending = [job for job in pending if next(job.revisions, False)]
     return [job.finished(execution) for job in jobs]
 
 
@@ -116,36 +118,50 @@ class _Job:
 
     def __init__(self, series: EvenSeries, options: Options, settings: Settings) -> None:
         self.series, self.options, self.settings = series, options, settings
-        self.terms, self.limits = given_terms(settings.u_lags), None
+        self.terms = given_terms(settings.u_lags)
+        self.limits: Floats | None = None
+        self.dates: list[int] = []
+        self.revisions = self._revisions()
         if 8 * len(settings.u_lags) <= len(series.y):
             self.terms += [InputTerm(j) for j, lags in enumerate(settings.u_lags) if lags is None]
 
-    def problem(self, is_pilot: bool = False, adaptive: bool = True) -> tuple[Any, Any, Options]:
-        y, u, options = self.series.y, self.series.u, self.options._replace(adaptive=adaptive)
-        if self.series.inputs is None:
-            return y, u, options
-        # The terms are chosen beside a fitted baseline, not beside the naive one.
-        options = options._replace(naive_fallback=options.naive_fallback and not is_pilot)
-        return y, Effect.before(u, self.terms).run(u)[0], options
+    def problem(self, adaptive: bool = True) -> tuple[Floats, Floats, Options]:
+        y, u, clock = self.series.y, self.series.u, self.series.clock
+        x = dates.date_columns(self.dates, clock, np.arange(1 - len(y), 1))
+        if self.terms:
+            x = np.hstack([Effect.before(u, self.terms).run(u)[0], x])
+        # The first terms are chosen beside a fitted baseline, not beside the naive one.
+        may_give_way = self.series.inputs is None or self.limits is not None
+        fallback = self.options.naive_fallback and may_give_way and adaptive
+        return y, x, self.options._replace(adaptive=adaptive, naive_fallback=fallback)
 
-    def revise(self, is_pilot: bool) -> bool:
-        """Chooses the input terms anew, and tells whether the series has to be fitted again."""
-        if self.series.inputs is None or self.fit.is_naive:
-            return False
-        before, series = self.terms, self.series
-        self.terms, self.limits = choose_terms(
-            series.y, series.u, self.settings.u_lags, self.fit.smoothing
-        )
-        return is_pilot or self.terms != before
+    def _revisions(self) -> Iterator[bool]:
+        """Changes the terms or the dates in view of the latest fit, and yields for a new one."""
+        series, given = self.series, self.settings.u_lags
+        for round_ in range(_ROUNDS if series.inputs else 0):
+            if self.fit.is_naive:
+                return
+            before = self.terms
+            self.terms, self.limits = choose_terms(series.y, series.u, given, self.fit.smoothing)
+            if round_ == 0 or self.terms != before:
+                yield True
+        has_year = self.options.wave_period > 0 and dates.is_daily(series.clock)
+        if not has_year or self.fit.is_naive or series.clock is None:
+            return
+        self.dates = dates.standing_out(self.fit.rest, series.clock)
+        if self.dates:
+            yield True
+            before_dates = self.dates
+            self.dates = dates.still_standing(self.dates, self.fit.smoothing.slopes, self.fit.rest)
+            if self.dates != before_dates:
+                yield True
 
     def finished(self, execution: Execution) -> ForecastModel:
         series, settings, fit = self.series, self.settings, self.fit
         smoothing, remainder, effect, fallback = fit.smoothing, None, None, None
         if settings.estimator is not None or looks_nonlinear(series.y, fit):
             # A nonlinear law is best seen where no adapting level is mixed into it.
-            fixed = [
-                f for f in fit_each([self.problem(adaptive=False)], execution) if not f.is_naive
-            ]
+            fixed = fit_each([self.problem(adaptive=False)], execution)
             names = series.inputs.names if series.inputs else []
             smoothing, remainder = fit_remainder(
                 [fit, *fixed], series.u, names, settings.lags, settings.u_lags, settings.estimator
@@ -167,6 +183,7 @@ class _Job:
             series.clock,
             0.0 if is_count or cannot_be_negative(known) else -np.inf,
             effect,
+            () if fit.is_naive else tuple(self.dates),
             remainder,
             series.is_local,
             fallback,

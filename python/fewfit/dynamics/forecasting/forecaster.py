@@ -18,7 +18,7 @@ from fewfit.dynamics.forecasting.backtesting import DEFAULT_STEPS, forecasts_fro
 from fewfit.dynamics.forecasting.fitting import Settings, fit_models
 from fewfit.dynamics.forecasting.model import MAX_STEPS, ForecastModel
 from fewfit.dynamics.forecasting.remainder import REMAINDER
-from fewfit.dynamics.forecasting.series import EvenSeries, read_inputs, read_values
+from fewfit.dynamics.forecasting.series import EvenSeries, read_values
 from fewfit.dynamics.signals import stamps_of
 from fewfit.execution import on_threads
 from fewfit.formula.program import Program
@@ -98,7 +98,7 @@ class Forecaster(Model):
         """Takes in the rows that follow, without a new fit. Forecasts then start after them."""
         check_is_fitted(self)
         model, values = self.model_, read_values(y)[1]
-        driven = self._inputs(u, len(values), complete=False)
+        driven = self._inputs(u, len(values))
         self._adopt(model.updated(values, driven, stamps_of(y, u)))
         return self
 
@@ -190,7 +190,7 @@ class Forecaster(Model):
                 terms = tuple(compress(terms, regressor.used_columns()))
             self.lags_ = [term.lag for term in terms if term.signal == 0]
 
-    def _inputs(self, u: Any, rows: int, complete: bool) -> Floats:
+    def _inputs(self, u: Any, rows: int) -> Floats:
         inputs = self.model_.inputs
         if inputs is None and u is not None:
             raise ValueError("The model was fitted without inputs, so it takes no u.")
@@ -200,14 +200,15 @@ class Forecaster(Model):
             raise ValueError(
                 f"The model needs its inputs {inputs.design.schema.names} for each step."
             )
-        return inputs.encode_complete(u, "u") if complete else read_inputs(inputs, u, rows)
+        driven = inputs.encode(u, "u")
+        if len(driven) != rows:
+            raise ValueError(f"u needs a row for each of the {rows} steps; it has {len(driven)}.")
+        return self.model_.used_only(driven)
 
     def _future_inputs(self, steps: int, u: Any) -> Floats:
         check_is_fitted(self)
         steps = check_count("steps", steps, 1, MAX_STEPS)
-        driven = self._inputs(u, steps, complete=True)
-        if len(driven) != steps:
-            raise ValueError(f"u needs a row for each of the {steps} steps; it has {len(driven)}.")
+        driven = self._inputs(u, steps)
         self.model_.check_ahead(driven, stamps_of(u))
         return driven
 

@@ -1,10 +1,12 @@
 """A forecast model's equations as expressions, from which it is both printed and exported."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+from fewfit.dynamics.forecasting.dates import in_year_from_march
 from fewfit.dynamics.forecasting.effect import InputTerm
 from fewfit.dynamics.forecasting.model import ForecastModel
 from fewfit.dynamics.forecasting.smoothing import Smoothing
@@ -57,10 +59,21 @@ def next_mean(term: InputTerm, mean: Expr, value: Expr) -> Expr:
     return term.carry * mean + round(1 - term.carry, 12) * value
 
 
-def shaped(term: InputTerm, value: Expr) -> Expr:
+def _shaped(term: InputTerm, value: Expr) -> Expr:
     if not term.side:
         return value
     return maximum([0, value - term.knot if term.side > 0 else term.knot - value])
+
+
+def input_effect(model: ForecastModel, values: Mapping[InputTerm, Expr]) -> Expr:
+    """`values` has each term's source."""
+    terms = model.effect.terms if model.effect else ()
+    slopes = model.smoothing.slopes[: len(terms)]
+    return affine(0, slopes, [_shaped(term, values[term.source]) for term in terms])
+
+
+def date_effect(model: ForecastModel, is_date: Sequence[Expr]) -> Expr:
+    return affine(0, model.smoothing.slopes[-len(model.dates) :], is_date)
 
 
 def to_program(model: ForecastModel) -> Program:
@@ -89,6 +102,8 @@ def to_program(model: ForecastModel) -> Program:
         time = State("time", smoothing.wave_time)
         updates.append((time, time + 1))
         fixed.append(waves(smoothing, time))
+    if model.dates and model.clock:
+        fixed.append(_dates(model, pd.Timestamp(model.clock.last).normalize(), updates))
     y = parts.transformed(fixed)
     if smoothing.power < 1:
         y = maximum([y, 0]) ** (1 / smoothing.power) if smoothing.power else apply("exp", y)
@@ -118,4 +133,14 @@ def _effect(model: ForecastModel, inputs: Sequence[Expr], updates: Updates) -> E
             mean = next_mean(term, state, values[InputTerm(term.signal, term.lag)])
             values[term.source] = let(f"{names[term.signal]}_mean[t]", mean)
             updates.append((state, values[term.source]))
-    return affine(0, model.smoothing.slopes, [shaped(t, values[t.source]) for t in effect.terms])
+    return input_effect(model, values)
+
+
+def _dates(model: ForecastModel, last: pd.Timestamp, updates: Updates) -> Expr:
+    """Right until 2100, which has no leap day."""
+    day = State("day", (last - in_year_from_march(301)).days + 1)
+    updates.append((day, day + 1))
+    year = let("year", apply("floor", (day + 0.75) / 365.25))
+    place = let("day_from_march", day - apply("floor", 365.25 * year))
+    places = [(in_year_from_march(date) - in_year_from_march(301)).days for date in model.dates]
+    return date_effect(model, [place.equals(own) for own in places])

@@ -349,10 +349,11 @@ def _ahead(rows: tuple[ForecastModel, Floats, Floats, pd.Index | None]) -> tuple
 def _next_inputs(model: ForecastModel, u: Floats, stamps: pd.Index | None, steps: int) -> Floats:
     if not model.used_signals:
         return np.zeros((steps, model.inputs.count if model.inputs else 0))
-    if len(u) < steps or np.isnan(u[:steps, model.used_signals]).any():
+    if len(u) < steps:
         raise ValueError(f"Its inputs are not given for {counted(steps, 'step')} ahead.")
-    model.check_ahead(u[:steps], None if stamps is None else stamps[:steps])
-    return np.nan_to_num(u[:steps])
+    u = model.used_only(u[:steps])
+    model.check_ahead(u, None if stamps is None else stamps[:steps])
+    return u
 
 
 def _following(clock: Clock | None, steps: int) -> pd.Index:

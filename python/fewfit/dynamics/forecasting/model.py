@@ -9,6 +9,7 @@ from pandas.api import types
 
 from fewfit._core import forecast as core
 from fewfit.arrays import Floats, Ints
+from fewfit.dynamics.forecasting.dates import date_columns, in_year_from_march, is_daily
 from fewfit.dynamics.forecasting.effect import Effect
 from fewfit.dynamics.forecasting.remainder import Remainder
 from fewfit.dynamics.forecasting.series import interpolated, local_places, spread_out
@@ -43,6 +44,8 @@ class ForecastModel:
     # 0 for a series, such as a count, that cannot be negative.
     floor: float
     effect: Effect | None = None
+    # As in `dates.py`. Their slopes follow those of the effect's terms.
+    dates: tuple[int, ...] = ()
     # A regressor that stands in for the smoothing's lags.
     remainder: Remainder | None = None
     # Whether the steps follow the local time of day when the clocks change.
@@ -55,13 +58,15 @@ class ForecastModel:
         core.check(self.smoothing)
         count, effect = self.inputs.count if self.inputs else 0, self.effect
         terms, signals = (len(effect.terms), effect.history.shape[1]) if effect else (0, count)
-        if (terms, signals) != (len(self.smoothing.slopes), count):
+        if (terms + len(self.dates), signals) != (len(self.smoothing.slopes), count):
             raise ValueError("The input terms do not match the inputs or their slopes.")
         structure = self.remainder and self.remainder.system.structure
         if structure and (structure.outputs, structure.inputs) != (1, count):
             raise ValueError("The remainder's equation does not match the inputs.")
         if not self.smoothing.errors.size or self.recent.ndim != 1 or self.rests.ndim != 1:
             raise ValueError("The errors and the last values must be lists.")
+        if self.dates and not (is_daily(self.clock) and all(map(in_year_from_march, self.dates))):
+            raise ValueError("Only a daily series can have dates of its own.")
         if self.is_local and not (self.clock and self.clock.unit == "second"):
             raise ValueError("Only times of day can follow the local clock.")
 
@@ -81,8 +86,15 @@ class ForecastModel:
         used = self.inputs.design.sources[self.used_signals] if self.inputs else ()
         return [column for j, column in enumerate(self.columns[1:]) if j not in used]
 
+    def used_only(self, u: Floats) -> Floats:
+        """With 0 for the other signals, which may then be missing."""
+        return np.where(np.isin(np.arange(u.shape[1]), self.used_signals), u, 0)
+
     def check_ahead(self, u: Floats, stamps: pd.Index | None) -> None:
         """Refuses inputs that are not for the next steps, and notes those held at a limit."""
+        if self.inputs and np.isnan(u).any():
+            row, j = np.argwhere(np.isnan(u))[0]
+            raise ValueError(f"{self.inputs.names[j]!r} is missing (NaN) in row {row} of u.")
         if self.clock and stamps is not None and not types.is_numeric_dtype(stamps):
             is_dated = self.clock.unit not in ("count", "number")
             if is_dated and abs(self.clock.steps_to(stamps[:1])[0] - 1) > 0.25:
@@ -151,15 +163,14 @@ class ForecastModel:
             return replace(self, clock=clock)
         rows[0, 1:] = self.effect.history[-1] if self.effect else 0
         y, u = rows[1:, 0], interpolated(rows[:, 1:])[1:]
-        terms, effect = self.effect.run(u) if self.effect else (u[:, :0], None)
-        fields, rest = core.update(self.smoothing, y, terms)
+        fields, rest = core.update(self.smoothing, y, self._terms(u))
         return replace(
             self,
             smoothing=Smoothing.from_core(fields),
             recent=np.append(self.recent, y)[-max(len(self.recent), 200) :],
             clock=clock,
             floor=-np.inf if (y < 0).any() else self.floor,
-            effect=effect,
+            effect=self.effect and self.effect.run(u)[1],
             remainder=self.remainder and self.remainder.after(rest, u),
             rests=np.append(self.rests, rest)[-max(len(self.rests), KEPT_RESTS) :],
         )
@@ -181,7 +192,8 @@ class ForecastModel:
         return places, interpolated(spread)
 
     def _terms(self, u: Floats) -> Floats:
-        return self.effect.run(u)[0] if self.effect else u[:, :0]
+        dates = date_columns(self.dates, self.clock, np.arange(1, len(u) + 1))
+        return np.hstack([self.effect.run(u)[0], dates]) if self.effect else dates
 
     def _finished(self, values: Floats) -> Floats:
         if not np.isfinite(values).all():

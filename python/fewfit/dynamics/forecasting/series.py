@@ -34,7 +34,9 @@ class EvenSeries:
     def of(cls, y: Any, u: Any = None) -> "EvenSeries":
         name, values = read_values(y)
         inputs = None if u is None else Channels.infer([u], "u")
-        driven = read_inputs(inputs, u, len(values))
+        driven = inputs.encode(u, "u") if inputs else np.empty((len(values), 0))
+        if len(driven) != len(values):
+            raise ValueError(f"u has {len(driven)} rows, but y has {len(values)}.")
         stamps = stamps_of(y, u)
         if stamps is None and isinstance(y, pd.Series | pd.DataFrame):
             refuse_blocks(y.index, "The index")
@@ -72,8 +74,11 @@ class EvenSeries:
         return cls(name, y, inputs, interpolated(u), clock, is_local, stamps, places)
 
     def head(self, steps: int) -> "EvenSeries":
-        """The first steps, with a clock that serves only to tell the calendar's cycles."""
-        return replace(self, y=self.y[:steps], u=self.u[:steps], stamps=None, places=None)
+        """The first steps."""
+        clock = self.clock and self.clock.moved(steps - len(self.y))
+        return replace(
+            self, y=self.y[:steps], u=self.u[:steps], clock=clock, stamps=None, places=None
+        )
 
 
 def read_values(y: Any) -> tuple[str, Floats]:
@@ -93,13 +98,6 @@ def read_values(y: Any) -> tuple[str, Floats]:
             "Forecaster takes one series. GroupForecaster takes many, in a long table."
         )
     return output.names[0], output.encode(y, "y")[:, 0]
-
-
-def read_inputs(inputs: Channels | None, u: Any, rows: int) -> Floats:
-    driven = inputs.encode(u, "u") if inputs else np.empty((rows, 0))
-    if len(driven) != rows:
-        raise ValueError(f"u has {len(driven)} rows, but y has {rows}.")
-    return driven
 
 
 def refuse_blocks(labels: pd.Index | pd.Series, subject: str) -> None:
