@@ -12,6 +12,7 @@ nav:
   - index.md
   - Using fewfit:
       - discover.md
+      - predictions.md
       - choosing.md
       - tables.md
       - command-line.md
