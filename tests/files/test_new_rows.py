@@ -9,8 +9,7 @@ import pytest
 
 import fewfit
 from commands import refusal, run_command
-from fewfit import PWARegressor, read_table
-from fewfit.prediction.tables import predict_table
+from fewfit import PWARegressor, predict_table, read_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -131,6 +130,13 @@ def test_predict_copies_each_cell_and_writes_each_row(trained, tmp_path):
     rows = run_command("predict", tmp_path / "m.json", "-", "--json", stdin=b"n,z,a\n1,01,2.50\n")
     assert rows.json() == [{"n": 1, "z": "01", "a": 2.5, "prediction": pytest.approx(2.5)}]
     assert "--decimal ," in refusal("predict", tmp_path / "m.json", "-", stdin=b"a;b\n1,234;1\n")
+
+
+def test_cluster_labels_come_beside_the_cells_as_written(tmp_path):
+    rows = [f"0{100 + i},{i // 5 * 50 + i}.50%" for i in range(10)]
+    arguments = ["cluster", "-", "-k", 2, "--columns", "a", "--labels", tmp_path / "out.csv"]
+    run_command(*arguments, stdin="\n".join(["zip,a", *rows]).encode())
+    assert [line[:-2] for line in (tmp_path / "out.csv").read_text().split()[1:]] == rows
 
 
 def test_contributions_sum_to_the_prediction(trained, tmp_path):

@@ -6,9 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fewfit import GMDHRegressor, PWARegressor, read_table
+from fewfit import GMDHRegressor, PWARegressor, predict_table, read_table
 from fewfit.files.writer import write_csv
-from fewfit.prediction.tables import predict_table
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 

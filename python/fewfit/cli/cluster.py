@@ -69,6 +69,7 @@ def command(
     """Find groups of similar rows, and the few variables that define them."""
     from fewfit.cli import tables
     from fewfit.cluster import PDDP, PDDPSelector
+    from fewfit.table.choice import weights_in
 
     settings: dict[str, Any] = {
         "n_clusters": _count_or_auto("--clusters", clusters),
@@ -89,21 +90,19 @@ def command(
         "--compare": compare,
         "--labels": labels,
     }
-    with opened(data, reading, choosing, workers, jobs, needs_whole) as source:
+    with opened(data, reading, choosing, workers, jobs, needs_whole, labels is not None) as source:
         table, rows = source.table, source.frame
         compare, weights = (name and tables.find(table, name) for name in (compare, weights))
         inputs, left_out = tables.choose_inputs(table, choosing, reserved=[compare, weights])
         if weights:
-            tables.weights_in(table, weights)
+            weights_in(table, weights)
         model.fit(rows[list(inputs.columns)], sample_weight=rows[weights] if weights else None)
     if not source.is_whole:
         del model.labels_
 
     save_model(model, output)
-    if labels is not None:
-        labelled = table.copy()
-        labelled.insert(table.shape[1], _unused("cluster", table), model.labels_)
-        write_csv(labelled, labels)
+    if labels is not None and source.cells is not None:
+        write_csv(source.cells.assign(**{_unused("cluster", table): model.labels_}), labels)
     if plot is not None:
         _draw(model, inputs, plot)
     counts = _crosstab(model.labels_, table[compare]) if compare else None

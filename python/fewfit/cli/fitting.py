@@ -12,6 +12,7 @@ from fewfit.base import TableModel
 from fewfit.cli import tables
 from fewfit.cli.options import Choosing
 from fewfit.cli.output import note
+from fewfit.table.choice import weights_in
 from fewfit.table.order import group_codes, time_stamps
 from fewfit.validation.held_out import HeldOutScores, held_out_scores
 from fewfit.validation.oddities import notes_on
@@ -40,7 +41,7 @@ def pose(
         table = table.sort_values(time, kind="stable", key=time_stamps)
         extras["in_time_order"] = True
     if weights:
-        values = tables.weights_in(table, weights)
+        values = weights_in(table, weights)
         table, extras["weights"] = table[values > 0], values[values > 0]
     if group:
         extras["groups"] = group_codes(table[group])

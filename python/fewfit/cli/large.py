@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -23,8 +24,8 @@ _SAMPLE_CELLS = 2 * 10**6
 class Source:
     """A command's table. Of a large file, `table` is a sample, and `frame` has all rows in Dask."""
 
-    def __init__(self, table: "pd.DataFrame") -> None:
-        self.table, self.rows = table, len(table)
+    def __init__(self, table: "pd.DataFrame", cells: "pd.DataFrame | None") -> None:
+        self.table, self.cells, self.rows = table, cells, len(table)
         self.frame: Any = table
 
     @property
@@ -100,10 +101,12 @@ def opened(
     workers: Workers,
     jobs: int | None,
     needs_whole: dict[str, Any],
+    keeps_cells: bool = False,
 ) -> Iterator[Source]:
     """`needs_whole` has the values of those options that rule out working in blocks."""
     from fewfit.cli import tables
     from fewfit.files.pieces import why_not_in_pieces
+    from fewfit.files.reader import read_planned
 
     dialect = tables.dialect_of(reading)
     in_blocks = workers.wanted or _too_large(path, dialect)
@@ -115,7 +118,9 @@ def opened(
             note(f"{path} is large for this machine, but is read into memory, as {reason}.")
             in_blocks = False
     if not in_blocks:
-        yield Source(tables.read(path, reading, choosing))
+        plan = replace(tables.plan_of(reading, choosing), keeps_cells=keeps_cells)
+        cells, table = read_planned(path, dialect, plan)
+        yield Source(table, cells if keeps_cells else None)
         return
     with connected(workers, jobs) as folder:
         from fewfit.files.large import read_large

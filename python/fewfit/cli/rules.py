@@ -53,6 +53,7 @@ def command(
     """Find if-then rules for a class, and score them on rows that they did not see."""
     from fewfit.cli import fitting, tables
     from fewfit.rules import AdaptiveBayesClassifier, HammingClassifier
+    from fewfit.table.choice import with_targets
     from fewfit.table.targets import MOST_NUMBERED_CLASSES
 
     shared: dict[str, Any] = {
@@ -75,7 +76,7 @@ def command(
         depth: dict[str, Any] = {} if max_conditions is None else {"max_depth": max_conditions}
         estimator = AdaptiveBayesClassifier(model, **depth, **shared)
 
-    table, targets = tables.with_targets(tables.read(data, reading, choosing), target)
+    table, targets = with_targets(tables.read(data, reading, choosing), target)
     values = table[targets[0]]
     if values.dtype.kind in "fiu" and values.nunique() > MOST_NUMBERED_CLASSES:
         raise ValueError(

@@ -13,8 +13,6 @@ from fewfit.files.plan import Plan
 from fewfit.files.reader import plan_for, read_planned
 from fewfit.table import choice
 from fewfit.table.choice import signal_targets as signal_targets
-from fewfit.table.choice import weights_in as weights_in
-from fewfit.table.choice import with_targets as with_targets
 from fewfit.table.names import Names
 
 

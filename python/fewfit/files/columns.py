@@ -88,7 +88,7 @@ def transposed(grid: Grid, plan: Plan) -> tuple[Grid, dict[str, int]]:
     plain = ~np.isnan(values) if grid.decimal else ~np.isnan(values) & ~spelling.matches(flat, ",")
     plain[~plain] = spelling.matches(flat.filter(~plain), "^(NA|NaN|)$")
     plain = plain.reshape(samples, -1).all(axis=0)
-    plain &= ~np.isin(names, [*roles.labels, *roles.known]) & (not roles.for_model)
+    plain &= ~np.isin(names, [*roles.labels, *roles.known]) & (not roles.keeps_cells)
     numbers = pd.DataFrame(values.reshape(samples, -1)[:, plain], columns=np.array(names)[plain])
     others = {label: pd.array(cells.columns[1:], TEXT)}
     for i in np.flatnonzero(~plain):

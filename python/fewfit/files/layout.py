@@ -75,7 +75,7 @@ def layout_of(shapes: Sequence[Shape], dialect: Dialect, plan: Plan) -> Layout:
         skipped, names = first.first_line - 1, [f"x{j}" for j in range(shape.width)]
     else:
         skipped, names = header.last_line, _names(header, shape)
-    roles = Roles(for_model=True) if dialect.variables_in_rows else plan.roles(names)
+    roles = Roles(keeps_cells=True) if dialect.variables_in_rows else plan.roles(names)
     labels = roles.label_columns()
     if header is not None and not dialect.variables_in_rows:
         for row in shape.units_below(skipped, {j for j, n in enumerate(names) if n in labels}):

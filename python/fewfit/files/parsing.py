@@ -33,9 +33,9 @@ def parse_text(content: bytes, layout: Layout, dialect: Dialect, first_line: int
     roles, columns = layout.roles, range(layout.cells + 1)
     labels = roles.label_columns() | roles.spare
     named = {j for j, name in enumerate(layout.names) if name in labels}
-    as_text = set(columns) if roles.for_model else {*layout.text, *named}
+    as_text = set(columns) if roles.keeps_cells else {*layout.text, *named}
     # pandas is slow to treat each column of a wide table in its own way.
-    first = set() if len(columns) > _WIDE and not roles.for_model else as_text
+    first = set() if len(columns) > _WIDE and not roles.keeps_cells else as_text
     frame = _parsed(text, layout, dialect, first)
     as_text = as_text | {j for j, dtype in enumerate(frame.dtypes) if dtype.kind not in "fi"}
     # What pandas makes of anything but numbers and whole text loses its spelling.
@@ -133,7 +133,7 @@ def _parsed(
                 na_filter=len(as_text) < len(columns),
                 na_values={j: marks for j in columns if j not in as_text} if as_text else marks,
                 keep_default_na=False,
-                skipinitialspace=not layout.roles.for_model or _has_spaced_quote(text, separator),
+                skipinitialspace=not layout.roles.keeps_cells or _has_spaced_quote(text, separator),
                 skip_blank_lines=False,
                 **_EXACT,
             )

@@ -28,8 +28,10 @@ class Roles:
     known: Mapping[str, Known] = field(default_factory=dict)
     # That of the table that the known columns come from, if it was a file.
     notation: Notation | None = None
-    # Whether these are new rows for a model, of which every cell is kept as it was written.
+    # Whether these are new rows for a model.
     for_model: bool = False
+    # Whether every cell is wanted as it was written, too.
+    keeps_cells: bool = False
 
     def label_columns(self) -> set[str]:
         return {*self.labels, *(n for n, k in self.known.items() if k.notation.kind == "label")}
@@ -46,14 +48,15 @@ class Plan:
     notation: Notation | None = None
     # If the model's is given, the table must have all of `columns`, and no other is read.
     schema: Schema | None = None
+    keeps_cells: bool = False
 
     def roles(self, offered: Sequence[str]) -> Roles:
         if self.columns is None and not (self.categorical or self.ignore):
-            return Roles()
+            return Roles(keeps_cells=self.keeps_cells)
         names = Names(offered)
         labels, spare = (frozenset(names.find_all(n)) for n in (self.categorical, self.ignore))
         if self.columns is None:
-            return Roles(labels, spare)
+            return Roles(labels, spare, keeps_cells=self.keeps_cells)
         written = {column.name: column for column in (self.notation or Notation()).columns}
         known = {name: Known(notation) for name, notation in written.items()}
         for column in self.columns:
@@ -69,7 +72,7 @@ class Plan:
             sources = source_columns(offered, self.schema, self.columns)
             found = {s: known[column.name] for s, column in zip(sources, self.columns, strict=True)}
             spare = frozenset(offered).difference(found)
-        return Roles(labels, spare, found, self.notation, for_model=True)
+        return Roles(labels, spare, found, self.notation, for_model=True, keeps_cells=True)
 
     def is_header(self, cells: Sequence[str]) -> bool:
         """Whether these name all that a model needs."""

@@ -90,7 +90,7 @@ def plan_for(model: Any, categorical: str | Iterable[str] | None = None) -> Plan
 def read_planned(
     path: str | os.PathLike[str], dialect: Dialect, plan: Plan
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The cells and the typed table, row for row. For a model, all cells are as written."""
+    """The cells and the typed table, row for row. The plan says if cells must be as written."""
     with naming_the_file(path, dialect):
         grid = _grid(Source.of(path, dialect), dialect, plan)
         if dialect.variables_in_rows and len(grid.cells):

@@ -86,7 +86,7 @@ def _first_column(table: pd.DataFrame) -> str:
     if values.dtype.kind == "f" and (values % 1 > 0).any():
         raise ValueError(
             f"The first column, {name!r}, holds measurements, not names of samples. Name the "
-            "column of the samples (--sample)."
+            "column of the samples with `sample=`."
         )
     return name
 
