@@ -179,7 +179,7 @@ def mutate_json(data: bytes, max_size: int, seed: int) -> bytes:
 def model_seeds(folder: Path) -> list[bytes]:
     """Each fixture as it is, and as it is saved today."""
     seeds = []
-    for path in sorted((ROOT / "tests/fixtures").glob("*.json")):
+    for path in sorted((ROOT / "tests/fixtures").rglob("*.json")):
         fewfit.save(fewfit.load(path), folder / "seed.json")
         seeds += [path.read_bytes(), (folder / "seed.json").read_bytes()]
     return seeds

@@ -18,8 +18,8 @@ if [ ! -x $home/fuzzer ] || [ -n "$(find "${sources[@]}" cpp/include -newer $hom
     "${sources[@]}" -o $home/fuzzer
 fi
 
-# The fixtures, with only the parts that C++ reads.
-python - $home/corpus tests/fixtures/*.json << 'END'
+# The fixtures, with only the parts that C++ reads. Long inputs are slow, so libFuzzer cuts them.
+python - $home/corpus tests/fixtures/{,*/}*.json << 'END'
 import json
 import sys
 from pathlib import Path
@@ -33,4 +33,4 @@ for fixture in map(Path, sys.argv[2:]):
     read = ("format", "version", "kind", "description", "program")
     seed.write_text(json.dumps({key: fields[key] for key in read}, separators=(",", ":")))
 END
-$home/fuzzer -timeout=20 -max_len=20000 -print_final_stats=1 -artifact_prefix=$home/ "$@" $home/corpus
+$home/fuzzer -timeout=20 -max_len=8000 -print_final_stats=1 -artifact_prefix=$home/ "$@" $home/corpus

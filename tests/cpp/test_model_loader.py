@@ -118,6 +118,15 @@ def test_it_steps_a_forecaster(programs, tmp_path):
     assert_same(found["prediction"], model.forecast(30))
 
 
+def test_it_gives_the_rate_of_a_differential_equation(programs, tmp_path):
+    t = np.linspace(0, 8, 80)
+    model = fewfit.ODEModel("dN/dt = r*N*(1 - N/K)").fit(
+        t, pd.DataFrame({"N": 5 / (1 + 9 * np.exp(-t))})
+    )
+    found = applied(programs, model, pd.DataFrame({"N": [1.0, 2.5]}), tmp_path)
+    np.testing.assert_allclose(found["rate_N"], [0.8, 1.25], rtol=1e-3)
+
+
 def test_the_manuals_program(programs, tmp_path):
     model = fewfit.PWARegressor(2).fit(X[["flow", "dose", "valve"]], Y)
     fewfit.save(model, tmp_path / "model.json")

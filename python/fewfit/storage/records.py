@@ -15,6 +15,7 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 import msgspec
 import numpy as np
 
+from fewfit.formula.expression import Expr, Input
 from fewfit.storage.document import plain_float
 
 _KIND = "$kind"
@@ -68,6 +69,8 @@ def from_plain(plain: Any, annotation: Any, at: str, own: ReadOwn = nothing_own)
     """Checks `plain` against a type, and builds it. `at` is its place in the file, for messages."""
     if type(plain) is annotation:
         return plain
+    if _is_simple(annotation):
+        return _checked(plain, annotation, at)
     origin, arguments = _parts(annotation)
     if origin in (Union, UnionType) and (built := _built_kinds(annotation)):
         if plain is None and NoneType in arguments:
@@ -154,6 +157,20 @@ def _is_built(annotation: Any) -> bool:
 
 def _built_kinds(union: Any) -> tuple[Any, ...]:
     return tuple(filter(_is_built, get_args(union)))
+
+
+@cache
+def _is_simple(annotation: Any, within: tuple[Any, ...] = ()) -> bool:
+    """Whether it has only tuples and dataclasses of plain values, which msgspec builds sooner."""
+    origin, arguments = _parts(annotation)
+    if not _is_built(annotation) and origin not in (Union, UnionType):
+        return True
+    if origin in (tuple, Union, UnionType) and not _rival_kinds(annotation):
+        return all(_is_simple(part, within) for part in arguments if part is not ...)
+    is_dataclass = dataclasses.is_dataclass(annotation)
+    if not is_dataclass or annotation in within or issubclass(annotation, Expr | Input):
+        return False
+    return all(_is_simple(f, (*within, annotation)) for f in _fields(annotation).values())
 
 
 @cache
