@@ -73,20 +73,25 @@ def stepped(
     noise: float = 0.02,
     delay: int = 0,
     sensor: Callable[[np.ndarray], np.ndarray] = lambda x: x,
+    upset: float = 0,
 ) -> Callable[[int], Records]:
-    """A plant whose output comes from its first state. `inputs` are the arguments of `levels`."""
+    """A plant whose output comes from its first state. `inputs` are the arguments of `levels`.
+
+    In the training record, noise of size `upset` is added to that state at each step.
+    """
 
     def records(seed: int) -> Records:
         rng = np.random.default_rng(seed)
 
-        def record(count: int) -> Record:
+        def record(count: int, upset: float) -> Record:
             u, states = levels(rng, count + 50, *inputs), [np.array(start, dtype=float)]
             for value in np.roll(u, delay)[:-1]:
                 states.append(np.array(step(states[-1], value)))
+                states[-1][0] += upset * rng.normal()
             clean = sensor(np.array(states)[50:, 0])
             return Record(u[50:], clean + noise * clean.std() * rng.normal(size=count), clean)
 
-        return record(rows), record(1200)
+        return record(rows, upset), record(1200, 0)
 
     return records
 
@@ -157,6 +162,10 @@ NONLINEAR = {
     "short record": stepped(
         lambda x, u: [x[0] + 0.3 * (u - _root(x[0]))], [1], (0.4, 1.6, 8), 150, noise=0.05
     ),
+    "upset tank": stepped(
+        lambda x, u: [x[0] + 0.2 * (u - _root(x[0]))], [1], (0.5, 1.8, 20), 800, 0, upset=0.04
+    ),
+    "upset spring": stepped(_stiffening, [0, 0], (-1.5, 1.5, 2), 800, 0.005, upset=0.05),
     "heat exchanger": stepped(
         lambda x, u: [0.7 * x[0] + 0.3 * x[1], x[1] + 0.4 * (1 - np.exp(-1 / u) - x[1])],
         [0.5, 0.5],

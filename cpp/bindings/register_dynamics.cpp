@@ -164,6 +164,7 @@ py::dict identify(const Signals& signals, Index outputs, Index order,
 void define(py::module_& module) {
   module.attr("MAX_LAG") = dynamics::kMaxLag;
   module.attr("MAX_ORDER") = dynamics::kMaxOrder;
+  module.attr("MAX_SIGNALS") = dynamics::kMaxSignals;
   module.def("identify", identify);
   py::class_<Structure>(module, "Structure")
       .def(py::init(&make_structure))

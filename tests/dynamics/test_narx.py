@@ -4,6 +4,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from benchmarks import dynamic_plants as simulated
 from benchmarks import plants
 from scipy import signal
 from sklearn.base import clone
@@ -14,13 +15,15 @@ from sklearn.tree import DecisionTreeRegressor
 import fewfit
 from dynamic_plants import bilinear, linear, rmse
 from export_checks import check_program
-from fewfit import NARX, GMDHRegressor, PWARegressor
+from fewfit import NARX, EquationRegressor, GMDHRegressor, PWARegressor
 from fewfit.dynamics import DivergenceWarning
 from fewfit.plot import dynamics as plots
 from helpers import FIXTURES, public_data
 
 ESTIMATORS = {
-    "gmdh": None,
+    "gmdh": GMDHRegressor(),
+    "equation": EquationRegressor(5, functions=[], effort=0.1),
+    "plant": "linear",
     "pwa": PWARegressor(3),
     "linear": LinearRegression(),
     "outside": make_pipeline(LinearRegression()),
@@ -39,7 +42,7 @@ def arx(y_lags=2, u_lags=(1, 2)):
 def test_defaults_find_a_nonlinear_plant():
     model = NARX().fit(*bilinear(600))
     u, y = bilinear(seed=1)
-    assert model.u_lags_["u"][0] == 1
+    assert (model.y_lags_, model.u_lags_) == ([1, 2], {"u": [1]})
     assert rmse(y, model.simulate(u, y[:20])) < 0.007
     assert rmse(y, fitted("linear").simulate(u, y[:20])) > 0.04
 
@@ -53,7 +56,10 @@ def test_the_delay_is_found(delay):
 def test_refinement_removes_the_bias_from_a_noisy_sensor():
     u, y = linear(seed=1)
     errors = [
-        rmse(y, NARX(None, 2, [1, 2], refine=refine).fit(*linear(600, noise=1)).simulate(u, y[:2]))
+        rmse(
+            y,
+            NARX("linear", 2, [1, 2], refine=refine).fit(*linear(600, noise=1)).simulate(u, y[:2]),
+        )
         for refine in (True, False)
     ]
     assert errors[0] < 0.2 < 1 < errors[1]
@@ -171,18 +177,19 @@ def two_by_two():
 def test_several_inputs_and_outputs_with_a_category():
     model, u, y = two_by_two()
     run = model.simulate(u[["fan", "heat (kW)"]], {"wall": 0, "air": 0})
+    assert list(run) == ["air", "wall"]
     assert rmse(y, run) < 0.05
     np.testing.assert_array_equal(model.simulate(u, y.iloc[0]), run)
     np.testing.assert_array_equal(model.simulate(u, [0, 0]), run)
     assert sum(regressor.n_nodes_ for regressor in model.estimators_) <= 4
-    expected = {"prediction_air": run[1:30, 0], "prediction_wall": run[1:30, 1]}
+    expected = {f"prediction_{name}": run[name].to_numpy()[1:30] for name in run}
     check_program(model.to_program(), u[1:30], expected, ["python", "c"])
     with pytest.raises(ValueError, match="lacks 'fan'"):
         model.simulate(u[["heat (kW)"]], [0, 0])
 
 
 @pytest.mark.parametrize(("shift", "scale"), [(1e9, 1), (0, 1e-9), (0, 1e9)])
-@pytest.mark.parametrize("kind", ["gmdh", "pwa"])
+@pytest.mark.parametrize("kind", ["gmdh", "pwa", "plant"])
 def test_units_do_not_matter(kind, shift, scale):
     u, y = bilinear()
     model = clone(fitted(kind)).fit(u * scale + shift, y * scale + shift)
@@ -213,13 +220,13 @@ def test_a_run_that_diverges_says_so():
         assert model.evaluate(np.resize(u, 500), np.resize(y, 500)).diverged
 
 
-@pytest.mark.parametrize("name", ["ced_prbs2", "gas_furnace"])
+@pytest.mark.parametrize(("name", "share"), [("ced_prbs2", 0.7), ("gas_furnace", 0.65)])
 @pytest.mark.filterwarnings("error")
-def test_defaults_run_free_on_public_records(name):
+def test_defaults_beat_the_mean_on_public_records(name, share):
     log = pd.read_csv(public_data(f"dynamics/{name}.csv"))
-    cut = 6 * len(log) // 10
+    cut = len(log) // 2
     run = NARX().fit(log.u[:cut], log.y[:cut]).simulate(log.u[cut - 20 :], log.y[cut - 20 : cut])
-    assert rmse(log.y[cut:], run[20:]) < 1.2 * log.y.std()
+    assert rmse(log.y[cut:], run[20:]) < share * log.y[cut:].std()
 
 
 def test_cascaded_tanks_beats_the_published_linear_model():
@@ -269,7 +276,7 @@ def test_the_mode_systems_are_the_model():
         fitted("gmdh").mode_systems()
 
 
-@pytest.mark.parametrize("kind", ["gmdh", "pwa", "linear"])
+@pytest.mark.parametrize("kind", ["gmdh", "pwa", "linear", "equation", "plant"])
 def test_files_pickles_and_exports_simulate_alike(kind, tmp_path):
     model, (u, y) = fitted(kind), bilinear()
     run = model.simulate(u[:30], y[:1])
@@ -325,6 +332,9 @@ U, Y = linear(50)
         (NARX(y_lags=0, u_lags=[]), U, Y, "from 1 to 500"),
         (NARX(y_lags=900), U, Y, "from 1 to 500"),
         (NARX(LogisticRegression()), U, Y, "regressor"),
+        (NARX("cubic"), U, Y, '"linear" or None'),
+        (NARX(GMDHRegressor(loss="poisson")), U, Y, "takes no `loss=`"),
+        (NARX(random_state=-1), U, Y, "random_state"),
         (NARX(), U[:5], Y[:5], "at least 13 rows"),
         (NARX(), U[:40], Y, "40 rows, but y has 50"),
         (NARX(), [U, U], Y, "2 recordings"),
@@ -358,7 +368,7 @@ def test_a_simulation_at_another_step_or_across_a_gap_is_refused():
 def test_plots_draw_the_run_and_the_correlations():
     model, u, y = two_by_two()
     axes = plots.simulation(model, u, y)
-    np.testing.assert_allclose(axes[1].lines[1].get_ydata()[1:], model.simulate(u, y[:1])[1:, 1])
+    np.testing.assert_allclose(axes[1].lines[1].get_ydata()[1:], model.simulate(u, y[:1]).wall[1:])
     assert len(plots.correlations(model, u, y)) == 4
 
 
@@ -375,3 +385,24 @@ def test_a_plant_driven_by_noise_gets_its_own_short_law():
     model = NARX().fit(u, np.cumsum(np.r_[0, u[:-1]] + 0.5 * noise))
     assert (model.order_, model.estimators_[0].n_nodes_) == (1, 0)
     assert model.linearize(0, 0)[2][0] == pytest.approx([1, 1], abs=0.05)
+
+
+def test_a_short_law_is_printed_with_only_its_own_lags():
+    training, test = simulated.NONLINEAR["heater"](1)
+    model = NARX().fit(training.u, training.y)
+    assert (model.y_lags_, model.u_lags_, model.estimators_[0].n_constants_) == ([1], {"u": [3]}, 3)
+    constants = model.estimators_[0].constants_.sort_values("value")
+    assert (abs(constants["value"] - [0.9, 2, 4]) < 4 * constants["standard_error"]).all()
+    assert (constants["standard_error"] < 0.02 * constants["value"]).all()
+    np.testing.assert_allclose(model.steady_state([0, 0.5]), [20, 30], rtol=0.01)
+    assert model.summary(u=0.25).set_index("quantity").value["gain"] == pytest.approx(20, rel=0.03)
+    assert simulated.fit_percent(model.simulate(test.u, test.y[:200]), test.clean) > 99
+
+
+def test_a_network_is_reduced_to_the_states_that_show():
+    training, _ = simulated.NONLINEAR["pendulum"](0)
+    model = NARX(GMDHRegressor(max_nodes=3), 6, range(1, 7)).fit(training.u, training.y)
+    full, short = model.linearize(0.2), model.linearize(0.2, minimal=True)
+    assert (len(full[0]), len(short[0]), len(model.linearize(0.2, minimal=3)[0])) == (12, 2, 3)
+    steps = [signal.dstep((*matrices, 1), n=200)[1][0] for matrices in (full, short)]
+    np.testing.assert_allclose(*steps, atol=0.02 * steps[0].max())

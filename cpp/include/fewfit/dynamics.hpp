@@ -83,7 +83,8 @@ std::vector<double> regressors(const Structure& structure, MatrixView<double> si
 
 // The outputs for each row of u: first `y_init` itself, and then the model fed its own outputs.
 // Before the first row, every signal is taken to have rested at its first value. If the system has
-// its noise, the state and each output's offset are estimated from all of `y_init`.
+// its noise, the state and each output's offset are estimated from all of `y_init`, in which
+// all but the last rows may have gaps.
 std::vector<double> simulate(const System& system, MatrixView<double> u, MatrixView<double> y_init,
                              const Execution& execution = {});
 
@@ -124,7 +125,7 @@ System refine(System system, MatrixView<double> signals, Span<Run> runs, Span<do
               const RefineOptions& options = {}, const Execution& execution = {});
 
 // Copies of a refined system, each moved by `step` standard deviations along one of the axes on
-// which its coefficients' errors are uncorrelated, if the runs' errors are.
+// which its coefficients' errors are uncorrelated, if the runs' errors are. None if they overflow.
 std::vector<System> neighbours(const System& system, MatrixView<double> signals, Span<Run> runs,
                                Span<double> scales, double step, const Execution& execution = {});
 

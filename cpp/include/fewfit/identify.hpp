@@ -29,6 +29,7 @@ struct LagRange {
 };
 
 constexpr Index kMaxOrder = 24;
+constexpr Index kMaxSignals = 64;
 
 struct IdentifyOptions {
   // The poles of each output, up to kMaxOrder. If not given, from 0 to 12.

@@ -12,14 +12,6 @@ constexpr Index kRowsToFilterUnknownInputs = 8;
 // Another tuning must lower the logarithm of the squared errors by this much over the rows tested.
 constexpr double kEvidence = 15;
 
-Index depth_of(const Structure& structure) {
-  Index depth = 1;
-  for (const Term& term : structure.terms) {
-    if (term.signal < structure.outputs) depth = std::max(depth, term.lag + term.change);
-  }
-  return depth;
-}
-
 // The model's own, one for a quieter record, and one that believes every measurement.
 std::vector<std::vector<Tuning>> tunings_to_try(const System& system) {
   std::vector<std::vector<Tuning>> choices(3);
@@ -33,6 +25,14 @@ std::vector<std::vector<Tuning>> tunings_to_try(const System& system) {
 }
 
 }  // namespace
+
+Index depth_of(const Structure& structure) {
+  Index depth = 1;
+  for (const Term& term : structure.terms) {
+    if (term.signal < structure.outputs) depth = std::max(depth, term.lag + term.change);
+  }
+  return depth;
+}
 
 bool Filter::suits(const Structure& structure) {
   return depth_of(structure) * structure.outputs <= kMostStates;

@@ -241,7 +241,7 @@ std::vector<System> neighbours(const System& system, MatrixView<double> signals,
     std::vector<double> changes(size, 0.0);
     changes[j] = step * std::sqrt(equations.loss / objective.count());
     solve_transposed(equations.gram, size, changes);
-    require(std::isfinite(changes[0]), "the runs overflow");
+    if (!std::isfinite(changes[0])) return {};
     found.push_back(objective.system_after(changes));
   }
   return found;

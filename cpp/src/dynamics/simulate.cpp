@@ -12,10 +12,11 @@ namespace {
 
 constexpr Index kStepsPerTask = 4096;
 
-void require_finite(MatrixView<double> values, const char* name) {
+void require_finite(MatrixView<double> values, const char* name, Index gaps_before = 0) {
   for (Index i = 0; i < values.rows; ++i) {
     for (Index j = 0; j < values.cols; ++j) {
-      require(std::isfinite(values(i, j)), "row ", i, " of ", name, " is not finite");
+      require(std::isfinite(values(i, j)) || (i < gaps_before && std::isnan(values(i, j))), "row ",
+              i, " of ", name, " is not finite");
     }
   }
 }
@@ -68,7 +69,9 @@ std::vector<double> simulate(const System& system, MatrixView<double> u, MatrixV
   require(y_init.rows >= 1 && y_init.rows <= u.rows, "y_init needs from 1 to ", u.rows,
           " rows, one for each of the first rows of u; got ", y_init.rows);
   require_finite(u, "u");
-  require_finite(y_init, "y_init");
+  // A filter carries on over a gap.
+  const Index needed = system.noise.empty() ? y_init.rows : depth_of(structure);
+  require_finite(y_init, "y_init", std::max<Index>(0, y_init.rows - needed));
 
   std::vector<double> y(u.rows * outputs);
   copy_rows(y_init, 0, y_init.rows, y.data());

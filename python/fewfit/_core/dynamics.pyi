@@ -5,6 +5,11 @@ from fewfit._core import Execution
 from fewfit.arrays import Floats, Ints
 
 MAX_LAG: int
+MAX_ORDER: int
+MAX_SIGNALS: int
+
+# For each output, the fields of fewfit.dynamics.system.Noise.
+_Variances = Sequence[Sequence[float]]
 
 # A, B, C, D, the terms by states and inputs, and each state's (signal, lag).
 _StateSpace = tuple[Floats, Floats, Floats, Floats, Floats, list[tuple[int, int]]]
@@ -23,9 +28,17 @@ class Structure:
     def state_space(self, slopes: Floats, /) -> _StateSpace: ...
 
 class System:
-    # A function is a gmdh.Network, or a piecewise-affine model's (equations, scores).
-    def __init__(self, structure: Structure, functions: list[Any], /) -> None: ...
+    # A function is a gmdh.Network, a piecewise-affine model's (equations, scores), or a formula's
+    # [evaluator, constants].
+    def __init__(
+        self, structure: Structure, functions: list[Any], noise: _Variances = ()
+    ) -> None: ...
     def functions(self) -> list[Any]: ...
+    def noise(self) -> _Variances: ...
+    def estimate_noise(self, signals: Floats, execution: Execution, /) -> _Variances: ...
+    def neighbours(
+        self, signals: Floats, runs: Ints, scales: Floats, step: float, execution: Execution, /
+    ) -> list[System]: ...
     def simulate(self, u: Floats, y_init: Floats, execution: Execution, /) -> Floats: ...
     def predict(self, signals: Floats, steps: int, execution: Execution, /) -> Floats: ...
     def run_error(
@@ -43,3 +56,14 @@ class System:
         /,
     ) -> System: ...
     def linearize(self, signals: Floats, /) -> _StateSpace: ...
+
+# The keys are terms, system, early, outputs and loop. An order or first lag of -1 is chosen.
+def identify(
+    signals: Floats,
+    outputs: int,
+    order: int,
+    input_lags: Sequence[tuple[int, int]],
+    early_rows: int,
+    execution: Execution,
+    /,
+) -> dict[str, Any]: ...

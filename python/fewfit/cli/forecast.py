@@ -99,7 +99,7 @@ def command(
     if not is_saved:
         table = tables.read(data, reading)
         fitted = Forecaster(
-            regressor(model, None, None, seed),
+            regressor(model, seed),
             parse_lags("--lags", lags),
             u_lags=parse_lags("--u-lags", u_lags),
             season=_seasons(season),

@@ -6,11 +6,11 @@ from typing import Any
 
 import pandas as pd
 
-from fewfit.cli import records
 from fewfit.dynamics import Forecaster, GroupForecaster
 from fewfit.dynamics.forecasting.backtesting import DEFAULT_STEPS
 from fewfit.dynamics.forecasting.tables import timed_rows
 from fewfit.prediction.tables import beside
+from fewfit.table.roles import match_columns
 from fewfit.text import counted
 from fewfit.validation.origins import Backtest
 
@@ -19,7 +19,7 @@ def future_inputs(model: Forecaster, table: pd.DataFrame, time: str | None) -> p
     inputs = model.model_.inputs
     if inputs is None:
         raise ValueError("--future gives outside inputs, but the model has none; see --inputs.")
-    return records.signals_for(inputs, timed_rows(model.model_, table, time))
+    return match_columns(timed_rows(model.model_, table, time), inputs.design.schema)
 
 
 def horizon(

@@ -1,9 +1,10 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
+import fewfit
 from fewfit.cli.options import (
     Choosing,
     Jobs,
@@ -17,7 +18,7 @@ from fewfit.cli.options import (
     column_names,
 )
 from fewfit.cli.output import save_model, save_plot, say, say_json, say_table
-from fewfit.cli.time_options import InputLags, Recording, Time, parse_lags, regressor
+from fewfit.cli.time_options import InputLags, Recording, Time, parse_lags
 
 
 def command(
@@ -33,12 +34,12 @@ def command(
     ] = None,
     output: ModelOutput = None,
     model: Annotated[
-        Literal["gmdh", "pwa", "linear", "ode"],
+        Literal["auto", "linear", "equation", "gmdh", "pwa", "ode"],
         typer.Option(
-            help="A polynomial network, linear equations on regions, one linear equation, "
-            "or differential equations."
+            help="auto is linear unless a short equation or a polynomial network (gmdh) is clearly "
+            "better. pwa is linear on each of a few regions, and ode is differential equations."
         ),
-    ] = "gmdh",
+    ] = "auto",
     y_lags: Annotated[
         str, typer.Option(metavar="LAGS", help="Of each output: N for 1 to N, or a list.")
     ] = "auto",
@@ -67,19 +68,14 @@ def command(
     jobs: Jobs = None,
 ) -> None:
     """Find a plant's dynamic model from a log of its inputs and outputs."""
-    import pandas as pd
-
-    from fewfit.cli import records, tables
-    from fewfit.dynamics import NARX
+    from fewfit.cli import tables
+    from fewfit.dynamics import NARX, Recordings
     from fewfit.plot import dynamics as plots
-    from fewfit.table.timeline import Timeline
 
     choosing = replace(choosing, columns=[*(choosing.columns or []), *(inputs or [])])
     if model == "ode" or form:
-        if (y_lags, u_lags, max_nodes, modes) != ("auto", "auto", None, None) or model in (
-            "pwa",
-            "linear",
-        ):
+        is_plain = (y_lags, u_lags, max_nodes, modes) == ("auto", "auto", None, None)
+        if not is_plain or model not in ("auto", "ode"):
             raise ValueError("Differential equations take no lags, nodes, modes or other --model.")
         from fewfit.cli import differential
 
@@ -99,37 +95,33 @@ def command(
     if start or order:
         raise ValueError("--start and --order go with --model ode.")
     narx = NARX(
-        regressor(model, max_nodes, modes, seed),
+        _estimator(model, max_nodes, modes, seed),
         parse_lags("--y-lags", y_lags),
         parse_lags("--u-lags", u_lags),
+        random_state=seed,
         n_jobs=jobs,
         verbose=True,
     )
-    files = [tables.read(path, reading, choosing) for path in [*data, *filter(None, [test])]]
-    targets = tables.signal_targets(files[0], target)
-    named = [*targets, *tables.find_all(files[0], choosing.columns)]
-    first = Timeline.of(files[0], time, group, named)
-    timelines = [first, *(first.alike(table) for table in files[1:])]
-    parts = [part for timeline in timelines[: len(data)] for part in timeline.parts]
-    reserved = [*targets, *first.time_columns, first.group]
-    driven = list(tables.choose_inputs(pd.concat(parts, ignore_index=True), choosing, reserved)[0])
-    u, y = records.inputs_and_outputs(parts, driven, targets)
-    scored = (
-        (u, y) if test is None else records.inputs_and_outputs(timelines[-1].parts, driven, targets)
-    )
-    narx.fit(u, y).set_params(verbose=False)
+    files = [tables.read(path, reading, choosing) for path in data]
+    training = Recordings.chosen(files, target, time=time, group=group, **asdict(choosing))
+    scored = training if test is None else training.alike(tables.read(test, reading, choosing))
+    narx.fit(training.u, training.y).set_params(verbose=False)
     save_model(narx, output)
-    evaluation = narx.evaluate(*scored)
+    evaluation = narx.evaluate(scored.u, scored.y)
     if plot is not None:
         save_plot(plots.evaluated(evaluation), plot)
     if json:
         say_json(
             {
-                "outputs": targets,
-                "inputs": driven,
+                "outputs": training.outputs,
+                "inputs": training.inputs,
                 "y_lags": narx.y_lags_,
                 "u_lags": narx.u_lags_,
                 "model": narx.describe(),
+                "sample_time": narx.sample_time_,
+                "time_unit": narx.time_unit_,
+                "feedback": narx.feedback_,
+                "summary": narx.summary(),
                 "held_out": narx.validation_,
                 "training" if test is None else "test": evaluation.table,
                 "diverged": evaluation.diverged,
@@ -144,3 +136,17 @@ def command(
         "\nfit is the free run's, in %. A p below 0.01 means that one-step errors still depend on "
         "their own\npast (p_white) or on the inputs (p_inputs)."
     )
+
+
+def _estimator(model: str, max_nodes: int | None, modes: int | None, seed: int) -> Any:
+    if max_nodes is not None and model == "auto":
+        model = "gmdh"
+    if (max_nodes is not None and model != "gmdh") or (modes is not None and model != "pwa"):
+        raise ValueError("--max-nodes goes with --model gmdh, and --modes with --model pwa.")
+    if model == "gmdh":
+        return fewfit.GMDHRegressor(max_nodes=max_nodes, random_state=seed)
+    if model == "pwa":
+        return fewfit.PWARegressor("auto" if modes is None else modes, random_state=seed)
+    if model == "equation":
+        return fewfit.EquationRegressor(random_state=seed)
+    return "linear" if model == "linear" else None

@@ -36,15 +36,17 @@ def command(
     json: Json = False,
 ) -> None:
     """Run a dynamic model on a table of inputs. The last column is the simulated output."""
-    from fewfit.cli import predicting, simulating, tables
+    from fewfit.cli import predicting, tables
+    from fewfit.dynamics import ODEModel, Recordings
     from fewfit.plot import dynamics as plots
+    from fewfit.prediction.tables import beside
     from fewfit.text import aligned
 
     check_json_alone(json, output)
     if sum([initial > 0, bool(start), steps is not None]) > 1:
         raise ValueError("Choose one of --initial, --start and --steps.")
     narx = predicting.saved_model(model, "simulate")
-    if type(narx).__name__ == "ODEModel":
+    if isinstance(narx, ODEModel):
         if initial or steps:
             raise ValueError("--initial and --steps do not go with differential equations.")
         from fewfit.cli import differential
@@ -60,11 +62,17 @@ def command(
             plot=plot,
             json=json,
         )
-    run = simulating.Run.of(narx, tables.read(data, reading), time, group)
-    evaluation = run.evaluation(initial) if not start else None
+    cells, table = tables.read_with_cells(data, reading, narx)
+    recordings = Recordings.for_model(narx, table, time, group)
+    evaluation = None if start else recordings.evaluation(narx, initial)
     if plot is not None and evaluation is None:
         raise ValueError("--plot compares with measured outputs, and does not go with --start.")
-    results = run.predicted(steps) if steps else run.simulated(evaluation, initial, start)
+    if steps:
+        results = recordings.predicted(narx, steps)
+    elif evaluation is not None:
+        results = recordings.runs_in(evaluation)
+    else:
+        results = recordings.simulated(narx, initial, start)
     if plot is not None and evaluation is not None:
         save_plot(plots.evaluated(evaluation), plot)
     if json:
@@ -72,4 +80,4 @@ def command(
         return
     if evaluation is not None:
         note(aligned(evaluation.table))
-    write_csv(predicting.beside(run.table, results), output)
+    write_csv(beside(cells.reset_index(drop=True), results), output)

@@ -22,15 +22,13 @@ InputLags = Annotated[
 ]
 
 
-def regressor(model: str, max_nodes: int | None, modes: int | None, seed: int) -> Any:
+def regressor(model: str, seed: int) -> Any:
     from sklearn.linear_model import LinearRegression
 
-    if (max_nodes is not None and model != "gmdh") or (modes is not None and model != "pwa"):
-        raise ValueError("--max-nodes goes with --model gmdh, and --modes with --model pwa.")
     if model == "gmdh":
-        return fewfit.GMDHRegressor(max_nodes=max_nodes, random_state=seed)
+        return fewfit.GMDHRegressor(random_state=seed)
     if model == "pwa":
-        return fewfit.PWARegressor("auto" if modes is None else modes, random_state=seed)
+        return fewfit.PWARegressor(random_state=seed)
     return LinearRegression() if model == "linear" else None
 
 

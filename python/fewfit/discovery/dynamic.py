@@ -1,30 +1,40 @@
 """The chain for a record in time: identify on its start, and run free over its end."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import LinearRegression
 
 from fewfit.arrays import Floats
 from fewfit.discovery import judging, variables
 from fewfit.discovery.chain import CHAIN, Chain
 from fewfit.discovery.drivers import drivers
-from fewfit.discovery.findings import GMDH, PWA, Check, Evidence, Findings, Outcome, Variable
+from fewfit.discovery.findings import (
+    EQUATION,
+    GMDH,
+    PWA,
+    Check,
+    Evidence,
+    Findings,
+    Outcome,
+    Variable,
+)
 from fewfit.dynamics.model import DivergenceWarning
+from fewfit.dynamics.recordings import Recordings
+from fewfit.equation import EquationRegressor
+from fewfit.pwa import PWARegressor
 from fewfit.table.names import Names
-from fewfit.table.order import group_codes, in_time_order, time_stamps
-from fewfit.table.roles import match_columns
+from fewfit.table.timeline import NO_TIME
 from fewfit.text import counted
 from fewfit.validation.baselines import BOOSTED
 from fewfit.validation.problem import FOLDS, Supervised
 from fewfit.validation.scores import HeldOut
 
 MEAN = "the mean"
-_ARX = "linear ARX"
+_LINEAR = "linear model"
 _LEAST_ROWS = 40
 # Boosting is simulated a step at a time in Python, which bounds the stretch that is scored.
 _MOST_SCORED = 2000
@@ -36,52 +46,25 @@ _NEGLIGIBLE = 0.05
 _FAILED = 1.5
 
 
-@dataclass(frozen=True)
-class Recordings:
-    """Each recording's inputs and output, indexed by time."""
-
-    u: list[pd.DataFrame]
-    y: list[pd.Series]
-
-    @classmethod
-    def of(cls, problem: Supervised, stamps: pd.Index | None) -> "Recordings":
-        if len(problem) < _LEAST_ROWS:
-            raise ValueError(
-                f"A model in time needs at least {_LEAST_ROWS} rows; got {len(problem)}."
-            )
-        pieces = list(in_time_order(len(problem), stamps, problem.groups))
-        signals = (problem.inputs, problem.target)
-        return cls(*([s.take(rows).set_axis(index) for rows, index in pieces] for s in signals))
-
-    def driven(self) -> "Recordings":
-        """With only the inputs that move the output."""
-        names = drivers(self.u, self.y)
-        return Recordings([u[names] for u in self.u], self.y)
-
-    def part(self, recordings: slice, rows: slice = slice(None)) -> "Recordings":
-        return Recordings(*([part.iloc[rows] for part in s[recordings]] for s in (self.u, self.y)))
+def recordings(
+    problem: Supervised, order: pd.DataFrame, time: str | None, group: str | None
+) -> Recordings:
+    """`order` has the columns of the time and the group, for the problem's rows."""
+    if len(problem) < _LEAST_ROWS:
+        raise ValueError(f"A model in time needs at least {_LEAST_ROWS} rows; got {len(problem)}.")
+    parts = (part.reset_index(drop=True) for part in (problem.inputs, problem.target, order))
+    table = pd.concat(parts, axis=1)
+    return Recordings.of(table, list(problem.inputs), [problem.target.name], time or NO_TIME, group)
 
 
 def run(record: Recordings, chain: Chain) -> Outcome:
-    several = len(record.y) > 1
-    cut = (
-        -max(1, len(record.y) // FOLDS)
-        if several
-        else -min(len(record.y[0]) // FOLDS, _MOST_SCORED)
-    )
-    train = record.part(slice(cut)) if several else record.part(slice(None), slice(cut))
-    train = train.driven()
-    estimators = {
-        _ARX: LinearRegression(),
-        PWA: chain.make("PWARegressor"),
-        GMDH: chain.make("GMDHRegressor"),
-    }
+    train = _driven(record.split(1 / FOLDS, _MOST_SCORED)[0])
     models = {}
-    for name, estimator in estimators.items():
-        models[name] = chain.make("NARX", estimator=estimator).fit(train.u, train.y)
-        chain.report(len(models) / 5)
-    if models[PWA].estimators_[0].n_modes_ == 1:
-        del models[PWA]
+    for done, estimator in enumerate(["linear", chain.make("PWARegressor"), None], 1):
+        model = chain.make("NARX", estimator=estimator).fit(train.u, train.y)
+        if (name := _kind(model)) not in models:
+            models[name] = model
+        chain.report(done / 5)
     sizes = {name: judging.size_of(model) for name, model in models.items()}
     errors = {name: model.validation_["free_run_rmse"][0] for name, model in models.items()}
     good = [name for name in models if not errors[name] > (1 + _NEGLIGIBLE) * min(errors.values())]
@@ -91,11 +74,10 @@ def run(record: Recordings, chain: Chain) -> Outcome:
     boosting = HistGradientBoostingRegressor(early_stopping=False, random_state=0)
     models[BOOSTED] = chain.make("NARX", estimator=boosting, **lags).fit(train.u, train.y)
     order = max(1, *(model.order_ for model in models.values()))
-    test = (
-        record.part(slice(cut, None), slice(order + _MOST_SCORED // -cut))
-        if several
-        else record.part(slice(None), slice(cut - order, None))
+    order = max(
+        order, min(max(m.model_.warm_up for m in models.values()), min(map(len, record.y)) // 5)
     )
+    test = record.split(1 / FOLDS, _MOST_SCORED, order)[1]
     held = _free_runs(models, test, order, mean=float(pd.concat(train.y).mean()))
     remarks = []
     best = min(sizes, key=lambda name: held.losses(name).mean())
@@ -108,16 +90,16 @@ def run(record: Recordings, chain: Chain) -> Outcome:
     held.predicted[CHAIN] = held.predicted[method]
     chain.report(0.8)
 
-    record = record.driven()
+    record = _driven(record)
     model = models[method].fit(record.u, record.y)
     scored = counted(len(held.actual), "row")
     evidence = Evidence(
-        f"{scored} of the last {counted(-cut, 'recording')}, simulated"
-        if several
+        f"{scored} of the last {counted(len(test.y), 'recording')}, simulated"
+        if len(record.y) > 1
         else f"the last {scored}, simulated from their inputs alone",
         held.score(CHAIN),
         tuple(replace(held.score(name, against=method), size=size) for name, size in sizes.items()),
-        held.score(_ARX, against=method),
+        held.score(_LINEAR, against=method),
         held.score(BOOSTED, against=method),
         held.score(MEAN),
         Check(np.hstack([held.actual, held.predicted[CHAIN]])[:_STEPS_DRAWN]),
@@ -130,29 +112,24 @@ def run(record: Recordings, chain: Chain) -> Outcome:
 def predicted(findings: Findings, table: pd.DataFrame) -> Floats:
     """A free run over each recording, from its first outputs or else those of training."""
     model, names = findings.outcome.model, Names(table.columns)
-    y, time, group = (
-        next(
-            (table[found] for name in findings.survey.named(role) if (found := names.get(name))),
-            None,
-        )
-        for role in ("target", "time", "group")
+    time, group = (
+        next((found for name in findings.survey.named(role) if (found := names.get(name))), None)
+        for role in ("time", "group")
     )
-    inputs = match_columns(table, model.model_.inputs.design.schema)
-    stamps = None if time is None else time_stamps(time)
-    result = np.empty(len(table))
-    for rows, index in in_time_order(
-        len(table), stamps, None if group is None else group_codes(group)
-    ):
-        u = inputs.take(rows).set_axis(index)
-        measured = np.full(len(rows), np.nan) if y is None else y.to_numpy(float)[rows]
-        start = measured[: max(1, model.order_)]
-        if np.isnan(start).any():
-            start = start[np.cumsum(np.isnan(start)) == 0]
-            result[rows] = model.simulate(u, start if len(start) else model.model_.first_row[:1])
-        else:
-            # Unlike `simulate`, this starts afresh after a gap.
-            result[rows] = model.predict(u, measured, steps=len(rows))
-    return result
+    record = Recordings.for_model(model, table, time or NO_TIME, group)
+    return record.simulated(model)["prediction"].to_numpy()
+
+
+def _driven(record: Recordings) -> Recordings:
+    """With only the inputs that move the output."""
+    return record.reading(drivers(record.u, record.y))
+
+
+def _kind(model: Any) -> str:
+    (regressor,) = model.estimators_
+    if model.model_.system.is_linear:
+        return _LINEAR
+    return {PWARegressor: PWA, EquationRegressor: EQUATION}.get(type(regressor), GMDH)
 
 
 def _follows(held: HeldOut) -> bool:
@@ -168,7 +145,7 @@ def _free_runs(models: dict[str, Any], test: Recordings, initial: int, mean: flo
         # The score of a run that diverges says as much.
         warnings.simplefilter("ignore", DivergenceWarning)
         runs = {name: model.evaluate(test.u, test.y, initial) for name, model in models.items()}
-    actual = runs[_ARX].measured
+    actual = runs[_LINEAR].measured
     compared = ~np.isnan(actual + sum(run.one_step for run in runs.values()))[:, 0]
     limit = 1e6 * np.nanmax(np.abs(actual))
     predicted = {

@@ -14,7 +14,7 @@ from fewfit.validation.scores import Score
 # Errors that differ by a smaller share are called the same, and so are shares this close.
 _SAME, _SAME_SHARE = 0.02, 0.005
 _IN_TIME = ("dynamics", "series")
-_ARTICLES = {RULES: "a list of rules", "linear ARX": "a linear ARX model", GMDH: "a GMDH network"}
+_ARTICLES = {RULES: "a list of rules", GMDH: "a GMDH network"}
 
 
 def headline(findings: Findings) -> str:

@@ -14,7 +14,7 @@ from fewfit.discovery.survey import survey
 from fewfit.table.choice import weights_in
 from fewfit.table.knowledge import monotonic_signs
 from fewfit.table.names import Names
-from fewfit.table.order import group_codes, time_stamps
+from fewfit.table.order import group_codes
 from fewfit.table.roles import usable_inputs
 from fewfit.table.schema import Schema
 from fewfit.table.targets import holds_classes
@@ -98,8 +98,8 @@ def _outcome(
     target = frame[[named["target"]]]
     if question.in_time:
         problem = Supervised.of(inputs, target, "regression", groups=groups)
-        stamps = time_stamps(frame[named["time"]]) if "time" in named else None
-        record = dynamic.Recordings.of(problem, stamps)
+        time, group = named.get("time"), named.get("group")
+        record = dynamic.recordings(problem, frame[[n for n in (time, group) if n]], time, group)
         return (dynamic if inputs.shape[1] else series).run(record, chain)
     weights = weights_in(frame, named["weights"]) if "weights" in named else None
     problem = Supervised.of(

@@ -6,6 +6,7 @@ from fewfit.dynamics.model import DivergenceWarning
 from fewfit.dynamics.narx import NARX
 from fewfit.dynamics.ode.estimator import ODEModel
 from fewfit.dynamics.ode.system import StiffnessWarning
+from fewfit.dynamics.recordings import Recordings
 
 __all__ = [
     "NARX",
@@ -13,5 +14,6 @@ __all__ = [
     "Forecaster",
     "GroupForecaster",
     "ODEModel",
+    "Recordings",
     "StiffnessWarning",
 ]

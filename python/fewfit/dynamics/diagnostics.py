@@ -14,6 +14,10 @@ from fewfit.dynamics.system import System
 _MOST_LAGS = 20
 
 
+class TooFewRowsError(ValueError):
+    pass
+
+
 @dataclass(frozen=True)
 class Evaluation:
     """Each matrix has a row for each row of the record, and NaN where nothing is compared."""
@@ -79,23 +83,28 @@ def predicted(system: System, signals: Floats, steps: int, execution: Execution)
 
 
 def compare(
-    system: System, signals: Floats, initial: int, execution: Execution
+    system: System, signals: Floats, initial: int, execution: Execution, first: int = 0
 ) -> tuple[Floats, Floats]:
-    """One-step predictions and free runs. Each stretch's first `initial` rows start them."""
+    """One-step predictions and free runs from row `first` on. Earlier rows start them, and so do
+    each stretch's first `initial` rows."""
     outputs, order = system.structure.outputs, max(system.structure.order, 1)
-    ready = starts(signals, order)
-    spans = stretches(signals, outputs)
-    ready = ready[
-        ready >= spans[np.searchsorted(spans[:, 0], ready, side="right") - 1, 0] + initial
-    ]
+    # A filter carries on over gaps among the rows that start it.
+    complete = max(system.structure.y_lags, default=1) if system.noise else order
+    ready, spans = starts(signals, complete), stretches(signals, outputs)
+    begins = spans[np.searchsorted(spans[:, 0], ready, side="right") - 1, 0]
+    ready = ready[ready >= np.maximum(begins + max(initial, order), first)]
     if not len(ready):
-        raise ValueError(f"Evaluation needs more than {max(initial, order)} rows without a gap.")
+        raise TooFewRowsError(
+            f"Evaluation needs more than {max(initial, order)} rows without a gap."
+        )
     every = predicted(system, signals, 1, execution)
     one_step, free_run = np.full((2, *every.shape), np.nan)
-    for first, last in runs(signals, outputs, ready, len(signals)):
-        rows = signals[first - order : last]
-        run = system.simulate(rows[:, outputs:], rows[:order, :outputs], execution)
-        one_step[first:last], free_run[first:last] = every[first:last], run[order:]
+    for start, last in runs(signals, outputs, ready, len(signals)):
+        begin = spans[spans[:, 0] <= start, 0][-1] if system.noise else start - order
+        run = system.simulate(
+            signals[begin:last, outputs:], signals[begin:start, :outputs], execution
+        )
+        one_step[start:last], free_run[start:last] = every[start:last], run[start - begin :]
     return one_step, free_run
 
 

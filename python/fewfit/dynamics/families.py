@@ -1,6 +1,7 @@
 """The one-step fits that a search starts from."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.base import clone
 from fewfit.arrays import Floats
 from fewfit.dynamics import equations, networks
 from fewfit.dynamics.structure import Structure
+from fewfit.equation import EquationRegressor
 from fewfit.gmdh import GMDHRegressor
 from fewfit.pwa import PWARegressor
 
@@ -17,16 +19,62 @@ Family = list[tuple[float, list[Any]]]
 
 _SIZES = (1, 2, 3, 4, 6, 10, 16, 24, 40, 60, 100, 200, 500)
 _DEFAULT_NODES = 24
+_DEFAULT_CONSTANTS, _DEFAULT_EFFORT = 8, 0.1
+# Sizes are counted in nodes.
+CONSTANTS_IN_NODE = 6
+
+
+@dataclass(frozen=True)
+class Kinds:
+    """The kinds of model that compete, as NARX's `estimator` asks."""
+
+    linear: bool = False
+    # A GMDHRegressor, a PWARegressor or one from outside.
+    regressor: Any = None
+    # Each proposes short equations.
+    equations: tuple[EquationRegressor, ...] = ()
+    # Then the networks serve only to take the noise out of the record.
+    is_only_equation: bool = False
+
+    @classmethod
+    def of(cls, estimator: Any, seed: int, n_jobs: int | None) -> "Kinds":
+        network = GMDHRegressor(random_state=seed, n_jobs=n_jobs)
+        if estimator is None:
+            short = EquationRegressor(
+                _DEFAULT_CONSTANTS,
+                errors="absolute",
+                effort=_DEFAULT_EFFORT,
+                random_state=seed,
+                n_jobs=n_jobs,
+            )
+            return cls(True, network, (clone(short).set_params(functions=[]), short))
+        if isinstance(estimator, str) and estimator == "linear":
+            return cls(True)
+        estimator = equations.checked_estimator(estimator, n_jobs)
+        if isinstance(estimator, EquationRegressor):
+            return cls(False, network, (estimator.set_params(errors="absolute"),), True)
+        return cls(getattr(estimator, "method", "") == "additive", estimator)
+
+    @property
+    def is_only_linear(self) -> bool:
+        return self.regressor is None
+
+    @property
+    def is_outside(self) -> bool:
+        return self.regressor is not None and not isinstance(self.regressor, equations.OWN)
 
 
 def families(
-    estimator: Any, structure: Structure, x: Floats, y: Floats, quick: bool
+    kinds: Kinds, structure: Structure, x: Floats, y: Floats, quick: bool
 ) -> Iterator[Family]:
+    estimator = kinds.regressor
     if isinstance(estimator, PWARegressor):
         yield _of_modes(estimator, x, y, quick)
         return
-    if estimator.method == "additive":
+    if kinds.linear or kinds.is_only_equation:
         yield [(0, [networks.linear_network(x, target).compiled for target in y.T])]
+    if estimator is None:
+        return
     most = _DEFAULT_NODES * y.shape[1] if estimator.max_nodes is None else estimator.max_nodes
     most = min(most, 6 * y.shape[1] * estimator.n_networks) if quick else most
     variants: list[dict[str, Any]] = [{}]
@@ -60,5 +108,5 @@ def _of_networks(model: GMDHRegressor, structure: Structure, x: Floats, caps: li
         merged = [networks.mean_network([m.step.network for m in members]) for members in outputs]
         count = sum(1 + np.count_nonzero(n.coefficients) for each in merged for n in each.nodes)
         ready = [networks.with_feedback_trends(networks.widened(n), structure, x) for n in merged]
-        family.append((int(count) / 6, [network.compiled for network in ready]))
+        family.append((int(count) / CONSTANTS_IN_NODE, [network.compiled for network in ready]))
     return family

@@ -32,6 +32,15 @@ class Lags:
     plain: bool
     # For orders above 1.
     most_terms: int
+    # Each input's first lag in the linear model, and whether the inputs answer to the outputs.
+    linear_delays: tuple[int, ...] | None = None
+    under_feedback: bool = False
+
+    @property
+    def chosen(self) -> list[int]:
+        """The signals whose lags are left to the search."""
+        given = [*[self.y_lags] * self.outputs, *self.u_lags]
+        return [j for j, lags in enumerate(given) if lags is None]
 
     @cached_property
     def orders(self) -> list[int]:
@@ -52,16 +61,16 @@ class Lags:
     def delay_choices(self) -> list[tuple[int, ...]]:
         """The first lag of each input.
 
-        Under feedback the present input gives away the present output, so the estimate competes
-        with plain delays, and simulation decides.
+        The estimates compete with plain delays, and simulation decides. Under feedback the present
+        input gives away the present output, so none is read.
         """
         count = len(self.u_lags)
         if None not in self.u_lags:
             return [(0,) * count]
         found = _delays(self.signals, self.outputs)
-        return list(
-            dict.fromkeys([found, tuple(max(d, 1) for d in found), (1,) * count, (0,) * count])
-        )
+        later = tuple(max(delay, 1) for delay in found)
+        choices = [found, later, self.linear_delays or later, (1,) * count, (0,) * count]
+        return [d for d in dict.fromkeys(choices) if min(d) > 0 or not self.under_feedback]
 
     @cached_property
     def limits(self) -> tuple[tuple[float, float], ...]:
@@ -81,6 +90,23 @@ class Lags:
         slopes = np.linalg.lstsq((x - x.mean(axis=0)) / spreads, y - y.mean(axis=0), rcond=1e-10)[0]
         poles = np.linalg.eigvals(lagged.compiled.state_space(slopes.T / spreads)[0])
         return bool(np.abs(poles - 1).min() * len(x) < _UNIT_ROOT)
+
+    def short_structures(self, like: Structure) -> list[Structure]:
+        """Those of a physical law: in a level, or in a level and its rate.
+
+        They integrate if `like` does. The second reads a lag to either side of each delay.
+        """
+        own = tuple(min(like.lags(j), default=1) for j in range(self.outputs, len(self.names)))
+        delays = self.linear_delays or own
+        around = [
+            list(range(max(delay - 1, min(first, 1)), delay + 2)) if given is None else given
+            for given, delay, first in zip(self.u_lags, delays, own, strict=True)
+        ]
+        forms = [self.structures(1, delays)]
+        if len(self.orders) > 1:
+            forms.append(replace(self, u_lags=around).structures(2, delays))
+        alike = [[s for s in each if s.integrates == like.integrates] or each for each in forms]
+        return [alike[0][0], *(each[-1] for each in alike[1:])]
 
     def structures(self, order: int, delays: tuple[int, ...]) -> list[Structure]:
         """In levels; then, if they span the same lags, in changes with and without the level."""

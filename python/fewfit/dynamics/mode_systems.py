@@ -1,10 +1,13 @@
 """A piecewise-affine system as one state-space system for each mode."""
 
-from typing import NamedTuple
+import itertools
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fewfit.arrays import Floats
+from fewfit.dynamics.equations import affine_of
 from fewfit.dynamics.system import System
 from fewfit.pwa import PWARegressor
 
@@ -23,19 +26,27 @@ class ModeSystem(NamedTuple):
 
 
 def mode_systems(system: System) -> list[ModeSystem]:
-    pieces = [r for r in system.regressors if isinstance(r, PWARegressor)]
-    if len(pieces) < len(system.regressors):
-        raise ValueError("Only a PWARegressor or a linear model has modes; use linearize.")
-    if np.prod([float(piece.n_modes_) for piece in pieces]) > 10_000:
+    terms = len(system.structure.terms)
+    pieces = [_pieces(regressor, terms) for regressor in system.regressors]
+    if math.prod(map(len, pieces)) > 10_000:
         raise ValueError("The outputs' modes make more than 10,000 combinations.")
-    fed_back = np.array([[s == (j, 1, False) for j in range(len(pieces))] for s in system.states])
+    states = system.structure.states
+    fed_back = np.array([[s == (j, 1, False) for j in range(len(pieces))] for s in states])
     systems = []
-    for modes in np.ndindex(*(piece.n_modes_ for piece in pieces)):
-        chosen = list(zip(pieces, modes, strict=True))
-        slopes = np.array([piece.coef_[mode] for piece, mode in chosen])
-        g = np.array([piece.intercept_[mode] for piece, mode in chosen])
-        H, k = zip(*(piece.regions_[mode] for piece, mode in chosen), strict=True)
-        A, B, C, D, terms, _ = system.structure.compiled.state_space(slopes)
+    for chosen in itertools.product(*pieces):
+        slopes, intercepts, H, k = zip(*chosen, strict=True)
+        A, B, C, D, by_term = system.structure.compiled.state_space(np.array(slopes))[:5]
+        g = np.array(intercepts)
         f = fed_back.reshape(-1, len(g)) @ g
-        systems.append(ModeSystem(A, B, C, D, f, g, np.vstack(H) @ terms, np.hstack(k)))
+        systems.append(ModeSystem(A, B, C, D, f, g, np.vstack(H) @ by_term, np.hstack(k)))
     return systems
+
+
+def _pieces(regressor: Any, terms: int) -> list[tuple[Floats, float, Floats, Floats]]:
+    """Each mode's slopes, intercept and region."""
+    if isinstance(regressor, PWARegressor):
+        modes = zip(regressor.coef_, regressor.intercept_, regressor.regions_, strict=True)
+        return [(slopes, intercept, *region) for slopes, intercept, region in modes]
+    if (linear := affine_of(regressor, terms)) is None:
+        raise ValueError("Only a PWARegressor or a linear model has modes; use linearize.")
+    return [(*linear, np.empty((0, terms)), np.empty(0))]

@@ -1,5 +1,7 @@
 """The estimator for a plant with inputs and outputs."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,11 +10,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Floats
 from fewfit.base import Model
-from fewfit.dynamics import diagnostics, equations
+from fewfit.description import Description
+from fewfit.dynamics import diagnostics, realisation
+from fewfit.dynamics.description import described
+from fewfit.dynamics.families import Kinds
+from fewfit.dynamics.identification import Identification
 from fewfit.dynamics.lags import Lags
+from fewfit.dynamics.local import Local
 from fewfit.dynamics.mode_systems import ModeSystem, mode_systems
 from fewfit.dynamics.model import NARXModel
-from fewfit.dynamics.search import Search
 from fewfit.dynamics.signals import (
     Channels,
     Record,
@@ -24,15 +30,16 @@ from fewfit.dynamics.signals import (
     without_glitches,
 )
 from fewfit.dynamics.structure import check_input_lags, check_lags
+from fewfit.dynamics.summary import Summary
 from fewfit.dynamics.system import Matrices
+from fewfit.dynamics.uncertainty import warm_up
 from fewfit.execution import on_threads, progress_bar
 from fewfit.formula.columns import regressors
-from fewfit.formula.printer import printable
-from fewfit.formula.program import Output, Program
-from fewfit.gmdh import GMDHRegressor
-from fewfit.settings import check_count, check_flag
+from fewfit.formula.expression import Value
+from fewfit.formula.program import Output, Period, Program
+from fewfit.settings import check_count, check_flag, seed_from
 from fewfit.table.clock import read_stamps
-from fewfit.text import listed
+from fewfit.table.schema import Column
 
 
 class NARX(Model):
@@ -43,9 +50,11 @@ class NARX(Model):
 
     Parameters
     ----------
-    estimator : regressor or None
-        The function of the lagged values: `GMDHRegressor` (the default), `PWARegressor`, or any
-        scikit-learn regressor. `LinearRegression()` gives an ARX model.
+    estimator : None, "linear" or regressor
+        By default a low-order linear model, unless a short equation or a network is clearly
+        better. "linear" takes the linear model alone. Or the function of the lagged values:
+        `EquationRegressor`, `GMDHRegressor`, `PWARegressor`, or any scikit-learn regressor.
+        `LinearRegression()` gives an ARX model.
     y_lags : int, list or "auto"
         A number n means the lags 1 to n.
     u_lags : int, list, dict or "auto"
@@ -53,6 +62,8 @@ class NARX(Model):
         "auto" also finds each input's delay.
     refine : bool
         Adjust the coefficients of fewfit's own models to lower the simulated error.
+    random_state : int, RandomState or None
+        Seeds the search. An estimator that is given keeps its own seed.
     n_jobs : int or None
         Threads. The model does not depend on them.
     verbose : bool
@@ -64,9 +75,15 @@ class NARX(Model):
     u_lags_ : dict
         Each input's lags. The first is its delay.
     order_ : int
-        The longest lag: how many rows of `y_init` a simulation reads.
+        The longest lag: the fewest rows of `y_init` that fix the start of a simulation.
     estimators_ : list
-        Each output's fitted regressor. A linear one becomes a `PWARegressor` of one mode.
+        Each output's fitted regressor. A linear one is a network with no node, or with
+        `estimator="linear"` or an outside regressor, a `PWARegressor` of one mode.
+    sample_time_ : float
+    time_unit_ : str
+        The length of a step, and its unit: "s" for dates with a time of day, and for durations.
+    feedback_ : bool or None
+        Whether the record's inputs answer to its outputs. None if that was not tested.
     states_ : list of str
         What the state of `linearize` and `mode_systems` holds.
     validation_ : DataFrame
@@ -84,6 +101,7 @@ class NARX(Model):
         u_lags: Any = "auto",
         *,
         refine: bool = True,
+        random_state: Any = 0,
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -91,15 +109,15 @@ class NARX(Model):
         self.y_lags = y_lags
         self.u_lags = u_lags
         self.refine = refine
+        self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
 
     def fit(self, u: Any, y: Any) -> "NARX":
         if u is None:
             raise ValueError("NARX needs inputs u. For a series without any, use Forecaster.")
-        estimator = equations.checked_estimator(
-            GMDHRegressor() if self.estimator is None else self.estimator, self.n_jobs
-        )
+        seed = seed_from(self.random_state)
+        kinds = Kinds.of(self.estimator, seed, self.n_jobs)
         us, ys = paired(u, y)
         inputs, outputs = Channels.infer(us, "u"), Channels.infer(ys, "y", numbers_only=True)
         record = read_record(us, ys, inputs, outputs)
@@ -110,28 +128,37 @@ class NARX(Model):
             signals,
             check_lags("y_lags", self.y_lags, 1),
             check_input_lags(self.u_lags, inputs.names),
-            plain=not isinstance(estimator, equations.OWN),
+            plain=kinds.is_outside,
             # COMBI tries every subset of the terms.
-            most_terms=12 if getattr(estimator, "method", None) == "combi" else 60,
+            most_terms=12 if getattr(kinds.regressor, "method", None) == "combi" else 60,
         )
         refine, execution = check_flag("refine", self.refine), on_threads(self.n_jobs)
         with progress_bar("Identifying", self.verbose) as advance:
-            system, tested, late = Search(lags, estimator, refine, execution, advance).run()
-        # An outside regressor takes a call for each step.
-        late = late if tested.compiled else late[:500]
-        held_out = diagnostics.errors(
-            late[:, : outputs.count], *diagnostics.compare(tested, late, 0, execution)
+            identification = Identification(lags, kinds, refine, seed, execution, advance)
+            best, loop = identification.run()
+        model = NARXModel(
+            inputs,
+            outputs,
+            best.final,
+            np.nanmin(signals, axis=0),
+            np.nanmax(signals, axis=0),
+            signals[starts(signals, 0)[0]],
+            identification.held_out_errors(best),
+            record.clock,
+            np.nanmean(signals, axis=0),
+            loop,
+            best.uncertainty,
         )
-        ranges = np.nanmin(signals, axis=0), np.nanmax(signals, axis=0)
-        first_row = signals[starts(signals, 0)[0]]
-        self._adopt(NARXModel(inputs, outputs, system, *ranges, first_row, held_out, record.clock))
+        self._adopt(replace(model, warm_up=warm_up(model)))
         return self
 
-    def simulate(self, u: Any, y_init: Any) -> Floats:
+    def simulate(self, u: Any, y_init: Any) -> Any:
         """The outputs for each row of `u`: first `y_init` itself, then the model running free.
 
-        `y_init` holds the outputs of the first rows. If it has fewer than `order_`, the plant is
-        taken to have rested before them. A run that diverges gives a `DivergenceWarning`.
+        `y_init` holds the outputs of the first rows, and the state is estimated from all of them.
+        If it has fewer than `order_`, the plant is taken to have rested before them. If `u` is a
+        series or a frame, so is the result, with its index. A run that diverges gives a
+        `DivergenceWarning`.
         """
         model = self._fitted()
         driven = model.inputs.encode_complete(u, "u")
@@ -145,7 +172,7 @@ class NARX(Model):
             (model.clock or clock).check_same_step(clock)
         y = model.system.simulate(driven, start, on_threads(self.n_jobs))
         model.warn_if_diverging(y, driven, start)
-        return model.outputs.shaped(y)
+        return model.outputs.labelled(y, u)
 
     def predict(self, u: Any, y: Any, steps: int = 1) -> Any:
         """Each row's outputs, from those measured `steps` or more rows before.
@@ -164,11 +191,12 @@ class NARX(Model):
         """One-step and free-run errors and residual tests; see its `table`.
 
         The first `initial` rows of each stretch, or `order_` if that is more, start the simulation
-        and are not compared.
+        and are not compared. A model that a noisy start would disturb takes a fifth of the rows,
+        up to 200, unless `initial` is given.
         """
         model, record = self._fitted(), self._record(u, y)
         signals, rows = record.signals, np.concatenate(record.rows)
-        initial = check_count("initial", initial, 0)
+        initial = check_count("initial", initial, 0) or model.starting_rows(signals)
         one_step, free_run = diagnostics.compare(
             model.system, signals, initial, on_threads(self.n_jobs)
         )
@@ -178,20 +206,56 @@ class NARX(Model):
         names = tuple(model.outputs.names), tuple(model.inputs.names)
         return diagnostics.Evaluation(*names, driven, measured, one_step, free_run, diverged, rows)
 
-    def linearize(self, u: Any, y: Any) -> Matrices:
+    def linearize(self, u: Any, y: Any = None, minimal: bool | int = False) -> Matrices:
         """(A, B, C, D) for small deviations from an operating point, with one step as time unit.
 
-        `u` and `y` are the values at which the plant rests. They may also be its recent rows,
-        ending with the present inputs and the latest outputs.
+        `u` and `y` are the values at which the plant rests; `y` defaults to `steady_state(u)`. They
+        may also be its recent rows, ending with the present inputs and the latest outputs.
+
+        The state is that of `states_`. With `minimal`, it has only what shows in the response, or
+        else that number of entries, and then one for each step of each input's dead time.
+        """
+        model, window = self._fitted(), self._window(u, y)
+        if isinstance(minimal, bool | np.bool_) and not minimal:
+            return model.system.linearize(window, model.spreads)
+        order = None if isinstance(minimal, bool | np.bool_) else check_count("minimal", minimal)
+        local = Local.of(model.system, window, model.spreads)
+        return realisation.minimal(local, model.spreads, model.has_own_order, order)
+
+    def steady_state(self, u: Any) -> Any:
+        """The outputs at which the model rests while the inputs stay at `u`.
+
+        Several rows of `u` give as many rows. An unstable model rests there only under control.
+        """
+        model, rows = self._fitted(), self._fitted().inputs.as_rows(u)
+        levels = model.steady_states(model.inputs.encode_complete(rows, "u"))
+        return (
+            model.outputs.shaped(levels)[0] if rows is not u else model.outputs.labelled(levels, u)
+        )
+
+    def summary(self, u: Any = None, y: Any = None) -> pd.DataFrame:
+        """Gains, dead times, time constants and modes, in `time_unit_`, with standard errors.
+
+        A nonlinear model is linearised as by `linearize`. Its default point is at the training
+        record's mean inputs, and only there does it have standard errors.
         """
         model = self._fitted()
-        rows = model.system.structure.order + 1
-        driven = model.inputs.encode_complete(model.inputs.as_rows(u), "u")
-        measured = model.outputs.encode_complete(model.outputs.as_rows(y), "y")
-        # The present outputs are never read.
-        parts = np.vstack([measured, measured[-1]]), driven
-        window = np.hstack([np.pad(p, ((rows, 0), (0, 0)), mode="edge")[-rows:] for p in parts])
-        return model.system.linearize(window, model.high - model.low)
+        holds = (u is None and y is None) or model.system.is_linear
+        return Summary(model, self._local(u, y), model.uncertainty if holds else None).frame()
+
+    def step_response(self, steps: int | None = None, u: Any = None, y: Any = None) -> pd.DataFrame:
+        """Of the linearised model to a unit step, by time, with a column for each output and input.
+
+        By default it lasts until the slowest mode has settled.
+        """
+        steps = None if steps is None else check_count("steps", steps, maximum=10**7)
+        return Summary(self._fitted(), self._local(u, y)).step_response(steps)
+
+    def frequency_response(
+        self, frequencies: Any = None, u: Any = None, y: Any = None
+    ) -> pd.DataFrame:
+        """The linearised model's complex gains, by frequency in cycles per `time_unit_`."""
+        return Summary(self._fitted(), self._local(u, y)).frequency_response(frequencies)
 
     def mode_systems(self) -> list[ModeSystem]:
         """The exact state-space system of each mode of a piecewise-affine or linear model.
@@ -200,30 +264,48 @@ class NARX(Model):
         """
         return mode_systems(self._fitted().system)
 
-    def describe(self) -> str:
-        model = self._fitted()
-        outputs, inputs = listed(model.outputs.names), listed(model.inputs.design.schema.names)
-        title = printable(f"Dynamic model of {outputs}, driven by {inputs}")
-        return f"{title}\n\n{model.system.text()}"
+    def description(self) -> Description:
+        check_is_fitted(self)
+        return described(self)
 
     def to_program(self) -> Program:
         """One step, from the inputs to the outputs. It starts at rest, as training did."""
         model = self._fitted()
-        outputs, updates = model.system.step(regressors(model.inputs.design), model.first_row[None])
-        return Program(
-            [Output(*pair) for pair in zip(model.outputs.names, outputs, strict=True)], updates
-        )
+        # A failed sensor is to show, so nothing stands in for a missing input.
+        inputs = [
+            replace(x, fill=None) if isinstance(x, Value) else x
+            for x in regressors(model.inputs.design)
+        ]
+        bodies, updates = model.system.step(inputs, model.first_row[None])
+        outputs = [Output(*pair) for pair in zip(model.outputs.names, bodies, strict=True)]
+        return Program(outputs, updates, period=Period(model.step, model.unit))
+
+    def columns_read(self) -> Sequence[Column]:
+        model = self._fitted()
+        return [*model.inputs.design.schema.columns, *model.outputs.design.schema.columns]
+
+    def columns_unused(self) -> Sequence[Column]:
+        model = self._fitted()
+        design, structure = model.inputs.design, model.system.structure
+        used = {
+            r.column
+            for j, r in enumerate(design.regressors, structure.outputs)
+            if structure.lags(j)
+        }
+        return [column for j, column in enumerate(design.schema.columns) if j not in used]
 
     def _adopt(self, model: NARXModel) -> None:
         super()._adopt(model)
         structure = model.system.structure
         self.order_ = structure.order
-        self.y_lags_ = structure.lags(0)
+        self.y_lags_ = structure.y_lags
         self.u_lags_ = {
             name: structure.lags(j) for j, name in enumerate(model.inputs.names, structure.outputs)
         }
         self.estimators_ = list(model.system.regressors)
-        self.states_ = [structure.name(state) for state in model.system.states]
+        self.states_ = [structure.name(state) for state in structure.states]
+        self.sample_time_, self.time_unit_ = model.step, model.unit
+        self.feedback_ = None if model.loop == "unknown" else model.loop != "open"
         self.validation_ = pd.DataFrame(model.held_out, columns=["one_step_rmse", "free_run_rmse"])
         self.validation_.insert(0, "output", model.outputs.names)
 
@@ -232,6 +314,27 @@ class NARX(Model):
         if not hasattr(self, "model_"):
             check_is_fitted(self)
         return self.model_
+
+    def _window(self, u: Any, y: Any) -> Floats:
+        """The rows of signals that end at an operating point."""
+        model = self._fitted()
+        usual = model.operating_point() if u is None else None
+        driven = (
+            usual[0][None] if usual else model.inputs.encode_complete(model.inputs.as_rows(u), "u")
+        )
+        if y is not None:
+            measured = model.outputs.encode_complete(model.outputs.as_rows(y), "y")
+        elif usual or model.system.is_linear:
+            measured = (usual or model.operating_point())[1][None]
+        else:
+            measured = model.steady_states(driven[-1:])
+        rows = model.system.structure.order + 1
+        # The present outputs are never read.
+        parts = np.vstack([measured, measured[-1]]), driven
+        return np.hstack([np.pad(p, ((rows, 0), (0, 0)), mode="edge")[-rows:] for p in parts])
+
+    def _local(self, u: Any, y: Any) -> Local:
+        return Local.of(self.model_.system, self._window(u, y), self.model_.spreads)
 
     def _record(self, u: Any, y: Any) -> Record:
         model = self.model_

@@ -26,6 +26,14 @@ def linear_network(x: Floats, y: Floats) -> Network:
     return Network(tuple(inputs), (), float(y.mean()))
 
 
+def affine_network(slopes: Floats, intercept: float) -> Network:
+    inputs = (
+        Input(int(j), 0.0, 1.0, False, -np.inf, np.inf, float(slopes[j]), 0.0)
+        for j in np.flatnonzero(slopes)
+    )
+    return Network(tuple(inputs), (), float(intercept))
+
+
 def mean_network(networks: Sequence[Network]) -> Network:
     """One network whose output is the mean of theirs."""
     if len(networks) == 1:
@@ -115,13 +123,12 @@ def without_idle_lags(
 ) -> tuple[list[Network], Structure]:
     """Without the terms of these signals that no network reads."""
     read = {input.regressor for network in networks for input in network.inputs}
-    terms = structure.terms
-    kept = [i for i, term in enumerate(terms) if i in read or term.signal not in signals] or [0]
+    kept = structure.needed(read, signals)
     renumbered = [
         replace(n, inputs=tuple(i._replace(regressor=kept.index(i.regressor)) for i in n.inputs))
         for n in networks
     ]
-    return renumbered, replace(structure, terms=tuple(terms[i] for i in kept))
+    return renumbered, structure.reading(kept)
 
 
 def as_affine(network: Network, terms: int) -> tuple[Floats, float] | None:

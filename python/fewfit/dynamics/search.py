@@ -1,7 +1,7 @@
 """Chooses a dynamic model's lags and size, and refines it, by its error in free run."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -11,53 +11,73 @@ from sklearn.base import clone
 from fewfit._core import Execution
 from fewfit._core import dynamics as core
 from fewfit.arrays import Floats
-from fewfit.dynamics import equations, networks
+from fewfit.dynamics import equations, networks, short_equations
 from fewfit.dynamics.diagnostics import whiteness
-from fewfit.dynamics.families import families
+from fewfit.dynamics.families import CONSTANTS_IN_NODE, Kinds, families
 from fewfit.dynamics.lags import Lags
+from fewfit.dynamics.short_equations import Equations
 from fewfit.dynamics.signals import starts
 from fewfit.dynamics.structure import Structure
 from fewfit.dynamics.system import System
-from fewfit.dynamics.trial import HORIZON, Candidate, Trial
+from fewfit.dynamics.trial import HORIZON, Candidate, Finalist, Trial
+from fewfit.dynamics.uncertainty import uncertainty_of
 from fewfit.gmdh.model import Network
 from fewfit.pwa import PWARegressor
 
 # The rows on which every structure is tried, and those on which the best are tried in full.
 _SCREENING_ROWS, _SEARCH_ROWS = 4000, 30_000
 _LONG_HORIZON = 2048
+_EQUATIONS_IN_FULL = 3
 _ROWS_TO_TEST_WHITENESS = 100
 
 
 @dataclass(frozen=True)
 class Search:
     lags: Lags
-    estimator: Any
+    kinds: Kinds
     refine: bool
+    # An unstable plant cannot run free, so only one-step errors count.
+    is_unstable: bool
+    seed: int
     execution: Execution
     advance: Callable[[float], None]
 
-    def run(self) -> tuple[System, System, Floats]:
-        """The model; the same before it saw the held-out rows; and those with their start."""
+    @property
+    def estimator(self) -> Any:
+        return self.kinds.regressor
+
+    def run(self) -> Finalist:
         lags = self.lags
         largest = [lags.structures(lags.orders[-1], delays)[0] for delays in lags.delay_choices]
         reach = max(1, *(structure.order for structure in largest))
-        whole = Trial(lags.signals, lags.outputs, reach, self.execution)
+        whole = Trial(lags.signals, lags.outputs, reach, self.seed, self.execution)
         trial = whole.at_most(_SEARCH_ROWS)
         screening = trial.at_most(_SCREENING_ROWS)
+        late = trial.first + int(trial.late_rows[0]), trial.first + len(trial.signals)
         if lags.plain:
 
             def score(structure: Structure) -> float:
                 system = _fitted(self.estimator, structure, screening.early)
-                return screening.late_error(system) + 0.005 * len(structure.terms)
+                error = screening.late_error(system, 1 if self.is_unstable else None)
+                return error + 0.005 * len(structure.terms)
 
             structure = self._ranked(score)[0]
             tested = _fitted(self.estimator, structure, trial.early)
             final = _fitted(self.estimator, structure, lags.signals)
+            return Finalist(final, tested, len(structure.terms) + 1, *late)
+        best, price = self._best(screening, trial)
+        if best.equations:
+            tested, final = self._finished_equations(best, trial, whole)
         else:
-            best = self._best(screening, trial)
             tested = self._system(best.structure, best.tested, trial)
             final = self._finished(best, trial, whole)
-        return final, tested, trial.signals[trial.late_rows[0] - max(tested.structure.order, 1) :]
+        uncertainty = uncertainty_of(final, trial, best.horizon, lags.signals)
+        if self.refine:
+            tested = tested.with_noise(trial.early, self.execution)
+            final = final.with_noise(whole.signals, self.execution)
+        constants = round(CONSTANTS_IN_NODE * best.size)
+        constants += 0 if best.equations else len(final.structure.terms) + lags.outputs
+        return Finalist(final, tested, constants, *late, uncertainty, price / CONSTANTS_IN_NODE)
 
     def _ranked(self, score: Callable[[Structure], float]) -> list[Structure]:
         """Settles the delays on two orders, and then tries every order."""
@@ -79,7 +99,7 @@ class Search:
         best_at(lags.orders, min(lags.delay_choices, key=lambda delays: best_at(probes, delays)))
         return sorted(scores, key=scores.__getitem__)
 
-    def _best(self, screening: Trial, trial: Trial) -> Candidate:
+    def _best(self, screening: Trial, trial: Trial) -> tuple[Candidate, float]:
         share = self._one_step_share(screening)
         rough: list[float] = []
 
@@ -98,14 +118,18 @@ class Search:
         for done, structure in enumerate(finalists, 1):
             pool += self._candidates(trial, structure, quick=False)
             self.advance(0.3 + 0.6 * done / len(finalists))
-        score = partial(Candidate.score, price=trial.price(pool), one_step_share=share)
+        price = trial.price(pool)
+        score = partial(Candidate.score, price=price, one_step_share=share)
         best = min(pool, key=score)
+        if self.kinds.equations:
+            short = self._short_equations(best, screening, trial, score)
+            pool = short if self.kinds.is_only_equation else [best, *short]
+            best = min(pool, key=score)
         if best.horizon == HORIZON and len(trial.early_rows) > 2 * _LONG_HORIZON:
             longer = trial.refined(best.tested, _LONG_HORIZON, 8)
-            best = min(
-                best, trial.judged(best.structure, longer, best.size, _LONG_HORIZON), key=score
-            )
-        return best
+            other = trial.judged(best.structure, longer, best.size, _LONG_HORIZON)
+            best = min(best, replace(other, equations=best.equations), key=score)
+        return best, price
 
     def _one_step_share(self, trial: Trial) -> float:
         """The weight of one-step error in the score.
@@ -113,10 +137,12 @@ class Search:
         If short lags leave white errors, noise drives the plant, and free runs differ mostly by
         luck. Otherwise one-step error only breaks near ties.
         """
+        if self.is_unstable:
+            return 1
         lags = self.lags
         structure = lags.structures(min(2, lags.orders[-1]), lags.delay_choices[0])[0]
         x, y = structure.examples(trial.signals, trial.rows)
-        *_, family = families(self.estimator, structure, x, y, quick=True)
+        *_, family = families(self.kinds, structure, x, y, quick=True)
         system = self._system(structure, core.System(structure.compiled, family[-1][1]), trial)
         fits = [equations.predictions_of(regressor, x) for regressor in system.regressors]
         is_white = all(whiteness(errors) > 0.01 for errors in y.T - fits)
@@ -124,26 +150,97 @@ class Search:
 
     def _candidates(self, trial: Trial, structure: Structure, quick: bool) -> Iterator[Candidate]:
         x, y = structure.examples(trial.early, trial.early_rows)
-        ladder = [(16, 3), (HORIZON, 4)] if quick else [(16, 3), (64, 3), (HORIZON, 8)]
-        if structure.integrates:
-            # A bias too small to see in a short run adds up without end.
-            ladder = [(16, 3), (HORIZON, 3), (len(self.lags.signals), 3 if quick else 5)]
-        for family in families(self.estimator, structure, x, y, quick):
+        for family in families(self.kinds, structure, x, y, quick):
             record, misses = np.inf, 0
             for size, functions in family:
                 system = core.System(structure.compiled, functions)
-                # Among many one-step fits of an integrator, one has no drift by luck alone.
-                is_gamble = self.refine and structure.integrates and size > 0
-                found = [] if is_gamble else [trial.judged(structure, system, size, 1)]
-                if self.refine:
-                    for horizon, steps in ladder:
-                        system = trial.refined(system, horizon, steps)
-                    found.append(trial.judged(structure, system, size, horizon))
+                found = self._versions(trial, structure, system, size, quick)
                 yield from found
                 error = min(candidate.score(0, 0.1) for candidate in found)
                 record, misses = min(record, error), 0 if error < record - 0.02 else misses + 1
                 if misses == 3:
                     break
+
+    def _versions(
+        self,
+        trial: Trial,
+        structure: Structure,
+        system: core.System,
+        size: float,
+        quick: bool,
+        one_step: core.System | None = None,
+    ) -> list[Candidate]:
+        """A one-step fit as it is, and refined on ever longer runs."""
+        ladder = [(16, 3), (HORIZON, 4)] if quick else [(16, 3), (64, 3), (HORIZON, 8)]
+        if structure.integrates:
+            # A bias too small to see in a short run adds up without end.
+            ladder = [(16, 3), (HORIZON, 3), (len(self.lags.signals), 3 if quick else 5)]
+        # Among many one-step fits of an integrator, one has no drift by luck alone.
+        is_gamble = self.refine and structure.integrates and size > 0
+        found = [] if is_gamble else [trial.judged(structure, one_step or system, size, 1)]
+        if self.refine:
+            for horizon, steps in ladder:
+                system = trial.refined(system, horizon, steps)
+            found.append(trial.judged(structure, system, size, horizon))
+        return found
+
+    def _short_equations(
+        self, best: Candidate, screening: Trial, trial: Trial, score: Callable[[Candidate], float]
+    ) -> list[Candidate]:
+        """They are proposed on the record as `best` filters it, and then judged as networks are."""
+        signals = short_equations.denoised(
+            best.final, best.structure, trial.signals, self.execution
+        )
+
+        def versions(
+            rows: Trial, found: Equations, structure: Structure, quick: bool
+        ) -> list[Candidate]:
+            size = sum(equation.size for equation in found) / CONSTANTS_IN_NODE
+            system = short_equations.system_of(found, structure)
+            # The proposal was fitted to filtered values, and to the held-out rows too.
+            one_step = rows.refined(system, 1, 5)
+            return [
+                replace(each, equations=found)
+                for each in self._versions(rows, structure, system, size, quick, one_step)
+            ]
+
+        proposed = [
+            short_equations.compact(found, structure, self.lags.chosen)
+            for structure in self.lags.short_structures(best.structure)
+            for estimator in self.kinds.equations
+            for found in short_equations.proposals(estimator, structure, signals, trial.rows)
+        ]
+        proposed.sort(key=lambda each: min(map(score, versions(screening, *each, quick=True))))
+        return [
+            each
+            for pair in proposed[:_EQUATIONS_IN_FULL]
+            for each in versions(trial, *pair, quick=False)
+        ]
+
+    def _finished_equations(
+        self, best: Candidate, trial: Trial, whole: Trial
+    ) -> tuple[System, System]:
+        """As they were tested, and fitted to every row and rounded."""
+        structure = best.structure
+        x, y = structure.examples(trial.signals, trial.rows)
+
+        def system_of(found: Equations) -> System:
+            regressors = short_equations.regressors_of(
+                found, structure, x, y, self.kinds.equations[-1]
+            )
+            return System(structure, regressors)
+
+        final = whole.refined(best.final, best.horizon, 30, whole=True, tolerance=1e-6)
+        found = short_equations.with_constants(
+            best.equations, final, whole.neighbours(final, best.horizon, 1)
+        )
+        steps = 1 if self.is_unstable else len(trial.signals)
+        run = partial(trial.errors_ahead, steps=steps)
+        error = max(float(np.sqrt(np.nanmean(run(final) ** 2))), 1e-10)
+        found = short_equations.rounded(found, structure, x, run, error)
+        return system_of(short_equations.with_constants(best.equations, best.tested)), system_of(
+            found
+        )
 
     def _finished(self, best: Candidate, trial: Trial, whole: Trial) -> System:
         """Fitted to every row."""
@@ -158,13 +255,14 @@ class Search:
             system = whole.refined(system, best.horizon, 12, whole=True)
         if not has_modes:
             found = [Network.from_core(function) for function in system.functions()]
-            if self.estimator.bounds != "none":
+            if getattr(self.estimator, "bounds", "none") != "none" and not self.is_unstable:
                 found = networks.stabilised(found, structure, whole.signals, whole.rows)
-            chosen = [
-                j for j, lags in enumerate(self.lags.u_lags, structure.outputs) if lags is None
-            ]
-            found, structure = networks.without_idle_lags(found, structure, chosen)
+            found, structure = networks.without_idle_lags(found, structure, self.lags.chosen)
             system = _shortened(found, structure, trial)
+            if self.kinds.is_only_linear:
+                slopes = [networks.as_affine(n, len(structure.terms)) for n in found]
+                functions = [equations.affine_function(*each) for each in slopes if each]
+                system = core.System(structure.compiled, functions)
         return self._system(structure, system, whole)
 
     def _system(self, structure: Structure, system: core.System, trial: Trial) -> System:

@@ -97,6 +97,14 @@ class Channels:
     def shaped(self, matrix: Floats) -> Floats:
         return matrix[:, 0] if self.flat else matrix
 
+    def labelled(self, matrix: Floats, like: Any) -> Any:
+        """With these signals' names and the index of `like`, if that is a series or a frame."""
+        if not isinstance(like, pd.Series | pd.DataFrame):
+            return self.shaped(matrix)
+        if self.flat:
+            return pd.Series(matrix[:, 0], like.index, name=self.names[0])
+        return pd.DataFrame(matrix, like.index, self.names)
+
 
 @dataclass(frozen=True)
 class Record:

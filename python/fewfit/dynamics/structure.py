@@ -1,7 +1,7 @@
 """Which earlier values a model reads. `fewfit/dynamics.hpp` defines what each field means."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -58,6 +58,29 @@ class Structure(Compiled):
     def integrates(self) -> bool:
         """Whether nothing draws the outputs back to a level."""
         return self.increments and all(t.change for t in self.terms if t.signal < self.outputs)
+
+    @property
+    def y_lags(self) -> list[int]:
+        return sorted({lag for j in range(self.outputs) for lag in self.lags(j)})
+
+    @property
+    def plain(self) -> "Structure":
+        """The same lags of each signal, with no changes and no limits."""
+        terms = [Term(j, lag) for j in range(len(self.names)) for lag in self.lags(j)]
+        return Structure(self.names, self.outputs, tuple(terms))
+
+    @property
+    def states(self) -> list[Term]:
+        """Each signal's earlier values, as far back as they are read."""
+        depths = (max(self.lags(j), default=0) for j in range(len(self.names)))
+        return [Term(j, lag) for j, depth in enumerate(depths) for lag in range(1, depth + 1)]
+
+    def needed(self, read: Collection[int], chosen: Collection[int]) -> list[int]:
+        """The terms that are read, and those of any signal whose lags were not chosen but given."""
+        return [i for i, t in enumerate(self.terms) if i in read or t.signal not in chosen] or [0]
+
+    def reading(self, kept: Sequence[int]) -> "Structure":
+        return replace(self, terms=tuple(self.terms[i] for i in kept))
 
     def lags(self, signal: int) -> list[int]:
         own = [term for term in self.terms if term.signal == signal]

@@ -1,8 +1,9 @@
 """A structure with a fitted regressor for each output: running it, and its other forms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,22 +11,30 @@ from fewfit._core import Execution
 from fewfit._core import dynamics as core
 from fewfit.arrays import Floats, Ints
 from fewfit.base import Compiled, Model
+from fewfit.description import Block, Equations, Paragraph
 from fewfit.dynamics import equations
-from fewfit.dynamics.networks import as_affine
 from fewfit.dynamics.structure import Structure, Term
 from fewfit.formula.columns import value
 from fewfit.formula.expression import Expr, State, affine, clamp, let
-from fewfit.formula.printer import printable
 from fewfit.formula.program import Output, Program
-from fewfit.formula.text import to_text
 from fewfit.pwa import PWARegressor
 
 Matrices = tuple[Floats, Floats, Floats, Floats]
 
 # The Python loop holds at most this many values at once.
 _WINDOW_VALUES = 4_000_000
-# Of a printed linear equation. Poles near 1 need more than is usual.
+# Of a printed linear equation that was not rounded. Poles near 1 need more than is usual.
 _LINEAR_DIGITS = 10
+
+
+class Noise(NamedTuple):
+    """One output's variances, which `fewfit/dynamics.hpp` defines."""
+
+    predicting_sensor: float
+    predicting_process: float
+    starting_sensor: float
+    starting_process: float
+    offset: float
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,8 @@ class System(Compiled):
     structure: Structure
     # At run time these may be any regressors, but only fewfit's own go into a model file.
     regressors: tuple[Model, ...]
+    # With none, a run starts from the last outputs as they were measured.
+    noise: tuple[Noise, ...] = ()
 
     def __post_init__(self) -> None:
         if len(self.regressors) != self.structure.outputs:
@@ -51,7 +62,13 @@ class System(Compiled):
         own = [r for r in self.regressors if isinstance(r, equations.OWN)]
         if len(own) < len(self.regressors):
             return None
-        return core.System(self.structure.compiled, [equations.function_of(r) for r in own])
+        functions = [equations.function_of(regressor) for regressor in own]
+        return core.System(self.structure.compiled, functions, self.noise)
+
+    def with_noise(self, signals: Floats, execution: Execution) -> "System":
+        assert self.compiled
+        found = self.compiled.estimate_noise(signals, execution)
+        return replace(self, noise=tuple(Noise(*variances) for variances in found))
 
     def simulate(self, u: Floats, y_init: Floats, execution: Execution) -> Floats:
         if self.compiled:
@@ -111,9 +128,10 @@ class System(Compiled):
         return self.structure.compiled.state_space(rises.T / (2 * nudges.diagonal()))[:4]
 
     @property
-    def states(self) -> list[Term]:
-        slopes = np.zeros((self.structure.outputs, len(self.structure.terms)))
-        return [Term(*state) for state in self.structure.compiled.state_space(slopes)[5]]
+    def is_linear(self) -> bool:
+        terms = len(self.structure.terms)
+        is_affine = all(equations.affine_of(r, terms) is not None for r in self.regressors)
+        return is_affine and not self.structure.limits
 
     def step(
         self, inputs: Sequence[Expr], history: Floats
@@ -122,7 +140,7 @@ class System(Compiled):
         structure = self.structure
         states = {
             term: State(structure.name(term), history[-min(term.lag, len(history)), term.signal])
-            for term in self.states
+            for term in structure.states
         }
         values: dict[Term, Expr] = {Term(j, 0): u for j, u in enumerate(inputs, structure.outputs)}
         values |= states
@@ -145,31 +163,31 @@ class System(Compiled):
         updates = [(state, values[Term(t.signal, t.lag - 1)]) for t, state in states.items()]
         return [values[Term(j, 0)] for j in range(structure.outputs)], updates
 
-    def text(self) -> str:
+    def blocks(self) -> list[Block]:
+        """Each output's equation, and the notes that they need."""
         structure = self.structure
-        blocks = [self._equation(j) for j in range(structure.outputs)]
-        notes = ["Δx[t] is x[t] − x[t-1]."] * structure.increments
+        blocks = [block for j in range(structure.outputs) for block in self._equation(j)]
+        has_changes = structure.increments or any(term.change for term in structure.terms)
+        notes = ["Δx[t] is x[t] − x[t-1]."] * has_changes
         for name, limits in zip(structure.names, structure.limits, strict=False):
-            notes += [
-                f"{printable(name)} saturates at {end:g}." for end in limits if np.isfinite(end)
-            ]
-        return "\n\n".join([*blocks, "\n".join(notes)] if notes else blocks)
+            notes += [f"{name} saturates at {end:g}." for end in limits if np.isfinite(end)]
+        return [*blocks, Paragraph(notes, "footnote")] if notes else blocks
 
-    def _equation(self, output: int) -> str:
+    def _equation(self, output: int) -> Sequence[Block]:
         regressor, target = self.regressors[output], self.structure.target_names[output]
         if not isinstance(regressor, equations.OWN):
             arguments = ", ".join(self.structure.term_names)
-            return printable(f"{target} = {type(regressor).__name__}({arguments})")
+            return [Paragraph(f"{target} = {type(regressor).__name__}({arguments})")]
         # Without fill values, since a missing value is a gap here.
         terms = [value(regressor.model_.schema, j) for j in range(len(self.structure.terms))]
         if isinstance(regressor, PWARegressor) and regressor.n_modes_ > 1:
-            return regressor.model_.modes.text(printable(target), terms)
+            return regressor.model_.modes.blocks(target, terms)
         body, digits = equations.expression_of(regressor, terms), None
-        if isinstance(regressor, PWARegressor):
-            digits = _LINEAR_DIGITS
-        elif linear := as_affine(regressor.model_.networks[0], len(terms)):
-            body, digits = affine(linear[1], linear[0], terms), _LINEAR_DIGITS
-        return to_text(Program([Output(target, body)]), digits)
+        if linear := equations.affine_of(regressor, len(terms)):
+            body = affine(linear[1], linear[0], terms)
+            is_short = all(float(f"{x:.15g}") == x for x in (linear[1], *linear[0]))
+            digits = None if is_short else _LINEAR_DIGITS
+        return [Equations(Program([Output(target, body)]), digits)]
 
     def _targets(self, terms: Floats) -> Floats:
         return np.column_stack([equations.predictions_of(r, terms) for r in self.regressors])

@@ -14,9 +14,11 @@ import numpy as np
 from fewfit._core import Execution
 from fewfit._core import dynamics as core
 from fewfit.arrays import Floats, Ints
+from fewfit.dynamics.model import Uncertainty
 from fewfit.dynamics.signals import runs, starts
 from fewfit.dynamics.structure import Structure
 from fewfit.dynamics.system import System
+from fewfit.equation.model import Equation
 
 LEAST_ROWS = 12
 HORIZON = 192
@@ -24,6 +26,8 @@ _SHORT_RECORD = 2000
 _TOLERANCE, _CAUTION = 3e-3, 0.1
 # Errors below this share of the output's spread are rounding.
 _EXACT = 1e-7
+# A log error that no usable run has.
+_OVERFLOW = 20
 # In the Python loop, each step costs a call of the regressor.
 _OUTSIDE_HORIZON = 50
 _SHUFFLED_BLOCKS, _MOST_SHUFFLED_ROWS = 24, 8000
@@ -43,6 +47,8 @@ class Candidate:
     free_run: float
     one_step: float
     wildness: float
+    # The forms of its functions, if they are short equations.
+    equations: tuple[Equation, ...] = ()
 
     def score(self, price: float, one_step_share: float) -> float:
         structure = self.structure
@@ -54,21 +60,41 @@ class Candidate:
         # Plain lags are easier to read, and one-step coefficients are unbiased where noise drives
         # the plant, so anything else must earn its place.
         plainness = 0.02 * structure.increments + 0.05 * (self.horizon > 1)
-        error = self.free_run + one_step_share * (self.one_step - self.free_run)
-        return error + self.wildness + price * size + plainness
+        error = (1 - one_step_share) * self.free_run + one_step_share * self.one_step
+        return error + self.wildness * (one_step_share < 1) + price * size + plainness
+
+
+@dataclass(frozen=True)
+class Finalist:
+    """The best model of one kind."""
+
+    final: System
+    # The same before it was fitted to the rows from `first_late` up to `last_late`.
+    tested: System
+    constants: int
+    first_late: int
+    last_late: int
+    uncertainty: Uncertainty | None = None
+    # What one constant must take off the log error.
+    price: float = 0
 
 
 class Trial:
     """The rows on which candidates that read at most `reach` rows back are compared."""
 
-    def __init__(self, signals: Floats, outputs: int, reach: int, execution: Execution) -> None:
-        self.signals, self.outputs, self.reach, self.execution = signals, outputs, reach, execution
-        self.rows = starts(signals, reach)
-        if len(self.rows) < LEAST_ROWS:
-            raise ValueError(
-                f"With lags up to {reach}, a dynamic model needs at least {LEAST_ROWS + reach} "
-                f"rows without a gap. These give {len(self.rows)} of the {LEAST_ROWS} examples."
-            )
+    def __init__(
+        self,
+        signals: Floats,
+        outputs: int,
+        reach: int,
+        seed: int,
+        execution: Execution,
+        first: int = 0,
+    ) -> None:
+        """`first` is where `signals` begins in the whole record."""
+        self.signals, self.outputs, self.reach, self.first = signals, outputs, reach, first
+        self.seed, self.execution = seed, execution
+        self.rows = self.check_length(signals, reach)
         self.early_rows, self.late_rows = np.split(self.rows, [3 * len(self.rows) // 4])
         self.early = signals[: self.late_rows[0]]
         y = signals[self.rows, :outputs]
@@ -76,6 +102,16 @@ class Trial:
         self.whole_runs = runs(signals, outputs, self.rows, len(signals))
         self.late_runs = runs(signals, outputs, self.late_rows, len(signals))
         self.single_steps = self.late_rows[:_SHORT_RECORD, None] + np.arange(2)
+
+    @staticmethod
+    def check_length(signals: Floats, reach: int) -> Ints:
+        rows = starts(signals, reach)
+        if len(rows) < LEAST_ROWS:
+            raise ValueError(
+                f"With lags up to {reach}, a dynamic model needs at least {LEAST_ROWS + reach} "
+                f"rows without a gap. These give {len(rows)} of the {LEAST_ROWS} examples."
+            )
+        return rows
 
     def at_most(self, count: int) -> "Trial":
         """The last `count` rows, unless the plant moves much more in some earlier ones."""
@@ -90,10 +126,16 @@ class Trial:
         scores = np.array([liveliness(end) for end in ends])
         end = ends[int(np.argmax(scores >= scores.max() / 2))]
         rows = slice(self.rows[end - count] - self.reach, self.rows[end - 1] + 1)
-        return Trial(self.signals[rows], self.outputs, self.reach, self.execution)
+        first = self.first + int(rows.start)
+        return Trial(self.signals[rows], self.outputs, self.reach, self.seed, self.execution, first)
 
     def refined(
-        self, system: core.System, horizon: int, steps: int, whole: bool = False
+        self,
+        system: core.System,
+        horizon: int,
+        steps: int,
+        whole: bool = False,
+        tolerance: float = _TOLERANCE,
     ) -> core.System:
         signals, rows = (self.signals, self.rows) if whole else (self.early, self.early_rows)
         # Runs from several starts keep a short record's model from fitting one path alone.
@@ -104,11 +146,20 @@ class Trial:
         )
         spans = np.vstack([runs(signals, self.outputs, rows, horizon, each) for each in offsets])
         return system.refine(
-            signals, spans, self.scales, steps, _TOLERANCE, _CAUTION, self.execution
+            signals, spans, self.scales, steps, tolerance, _CAUTION, self.execution
         )
 
     def log_error(self, system: core.System, spans: Ints) -> float:
         return _log_root(system.run_error(self.signals, spans, self.scales, self.execution))
+
+    def errors_ahead(self, system: core.System, steps: int) -> Floats:
+        """Of the longest stretch's predictions from so many steps before, over the scales."""
+        first, last = self.whole_runs[np.diff(self.whole_runs).argmax()]
+        rows = self.signals[first - self.reach : last]
+        with np.errstate(all="ignore"):
+            return (
+                system.predict(rows, steps, self.execution) - rows[:, : self.outputs]
+            ) / self.scales
 
     def judged(
         self, structure: Structure, tested: core.System, size: float, horizon: int
@@ -124,11 +175,11 @@ class Trial:
         )
         return Candidate(structure, tested, final, size, horizon, free_run, one_step, wildness)
 
-    def late_error(self, system: System) -> float:
-        """The log error on the last quarter, for any regressor."""
-        if system.compiled:
+    def late_error(self, system: System, steps: int | None = None) -> float:
+        """The log error on the last quarter, for any regressor. By default it runs free."""
+        if system.compiled and steps is None:
             return self.log_error(system.compiled, self.late_runs)
-        steps = min(_OUTSIDE_HORIZON, int(np.diff(self.late_runs).max()))
+        steps = steps or min(_OUTSIDE_HORIZON, int(np.diff(self.late_runs).max()))
         firsts = np.concatenate([np.arange(a, b - steps + 1, steps) for a, b in self.late_runs])
         firsts = np.intersect1d(firsts, self.late_rows)
         measured = self.signals[firsts[:, None] + np.arange(steps), : self.outputs]
@@ -136,15 +187,28 @@ class Trial:
         return _log_root(float(np.mean(errors[~np.isnan(measured)] ** 2)))
 
     def price(self, pool: list[Candidate]) -> float:
-        """What one node must take off the log error, from Bartlett's effective sample size."""
+        """What one node must take off the log error."""
         closest = min(pool, key=lambda candidate: candidate.free_run + candidate.wildness)
-        first, last = self.whole_runs[np.diff(self.whole_runs).argmax()]
-        y, u = np.hsplit(self.signals[first - self.reach : last], [self.outputs])
-        run = closest.final.simulate(u, y[: self.reach], self.execution)
-        errors = np.nan_to_num((run.clip(-1e200, 1e200) - y) / self.scales).clip(-1e3, 1e3)
+        return 0.005 + 3 / self.independent_errors(closest.final)
+
+    def independent_errors(self, system: core.System) -> float:
+        """Bartlett's effective sample size for a free run."""
+        errors = np.nan_to_num(self.errors_ahead(system, len(self.signals))).clip(-1e3, 1e3)
         power = np.abs(np.fft.rfft(errors, axis=0)) ** 2 + 1e-100
-        independent = len(self.rows) * power.mean() ** 2 / (power**2).mean()
-        return 0.005 + 3 / max(5, float(independent))
+        return max(5, float(len(self.rows) * power.mean() ** 2 / (power**2).mean()))
+
+    def neighbours(self, system: core.System, horizon: int, step: float) -> list[core.System]:
+        """So many standard deviations away, for a system that was refined on runs this long.
+
+        There are none if its runs overflow.
+        """
+        spans = runs(self.signals, self.outputs, self.rows, horizon)
+        if self.log_error(system, spans) > _OVERFLOW:
+            return []
+        memory = len(self.rows) / self.independent_errors(system) if horizon > 1 else 1
+        return system.neighbours(
+            self.signals, spans, self.scales, step * memory**0.5, self.execution
+        )
 
     def _wildness(self, structure: Structure, system: core.System) -> float:
         """A penalty for what it does away from the record: 0 if nothing untoward."""
@@ -153,15 +217,22 @@ class Trial:
         middle = (seen.max(axis=0) + seen.min(axis=0)) / 2
         swing = np.ptp(seen, axis=0) / 2 + _EXACT * self.scales
 
+        # A law may truly have other equilibria, or none, far from the record. A network may not.
+        is_law = isinstance(system.functions()[0], list)
+        sides, stronger = ((-1, 1), 1.1) if is_law else ((-6, -2.5, 2.5, 6), 1.5)
+
         def swings(inputs: Floats, start: Floats) -> Floats:
             run = system.simulate(inputs, start[None], self.execution)
             run = np.diff(run, axis=0) if structure.integrates else run
             return (np.abs(run - middle) / swing).max(axis=1)
 
         with np.errstate(all="ignore"):
-            excesses = [1, swings(1.5 * u[::-1] - u.mean(axis=0) / 2, y[-1]).max() / 8]
+            excesses = [
+                1,
+                swings(stronger * u[::-1] - (stronger - 1) * u.mean(axis=0), y[-1]).max() / 8,
+            ]
             # An integrator neither returns to a level, nor stays in check under shuffled inputs.
-            for side in () if structure.integrates else (-6, -2.5, 2.5, 6):
+            for side in () if structure.integrates else sides:
                 # Started outside its range, it must come back, and not find a false equilibrium.
                 run = swings(self._shuffled_inputs, middle + side * swing)
                 late = run[len(run) // 4 :]
@@ -173,7 +244,7 @@ class Trial:
         u = self.signals[self.rows, self.outputs :]
         blocks = np.array_split(u, min(len(u), _SHUFFLED_BLOCKS))
         repeats = -(-_SHORT_RECORD // len(u))
-        order = np.random.default_rng(0).permutation(repeats * len(blocks)) % len(blocks)
+        order = np.random.default_rng(self.seed).permutation(repeats * len(blocks)) % len(blocks)
         return np.vstack([blocks[i] for i in order])[:_MOST_SHUFFLED_ROWS]
 
 

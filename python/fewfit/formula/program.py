@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from fewfit.formula.domain import is_partial
 from fewfit.formula.expression import (
@@ -30,6 +30,11 @@ class Output:
     left: Expr | None = None
 
 
+class Period(NamedTuple):
+    length: float
+    unit: str
+
+
 Leaf = TypeVar("Leaf", bound=Expr)
 
 
@@ -40,6 +45,8 @@ class Program:
     updates: Sequence[tuple[State, Expr]] = ()
     # Expressions that are printed beside the outputs, so that what they read needs a name too.
     beside: Sequence[Expr] = ()
+    # The time between calls of a sampled plant, whose states are earlier inputs and outputs.
+    period: Period | None = None
 
     def reading(self, beside: Sequence[Expr]) -> "Program":
         return replace(self, beside=[*self.beside, *beside])

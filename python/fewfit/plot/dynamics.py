@@ -58,6 +58,45 @@ def correlations(model: NARX, u: Any, y: Any, output: int = 0) -> "list[Axes]":
     return axes
 
 
+def step_response(
+    model: NARX, steps: int | None = None, u: Any = None, y: Any = None
+) -> "list[Axes]":
+    """A panel for each output, with its response to a unit step of each input.
+
+    A nonlinear model is linearised at `u` and `y`, as by `NARX.summary`.
+    """
+    response = model.step_response(steps, u, y)
+    outputs = response.columns.unique("output")
+    axes = style.panels(len(outputs), 1, _WIDE, sharex=True)
+    for ax, output in zip(axes, outputs, strict=True):
+        for name, values in response[output].items():
+            ax.plot(values, drawstyle="steps-post", linewidth=1.2, label=style.plain(name))
+        ax.set_ylabel(style.plain(output))
+    axes[0].legend(frameon=False, ncols=4, loc="lower right", bbox_to_anchor=(1, 1))
+    axes[-1].set_xlabel(style.plain(response.index.name))
+    return axes
+
+
+def frequency_response(
+    model: NARX, frequencies: Any = None, u: Any = None, y: Any = None
+) -> "list[Axes]":
+    """Bode's plot: the gain and the phase from each input to each output."""
+    response = model.frequency_response(frequencies, u, y)
+    gain, phase = style.panels(2, 1, _WIDE, sharex=True)
+    for (output, source), values in response.loc[:, response.any()].items():
+        label = f"{style.plain(source)} → {style.plain(output)}"
+        gain.loglog(values.abs(), linewidth=1.2, label=label)
+        degrees = np.unwrap(np.angle(values.to_numpy(), deg=True), period=360)
+        phase.semilogx(response.index, degrees, linewidth=1.2)
+    gain.set_ylabel("gain")
+    if gain.lines:
+        gain.legend(frameon=False, ncols=4, loc="lower right", bbox_to_anchor=(1, 1))
+    # A dead time's phase falls without end.
+    phase.set_ylim(bottom=max(phase.get_ylim()[0], -720))
+    phase.set(xlabel=style.plain(response.index.name), ylabel="phase (degrees)")
+    return [gain, phase]
+
+
 def forecast(
     model: Forecaster, steps: int, u: Any = None, coverage: float = 0.9, ax: "Axes | None" = None
 ) -> "Axes":

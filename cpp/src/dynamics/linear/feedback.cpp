@@ -31,6 +31,27 @@ std::vector<Index> usable_rows(MatrixView<double> signals, Index lags) {
   return rows;
 }
 
+// Whether a signal that is mostly held makes nearly all of its steps again after some one time.
+bool switches_periodically(MatrixView<double> signals, Index column) {
+  constexpr std::size_t kMostSwitches = 1000;
+  const Index rows = std::min(signals.rows, kMostRows);
+  std::vector<Index> switches;
+  for (Index t = 1; t < rows; ++t) {
+    if (std::abs(signals(t, column) - signals(t - 1, column)) > 0) switches.push_back(t);
+  }
+  if (switches.size() < 4 || 2 * switches.size() > rows) return false;
+  switches.resize(std::min(switches.size(), kMostSwitches));
+  std::vector<double> repeats(rows, 0.0);
+  for (std::size_t i = 0; i < switches.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) ++repeats[switches[i] - switches[j]];
+  }
+  for (Index period = 1; 2 * period <= switches.back() - switches[0]; ++period) {
+    const auto end = std::upper_bound(switches.begin(), switches.end(), switches.back() - period);
+    if (repeats[period] >= 0.9 * (end - switches.begin())) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Autoregression::Autoregression(MatrixView<double> signals, Index outputs)
@@ -42,6 +63,7 @@ Autoregression::Autoregression(MatrixView<double> signals, Index outputs)
     if (static_cast<Index>(rows.size()) >= std::max(10 * lags_ * width_, complete / 3)) break;
   }
   if (lags_ < 2) return;
+  for (Index j = 0; j < width_; ++j) is_timed_.push_back(switches_periodically(signals, j));
   const Index stride = divide_up(rows.size(), kMostRows);
   for (std::size_t i = 0; i < rows.size(); i += stride) used_.push_back(rows[i]);
   means_.assign(signals.rows * means(), 0.0);
@@ -153,6 +175,7 @@ double Autoregression::left(std::vector<Column> columns, const Column& target) c
 bool Autoregression::predicts_inputs() const {
   const double added = lags_ * outputs_;
   for (Index input = outputs_; input < width_ && rows_ > 0; ++input) {
+    if (is_timed_[input]) continue;
     const Column target = value(input, 0);
     const auto left_by = [&](std::vector<Column> columns) {
       for (Index k = places() - means(); k < places(); ++k) columns.push_back({{k, 1}});

@@ -51,6 +51,8 @@ class Autoregression {
   std::vector<double> covariance_;
   // For each signal, the share of the steps in which it stays as it is.
   std::vector<double> held_;
+  // Whether it switches by the clock, as a square wave does. The output then foretells it anyway.
+  std::vector<bool> is_timed_;
 };
 
 }  // namespace fewfit::dynamics::linear

@@ -18,13 +18,12 @@ using linear::Numerator;
 using linear::Scaling;
 using linear::Transfer;
 
-constexpr Index kMostSignals = 64;
 // A loop is unexcited if the outputs' own noise causes this share of an input's variance.
 constexpr double kWholeShare = 0.8;
 
 void check(MatrixView<double> signals, Index outputs, const IdentifyOptions& options) {
   require(outputs > 0 && outputs < signals.cols, "identification needs an output and an input");
-  require(signals.cols <= kMostSignals, "A linear model takes at most ", kMostSignals,
+  require(signals.cols <= kMaxSignals, "A linear model takes at most ", kMaxSignals,
           " signals; got ", signals.cols, ".");
   const Index order = options.order.value_or(0);
   require(order >= 0 && order <= kMaxOrder, "the order must be from 0 to ", kMaxOrder);

@@ -20,7 +20,7 @@ _SHOWN_PLACES = 24
 
 def blocks(model: ForecastModel) -> list[Block]:
     equations = Equations(Program(_equations(model)), _DIGITS, with_notes=False)
-    remainder = [Paragraph(model.remainder.system.text().splitlines())] if model.remainder else []
+    remainder = model.remainder.system.blocks() if model.remainder else []
     notes = [Paragraph(lines) for lines in (_state(model), _notes(model)) if lines]
     return [equations, *remainder, *notes]
 

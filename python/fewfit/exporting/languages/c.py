@@ -1,6 +1,6 @@
 """A C99 header that C++ can include. It allocates nothing and keeps no global state."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import Any, ClassVar, get_args
 
@@ -30,7 +30,7 @@ from fewfit.formula.printer import (
     refuse_nul,
     variables,
 )
-from fewfit.formula.program import Program
+from fewfit.formula.program import Output, Program
 
 # The words of C and C++, common lower-case macros, and what the header itself uses.
 _RESERVED = """
@@ -173,6 +173,8 @@ def write(program: Program, name: str = "model", precision: str = "double") -> s
     results = identifiers(program.keys, Namer(printer.reserved))
 
     body = [f"{name}_outputs out;"] + ["(void)in;"] * (not program.inputs)
+    if program.period and program.inputs:
+        body += _failure(program, printer, results.values())
     body += [f"const {real} {local[v]} = {printer.read(v)};" for v in program.values]
     body += [f"const {real} {local[s]} = state->{local[s]};" for s in program.leaves(State)]
     body += [printer.assignment(f"const {real} {local[s]}", s.body) for s in program.steps]
@@ -201,11 +203,13 @@ def write(program: Program, name: str = "model", precision: str = "double") -> s
             _struct(f"{name}_state", fields),
             _function(f"void {name}_reset({name}_state *state)", start),
         ]
+    at_rest = [_start(program, printer, results)] if program.period and program.states else []
     blocks += [
         "static inline "
         + _HELPERS[helper].format(name=f"{name}_{helper}", real=real, f=printer.suffix)
         for helper in sorted(printer.helpers)
     ]
+    blocks += at_rest
     blocks.append(
         _function(f"{name}_outputs {name}_evaluate({parameters})", [*body, "return out;"])
     )
@@ -222,6 +226,11 @@ def write(program: Program, name: str = "model", precision: str = "double") -> s
     opening = (
         f"// A model exported by fewfit. Call {name}_{main}.\n#ifndef {guard}\n#define {guard}"
     )
+    if period := program.period:
+        opening += (
+            f'\n\n// The time between calls, in "{printable(period.unit)}".\n'
+            f"#define {name}_PERIOD {printer.number(period.length)}"
+        )
     includes = "#include <math.h>" + "\n#include <string.h>" * ("is" in printer.helpers)
     return "\n\n".join([opening, includes, *blocks, "#endif\n"])
 
@@ -239,6 +248,37 @@ def _for_solvers(program: Program, printer: CPrinter, results: list[str]) -> str
     legend = "".join(f'// {place}: "{printable(meaning)}"\n' for meaning, place in places.items())
     parameters = f"{real} t, const {real} *x, const {real} *u, {real} *rates"
     return legend + _function(f"void {name}_rates({parameters})", body)
+
+
+def _failure(program: Program, printer: CPrinter, results: Iterable[str]) -> list[str]:
+    """A missing input spoils this step and every later one, until the state is set again."""
+    tests = " || ".join(printer.missing(Missing(input))[0] for input in program.inputs)
+    spoilt = [
+        *(f"out.{field}" for field in results),
+        *(f"state->{printer.names[s]}" for s in program.states),
+    ]
+    return [f"if ({tests}) {{", *(f"  {place} = NAN;" for place in spoilt), "  return out;", "}"]
+
+
+def _start(program: Program, printer: CPrinter, results: Mapping[Output, str]) -> str:
+    """At rest, each state holds the input or output that it is an earlier value of."""
+    name, real, local = printer.prefix, printer.real, printer.names
+    sources: dict[State, Expr] = {}
+    for state, update in program.updates:
+        sources[state] = sources[update] if isinstance(update, State) else update
+    is_single = len(results) == 1
+    given = {id(o.body): "out" if is_single else f"out.{field}" for o, field in results.items()}
+    read = Program([Output("", source) for source in sources.values() if id(source) not in given])
+    body = ["(void)in;", "(void)out;"]
+    body += [f"const {real} {local[v]} = {printer.read(v)};" for v in read.values]
+    body += [printer.assignment(f"const {real} {local[s]}", s.body) for s in read.steps]
+    body += [
+        f"state->{local[s]} = {given.get(id(source)) or printer.show(source)};"
+        for s, source in sources.items()
+    ]
+    outputs = real if is_single else f"{name}_outputs"
+    signature = f"void {name}_start({name}_state *state, const {name}_inputs *in, {outputs} out)"
+    return "// At rest at an operating point.\n" + _function(signature, body)
 
 
 def _field(type: str, field: str, meaning: str, note: str = "") -> str:

@@ -1,0 +1,119 @@
+"""Which kind of model a record gets: linear first, and nonlinear only for a clear gain."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fewfit._core import Execution
+from fewfit.arrays import Floats
+from fewfit.dynamics import diagnostics
+from fewfit.dynamics.families import Kinds
+from fewfit.dynamics.lags import Lags
+from fewfit.dynamics.linear import LinearPlant, linear_plant
+from fewfit.dynamics.model import UNEXCITED, Loop
+from fewfit.dynamics.search import Search
+from fewfit.dynamics.trial import Finalist, Trial
+
+# A model must take this much off the logarithm of the linear one's error to replace it.
+_CLEAR_GAIN = 0.05
+# On fewer rows, the test for a nonlinear plant can miss what a noise model has absorbed.
+_ROWS_TO_TRUST_TEST = 4000
+# The rows before the held-out ones that start their free run.
+_STARTING_ROWS = 200
+# An outside regressor takes a call for each step.
+_OUTSIDE_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Identification:
+    lags: Lags
+    kinds: Kinds
+    refine: bool
+    seed: int
+    execution: Execution
+    advance: Callable[[float], None]
+
+    def run(self) -> tuple[Finalist, Loop]:
+        lags = self.lags
+        Trial.check_length(lags.signals, 1)
+        competes = self.kinds.linear and self.refine
+        plant = None
+        if competes or None in lags.u_lags:
+            plant = linear_plant(lags, self.kinds.regressor, self.execution)
+        if plant is None:
+            return self._search(lags).run(), "unknown"
+        if plant.loop == "unexcited":
+            warnings.warn(UNEXCITED, stacklevel=4)
+        competes = competes and plant.keeps_lags
+        if competes and (self.kinds.is_only_linear or self._is_enough(plant)):
+            return plant.finalist, plant.loop
+        lags = replace(lags, linear_delays=plant.delays, under_feedback=plant.loop == "closed")
+        other = self._search(lags, plant.is_unstable).run()
+        is_better = not competes or self._is_clearly_better(other, plant)
+        return other if is_better else plant.finalist, plant.loop
+
+    def held_out_errors(self, finalist: Finalist, rows: Finalist | None = None) -> Floats:
+        """Each output's one-step and free-run RMSE on the last rows of `rows`, or else its own."""
+        first, last = (rows or finalist).first_late, (rows or finalist).last_late
+        given = min(first, finalist.tested.structure.order + _STARTING_ROWS)
+        last = last if finalist.tested.compiled else min(last, first + _OUTSIDE_ROWS)
+        return self._errors(finalist.tested, self.lags.signals[first - given : last], given)
+
+    def _errors(self, system: Any, signals: Floats, first: int) -> Floats:
+        try:
+            runs = diagnostics.compare(system, signals, 0, self.execution, first)
+        except diagnostics.TooFewRowsError:
+            return np.full((self.lags.outputs, 2), np.nan)
+        return diagnostics.errors(signals[:, : self.lags.outputs], *runs)
+
+    def _search(self, lags: Lags, is_unstable: bool = False) -> Search:
+        refine = self.refine and not is_unstable
+        return Search(
+            lags, self.kinds, refine, is_unstable, self.seed, self.execution, self.advance
+        )
+
+    def _is_enough(self, plant: LinearPlant) -> bool:
+        """Whether the record gives no reason to search for a nonlinear model."""
+        lags, system = self.lags, plant.finalist.final
+        if plant.loop == "unexcited":
+            return True
+        if plant.looks_nonlinear or lags.limits:
+            return False
+        moves = np.nanmax(lags.signals, axis=0) > np.nanmin(lags.signals, axis=0)
+        # An input may act only through its square, or a product.
+        is_idle = [
+            moves[j] and given is None and not system.structure.lags(j)
+            for j, given in enumerate(lags.u_lags, lags.outputs)
+        ]
+        if any(is_idle) and moves[: lags.outputs].any():
+            return False
+        if plant.loop == "closed" or len(lags.signals) >= _ROWS_TO_TRUST_TEST:
+            return True
+        one_step, free_run = self.held_out_errors(plant.finalist).T
+        return bool((free_run <= one_step * np.exp(2 * _CLEAR_GAIN) + self._floor).all())
+
+    @property
+    def _floor(self) -> Floats:
+        """Errors below this are rounding."""
+        return 1e-7 * np.nanstd(self.lags.signals[:, : self.lags.outputs], axis=0) + 1e-300
+
+    def _is_clearly_better(self, other: Finalist, plant: LinearPlant) -> bool:
+        signals = self.lags.signals[: other.last_late][-30_000:]
+        first = min(_STARTING_ROWS, len(signals) // 10)
+
+        def log_errors(finalist: Finalist) -> Floats:
+            both = (
+                self.held_out_errors(finalist, other),
+                self._errors(finalist.final, signals, first),
+            )
+            return np.nanmean(np.log(np.fmin(both, 1e150) + self._floor[:, None]), axis=(0, 1))
+
+        one_step, free_run = log_errors(plant.finalist) - log_errors(other)
+        price = _CLEAR_GAIN + other.price * max(0, other.constants - plant.finalist.constants)
+        if plant.is_unstable:
+            return bool(one_step > price)
+        # Under feedback a model can lower its simulated error by imitating the controller.
+        return bool(free_run > price and (plant.loop != "closed" or one_step > 0))
