@@ -137,7 +137,8 @@ def clock_gains(index: pd.Index) -> Floats:
     if getattr(index, "tz", None) is not None:
         offsets = (index.tz_localize(None).to_numpy() - index.tz_convert(None).to_numpy()) / _SECOND
         return offsets - offsets[0]
-    return -float(HOUR) * np.cumsum(np.diff(repeated_hour(index).astype(int), prepend=0) > 0)
+    changes = np.diff(repeated_hour(index).astype(int), prepend=0) > 0
+    return np.cumsum(-HOUR * changes, dtype=np.float64)
 
 
 def _days_of_month(stamps: np.ndarray) -> tuple[Ints, Flags]:

@@ -74,7 +74,7 @@ class Clock:
         reach = float(np.abs(steps).max(initial=0)) * self.step
         with suppress(OverflowError):
             if reach < _MOST_TICKS.get(self.unit, 2.0**62):
-                return pd.Index(self._stamps(steps * self.step), name=self.name)
+                return pd.Index(self._stamps(np.multiply(steps, self.step)), name=self.name)
         raise ValueError(f"Steps of {self.step:g} lead past the last time stamp.")
 
     def moved(self, steps: int) -> "Clock":

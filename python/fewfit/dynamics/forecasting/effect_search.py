@@ -31,7 +31,7 @@ def choose_terms(
 ) -> tuple[list[InputTerm], Floats]:
     """The terms, and the limits of the inputs. Lags that are `given` for an input are all kept."""
     forced = given_terms(given)
-    rows = np.count_nonzero(~np.isnan(y))
+    rows = int(np.count_nonzero(~np.isnan(y)))
     candidates = [
         *forced,
         *(term for j, lags in enumerate(given) for term in _candidates(j, u[:, j], lags, rows)),
@@ -51,7 +51,7 @@ def choose_terms(
     for signal in {candidates[j].signal for j in chosen} - {term.signal for term in forced}:
         others = [j for j in chosen if candidates[j].signal != signal]
         without, with_it = (_left_by(left[:, some], left[:, -1]) for some in (others, chosen))
-        evidence = len(left) * (without @ without / (with_it @ with_it + 1e-12) - 1)
+        evidence = len(left) * float(without @ without / (with_it @ with_it + 1e-12) - 1)
         reach[signal] = (high - low)[signal] * (1 + max(evidence, 0) / _EVIDENCE_FOR_RANGE)
     reach[reach > _MOST_RANGES * (high - low)] = np.inf
     limits = [

@@ -51,7 +51,7 @@ class Parts:
 
 def waves(smoothing: Smoothing, time: Expr) -> Expr:
     angles = [2 * k * PI * time / smoothing.wave_period for k in range(1, len(smoothing.sines) + 1)]
-    terms = [apply(function, angle) for angle in angles for function in ("cos", "sin")]  # type: ignore[arg-type]
+    terms = [apply(function, angle) for angle in angles for function in ("cos", "sin")]
     return affine(0, np.column_stack([smoothing.cosines, smoothing.sines]).ravel(), terms)
 
 

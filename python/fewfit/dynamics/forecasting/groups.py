@@ -10,17 +10,23 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
 from fewfit.arrays import Floats, Ints
 from fewfit.base import Model
-from fewfit.description import Description, Paragraph, Table
+from fewfit.description import Block, Description, Paragraph, Table
 from fewfit.dynamics.forecasting.backtesting import DEFAULT_STEPS, forecasts_from_origins
 from fewfit.dynamics.forecasting.fitting import Settings, fit_models
 from fewfit.dynamics.forecasting.forecaster import Forecaster
 from fewfit.dynamics.forecasting.model import MAX_STEPS, ForecastModel
-from fewfit.dynamics.forecasting.series import EvenSeries, read_values
+from fewfit.dynamics.forecasting.series import (
+    EvenSeries,
+    StampReader,
+    read_open_stamps,
+    read_values,
+)
 from fewfit.dynamics.forecasting.tables import (
     Label,
     Roles,
@@ -196,7 +202,7 @@ class GroupForecaster(Model):
     ) -> Backtest:
         """`Forecaster.backtest` for each series. It leaves a fitted model as it is."""
         roles, settings, series, failures = self._read(table, target, group, time, inputs)
-        frames = {}
+        frames: dict[Labels, pd.DataFrame] = {}
         for batch in self._batches(series):
             found = forecasts_from_origins(
                 [series[k] for k in batch],
@@ -239,7 +245,7 @@ class GroupForecaster(Model):
         )
         count = counted(len(models), "series", "series")
         more = f"And {len(models) - len(shown):,} more." * (len(models) > len(shown))
-        blocks = [
+        blocks: list[Block] = [
             Paragraph(f"Forecasts of {roles.target} for {count}, by {', '.join(roles.groups)}"),
             Table(summary, footnote=more),
         ]
@@ -291,8 +297,9 @@ class GroupForecaster(Model):
             rows, stamps = part
             if stamps is not None:
                 check_each_has_its_time(stamps[~np.isnan(y[rows])])
-            return EvenSeries.laid_out(roles.target, y[rows], channels, u[rows], stamps)
+            return EvenSeries.laid_out(roles.target, y[rows], channels, u[rows], stamps, read)
 
+        read = _remembering_stamps()
         parts = ((labels, (rows, stamps)) for labels, rows, stamps in roles.parts(table))
         return roles, settings, *_each(parts, laid_out)
 
@@ -324,6 +331,21 @@ class GroupForecaster(Model):
         return pd.concat([keys, values.reset_index(drop=True)], axis=1)
 
 
+def _remembering_stamps() -> StampReader:
+    """Most series of a table share their stamps, and reading those takes longer than a fit."""
+    known: dict[bytes, tuple[Clock, Ints]] = {}
+
+    def read(stamps: pd.Index) -> tuple[Clock, Ints]:
+        key = (stamps.to_numpy() if is_numeric_dtype(stamps) else stamps.asi8).tobytes()
+        clock, places = known.get(key) or read_open_stamps(stamps)
+        # Stamps with gaps are read each time, so that each series gets its warning.
+        if places[-1] < len(places):
+            known[key] = clock, places
+        return clock, places
+
+    return read
+
+
 def _numbers(
     table: pd.DataFrame, roles: Roles, inputs: Channels | None, needs_target: bool
 ) -> tuple[Floats, Floats]:
@@ -342,7 +364,7 @@ def _ahead(rows: tuple[ForecastModel, Floats, Floats, pd.Index | None]) -> tuple
     model, y, u, stamps = rows
     if stamps is None or model.clock is None:
         return u[measured_rows(~np.isnan(y)) :], None
-    later = on_grid(stamps, ~np.isnan(u).all(axis=1)) & (model.clock.steps_to(stamps) > 0.5)
+    later = on_grid(stamps, np.isfinite(u).sum(axis=1) > 0) & (model.clock.steps_to(stamps) > 0.5)
     return u[later], stamps[later]
 
 

@@ -117,7 +117,7 @@ def fit_remainder(
     estimator: Any,
 ) -> tuple[Smoothing, Remainder | None]:
     """The best of `fits` with a regressor. With no `estimator`, the first may keep its own lags."""
-    count = np.count_nonzero(~np.isnan(fits[0].rest))
+    count = int(np.count_nonzero(~np.isnan(fits[0].rest)))
     reach = min(3, count // (15 * max(len(inputs), 1)))
     driven = [
         Term(signal, lag)

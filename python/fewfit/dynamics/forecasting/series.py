@@ -1,5 +1,6 @@
 """A user's series and inputs, laid out on even steps."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +12,12 @@ from fewfit.arrays import Floats, Ints
 from fewfit.dynamics.signals import Channels, recordings, stamps_of, without_glitches
 from fewfit.table.calendars import DAY, clock_gains
 from fewfit.table.clock import Clock, on_grid, read_stamps
+
+StampReader = Callable[[pd.Index], tuple[Clock, Ints]]
+
+
+def read_open_stamps(stamps: pd.Index) -> tuple[Clock, Ints]:
+    return read_stamps(stamps, skip_closed=True)
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,13 @@ class EvenSeries:
 
     @classmethod
     def laid_out(
-        cls, name: str, y: Floats, inputs: Channels | None, u: Floats, stamps: pd.Index | None
+        cls,
+        name: str,
+        y: Floats,
+        inputs: Channels | None,
+        u: Floats,
+        stamps: pd.Index | None,
+        read: StampReader = read_open_stamps,
     ) -> "EvenSeries":
         _check_values(name, y, u)
         signals = without_glitches(np.column_stack([y, u]), [name])
@@ -57,7 +70,7 @@ class EvenSeries:
             if not measured.all():
                 rows = rows[on_grid(stamps[rows], measured[rows])]
                 stamps = stamps[rows]
-            clock, places = read_stamps(stamps, skip_closed=True)
+            clock, places = read(stamps)
             if places[-1] >= 3 * len(rows):
                 raise ValueError(
                     f"Only {measured.sum()} of the {places[-1] + 1} time steps have a value. "
@@ -82,16 +95,11 @@ class EvenSeries:
 
 
 def read_values(y: Any) -> tuple[str, Floats]:
-    dtype = getattr(y, "dtype", None)
     # Making a frame takes longer than fitting a short series.
-    if (
-        type(y) in (np.ndarray, pd.Series)
-        and y.ndim == 1
-        and type(dtype).__module__ == "numpy.dtypes"
-    ):
+    is_plain = type(y) in (np.ndarray, pd.Series) and y.ndim == 1 and isinstance(y.dtype, np.dtype)
+    if is_plain and y.dtype.kind in "fiu" and not np.isinf(values := np.asarray(y, float)).any():
         name = getattr(y, "name", None)
-        if dtype.kind in "fiu" and not np.isinf(values := np.asarray(y, float)).any():
-            return name if isinstance(name, str) else "y", values
+        return name if isinstance(name, str) else "y", values
     output = Channels.infer([y], "y", numbers_only=True)
     if output.count != 1 or recordings(y):
         raise ValueError(

@@ -50,7 +50,8 @@ class Smoothing:
     @classmethod
     def from_core(cls, fields: dict[str, Any]) -> "Smoothing":
         seasons = tuple(Season(**season) for season in fields["seasons"])
-        return cls(**fields | {"seasons": seasons, "lags": tuple(fields["lags"])})
+        fields |= {"seasons": seasons, "lags": tuple(fields["lags"])}
+        return cls(**fields)
 
     @property
     def periods(self) -> list[int]:
@@ -83,6 +84,6 @@ class Fit(NamedTuple):
 
 def fit_each(problems: Sequence[tuple[Floats, Floats, Options]], execution: Execution) -> list[Fit]:
     """Each problem is a series, its input terms and its options."""
-    ys, xs, options = ([problem[k] for problem in problems] for k in range(3))
-    fits = core.fit(ys, xs, options, execution)  # type: ignore[arg-type]
-    return [Fit(Smoothing.from_core(fields), *others) for fields, *others in fits]
+    ys, xs = [y for y, _, _ in problems], [x for _, x, _ in problems]
+    fits = core.fit(ys, xs, [options for _, _, options in problems], execution)
+    return [Fit(Smoothing.from_core(fit[0]), *fit[1:]) for fit in fits]
