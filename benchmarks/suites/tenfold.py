@@ -12,7 +12,7 @@ from benchmarks.harness import table
 from benchmarks.suites import survey
 
 ROWS = 10_000
-Feature = Callable[[Any, Any], Any]
+Feature = Callable[..., Any]
 
 
 def with_categories(count: int) -> tuple[pd.DataFrame, np.ndarray]:
@@ -80,3 +80,29 @@ def classes() -> pd.DataFrame:
         "discover": lambda X, y: fewfit.discover(X.assign(y=y), "y"),
     }
     return tenfold(features, with_classes, [3, 30])
+
+
+@table()
+def series() -> pd.DataFrame:
+    """The same by the number of series, of a plant's recordings, or of runs, each of 500 rows."""
+
+    def made(count: int) -> tuple[pd.DataFrame, list[pd.DataFrame], list[pd.DataFrame]]:
+        length = survey.SERIES_LENGTH
+        X, y = survey.data(count * length, 12)
+        recordings = [part for _, part in survey.plant(X, y).groupby(np.arange(len(y)) // length)]
+        return (
+            survey.long_table(y),
+            recordings,
+            [survey.trajectory(length, k) for k in range(count)],
+        )
+
+    def identify(model: Any, _: Any, recordings: list[pd.DataFrame], __: Any) -> Any:
+        return model.fit([r[["x0", "x1"]] for r in recordings], [r["y"] for r in recordings])
+
+    features: dict[str, Feature] = {
+        "GroupForecaster": lambda table, _, __: survey.fit_groups(table),
+        "NARX": partial(identify, fewfit.NARX()),
+        "NARX,linear": partial(identify, fewfit.NARX("linear")),
+        "ODEModel": lambda _, __, runs: survey.fit_ode(*runs),
+    }
+    return tenfold(features, made, [2, 20, 200])
