@@ -35,7 +35,7 @@ constexpr double kSlopeOfErf = 1.1283791670955126;
 // One instruction, on all the rows of its slots.
 template <class V>
 struct Operation {
-  static constexpr Index kWidth = sizeof(V) / sizeof(double);
+  static constexpr Index kWidth = sizeof(V) == kVectorBytes ? kLanes<double> : 1;
 
   const Instruction& instruction;
   const Slots& slots;
