@@ -65,7 +65,7 @@ class Cells:
             return values
         if (values := dates.iso_dates(self._marked)) is not None:
             return self._as("date", values)
-        probe = self._texts.filter(self._present)[:_PROBE].to_pylist()
+        probe = pc.filter(self._texts, self._present)[:_PROBE].to_pylist()
         if not probe:
             return np.full(len(self._rows), np.nan)
         if {text.lower() for text in probe if not labels.means_no_value(text)} in _FLAG_SETS:
@@ -100,7 +100,7 @@ class Cells:
             return self._flags() if notation.kind == "flag" else self._durations(sure=True)
         if notation.unit != "%" and (values := self._plain_numbers()) is not None:
             return values
-        probe = self._texts.filter(self._present)[:_PROBE].to_pylist()
+        probe = pc.filter(self._texts, self._present)[:_PROBE].to_pylist()
         if not self._context.knows_units and not any(map(spelling.is_number, probe)):
             if any(map(dates.is_duration, probe)):
                 return self._durations(sure=True)
@@ -114,7 +114,7 @@ class Cells:
 
     def categories(self) -> pd.Categorical:
         """Numbers, in their order, if that changes no label, and otherwise text."""
-        texts = self._texts.filter(self._present).to_pylist()
+        texts = pc.filter(self._texts, self._present).to_pylist()
         values = spelling.numbers(self._texts, ".")
         numbers = values[self._present].tolist()
         plain = all(t in (repr(n), category_text(n)) for t, n in zip(texts, numbers, strict=True))
@@ -143,7 +143,7 @@ class Cells:
         """Each row's text, or null for a mark of a missing value."""
         marks = pa.array([*labels.MISSING, *self._context.missing], self._rows.type)
         is_mark = pc.is_in(self._rows, marks)
-        return pc.if_else(is_mark, None, self._rows) if is_mark.true_count else self._rows
+        return pc.if_else(is_mark, None, self._rows) if pc.any(is_mark).as_py() else self._rows
 
     @cached_property
     def _encoded(self) -> pa.DictionaryArray:
@@ -315,7 +315,7 @@ class Cells:
         return unread
 
     def _list(self, which: Flags | None = None) -> list[str]:
-        return (self._texts if which is None else self._texts.filter(which)).to_pylist()
+        return (self._texts if which is None else pc.filter(self._texts, which)).to_pylist()
 
     def _spread(self, distinct: Any) -> Any:
         """From a value for each different cell to a value for each row."""

@@ -86,7 +86,7 @@ def transposed(grid: Grid, plan: Plan) -> tuple[Grid, dict[str, int]]:
     # Rows of plain numbers become columns all at once.
     values = spelling.numbers(flat, grid.decimal or ".")
     plain = ~np.isnan(values) if grid.decimal else ~np.isnan(values) & ~spelling.matches(flat, ",")
-    plain[~plain] = spelling.matches(flat.filter(~plain), "^(NA|NaN|)$")
+    plain[~plain] = spelling.matches(pc.filter(flat, ~plain), "^(NA|NaN|)$")
     plain = plain.reshape(samples, -1).all(axis=0)
     plain &= ~np.isin(names, [*roles.labels, *roles.known]) & (not roles.keeps_cells)
     numbers = pd.DataFrame(values.reshape(samples, -1)[:, plain], columns=np.array(names)[plain])
@@ -104,7 +104,7 @@ def as_values(table: pd.DataFrame) -> pd.DataFrame:
     for name in table.columns[table.dtypes == TEXT]:
         texts = texts_of(table[name])
         texts = pc.if_else(pc.equal(texts, ""), None, texts)
-        is_plain = pc.match_substring_regex(texts, _SHORTEST_NUMBER).false_count == 0
+        is_plain = pc.all(pc.match_substring_regex(texts, _SHORTEST_NUMBER), min_count=0).as_py()
         table[name] = (texts.cast(pa.float64()) if is_plain else texts).to_pandas()
         if is_plain:
             table[name] = _narrowed(table[[name]])[name]

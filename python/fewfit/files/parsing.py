@@ -160,7 +160,7 @@ def _is_missing(column: pd.Series) -> Flags:
 def _cell_counts(lines: pa.Array, layout: Layout) -> Ints:
     if layout.separator == " ":
         return pc.count_substring_regex(lines, r'"[^"]*"|\S+').to_numpy()
-    if pc.match_substring(lines, '"').true_count:
+    if pc.any(pc.match_substring(lines, '"')).as_py():
         lines = pc.replace_substring_regex(lines, '"[^"]*"', "")
     return pc.count_substring(lines, layout.separator or NO_SEPARATOR).to_numpy() + 1
 

@@ -96,7 +96,7 @@ def _safe(texts: pa.Array) -> pa.Array:
     suspects = _more_than_numbers(texts)
     if not suspects.any():
         return texts
-    cells = texts.filter(suspects)
+    cells = pc.filter(texts, suspects)
     formulas = matches(cells, _FORMULA)
     if formulas.any():
         guarded = pc.binary_join_element_wise(_text("'"), cells, _text(""))
