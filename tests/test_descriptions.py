@@ -96,8 +96,7 @@ def test_latex_of_every_kind_compiles_and_says_what_the_text_says(tmp_path):
     assert r"\frac{d^{2}x}{dt^{2}} &= 0.123" in own
     assert r"\ln(y_{t}) &= u_{1}" in own
     assert "{}[a & 1 \\\\" in own
-    models = [fewfit.load(path) for path in sorted(FIXTURES.glob("*.json"))]
-    saved = [m.to_latex() for m in models if type(m).description is not Model.description]
+    saved = [fewfit.load(path).to_latex() for path in sorted(FIXTURES.rglob("*.json"))]
     start = r"\documentclass{article}\usepackage{amsmath}\begin{document}"
     source = "\n\n".join([start, own, *saved, r"\end{document}"])
     (tmp_path / "all.tex").write_text(source, encoding="utf-8")

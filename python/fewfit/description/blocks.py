@@ -7,9 +7,8 @@ from typing import Any, Literal
 import pandas as pd
 
 from fewfit.formula.expression import Expr
-from fewfit.formula.printer import printable
 from fewfit.formula.program import Program
-from fewfit.text import cell
+from fewfit.text import cell, printable
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import textwrap
 from collections.abc import Sequence
 
 from fewfit.description.blocks import Block, Description, Equations, Paragraph, Section, Table
-from fewfit.formula.printer import Binds, printable
+from fewfit.formula.printer import Binds
 from fewfit.formula.text import TextPrinter
-from fewfit.text import aligned
+from fewfit.text import aligned, printable
 
 _WIDTH = 100
 

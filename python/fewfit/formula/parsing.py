@@ -21,8 +21,7 @@ from fewfit.formula.expression import (
     minimum,
     operand,
 )
-from fewfit.formula.printer import printable
-from fewfit.text import listed, quoted
+from fewfit.text import listed, printable, quoted
 
 MOST_CHARACTERS = 2000
 MOST_DEPTH = 40

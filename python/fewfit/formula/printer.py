@@ -26,7 +26,6 @@ from fewfit.formula.expression import (
     operand,
 )
 from fewfit.formula.program import Program
-from fewfit.text import printable as printable
 
 
 class Binds(IntEnum):

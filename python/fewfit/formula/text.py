@@ -24,8 +24,9 @@ from fewfit.formula.expression import (
     soft,
     soft_written_out,
 )
-from fewfit.formula.printer import Binds, Namer, Piece, Printer, printable
+from fewfit.formula.printer import Binds, Namer, Piece, Printer
 from fewfit.formula.program import Output, Program
+from fewfit.text import printable
 
 # Further than this from 1970 there is no calendar date to show.
 CALENDAR_DAYS = 700_000

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from fewfit.files.atomic import replacing
-from fewfit.formula.printer import printable
+from fewfit.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -13,7 +13,6 @@ from fewfit.arrays import Floats, Ints
 from fewfit.decimals import round_to
 from fewfit.description import (
     Equations,
-    as_text,
 )
 from fewfit.formula.choices import at_largest, choose
 from fewfit.formula.expression import Expr, affine, let, operand
@@ -79,9 +78,6 @@ class Modes:
         ]
         mode = let(f"region{suffix}", at_largest(scores, range(len(scores))))
         return choose(mode, results), mode
-
-    def text(self, target: str, inputs: Sequence[Expr]) -> str:
-        return as_text(self.blocks(target, inputs))
 
     def blocks(self, target: str, inputs: Sequence[Expr]) -> list[Equations]:
         """Each mode's equation, under its region's inequalities."""

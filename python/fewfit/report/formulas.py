@@ -9,8 +9,9 @@ from markupsafe import Markup
 
 from fewfit.description import Equations
 from fewfit.formula.expression import Cases, Expr, Number
-from fewfit.formula.printer import Binds, Piece, printable
+from fewfit.formula.printer import Binds, Piece
 from fewfit.formula.text import TextPrinter
+from fewfit.text import printable
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Renders a model's document."""
+"""Renders a model's description."""
 
 from functools import cache
 from typing import Any
@@ -9,7 +9,6 @@ from sklearn.utils.validation import check_is_fitted
 import fewfit
 from fewfit.base import Model
 from fewfit.description import Equations, Paragraph, Pictures, Table
-from fewfit.report import models
 from fewfit.report.formulas import typeset
 from fewfit.report.pictures import drawn
 
@@ -22,21 +21,13 @@ def page(model: Model) -> str:
 
 def fragment(model: Model) -> str:
     """For a notebook cell: without the pictures, which take a second to draw."""
-    contents = _contents(model, False)
-    template = _templates().get_template(
-        "document.html" if contents["document"] else "article.html"
-    )
-    return template.render(contents, with_pictures=False)
+    return _templates().get_template("article.html").render(_contents(model), with_pictures=False)
 
 
-def _contents(model: Model, pictures: bool = True) -> dict[str, Any]:
+def _contents(model: Model) -> dict[str, Any]:
     check_is_fitted(model)
-    if type(model).description is Model.description:
-        document = models.document(model, pictures)
-        return {"document": document, "title": document.headline}
     described = model.description()
     return {
-        "document": None,
         "kicker": described.kind if described.headline else f"fewfit {type(model).__name__}",
         "title": described.headline or described.kind,
         "blocks": described.blocks,

@@ -11,9 +11,9 @@ from fewfit._core import rules as core
 from fewfit.arrays import Flags
 from fewfit.formula import columns
 from fewfit.formula.expression import Expr, all_of
-from fewfit.formula.printer import printable
 from fewfit.formula.text import CALENDAR_DAYS, date_text
 from fewfit.table.schema import Schema
+from fewfit.text import printable
 
 # In the order of the core's tests.
 Test = Literal["within", "one_of", "none_of"]

@@ -26,11 +26,11 @@ from fewfit.formula.printer import (
     Piece,
     Printer,
     identifiers,
-    printable,
     refuse_nul,
     variables,
 )
 from fewfit.formula.program import Output, Program
+from fewfit.text import printable
 
 # The words of C and C++, common lower-case macros, and what the header itself uses.
 _RESERVED = """

@@ -3,9 +3,9 @@
 import textwrap
 
 from fewfit.formula.expression import READERS, Cases, Expr, State, Step, leaves
-from fewfit.formula.printer import printable
 from fewfit.formula.program import Program
 from fewfit.formula.text import TextPrinter
+from fewfit.text import printable
 
 # A picture is for looking at, so unlike the other exports it rounds and shortens.
 _DIGITS = 4

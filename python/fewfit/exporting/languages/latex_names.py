@@ -4,7 +4,7 @@ import re
 import unicodedata
 from itertools import groupby
 
-from fewfit.formula.printer import printable
+from fewfit.text import printable
 
 
 def _commands(entries: str) -> dict[str, str]:
