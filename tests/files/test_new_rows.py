@@ -158,3 +158,36 @@ def test_a_frame_keeps_its_index_and_a_refit_forgets_the_file(read):
 def test_a_table_that_was_read_can_be_written_as_parquet(read, tmp_path):
     read("a\n5 kg\n").to_parquet(tmp_path / "a.parquet")
     assert read_table(tmp_path / "a.parquet")["a"].tolist() == [5]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit -t y --max-nodes 1 --no-score",
+        "fit -t y --model pwa --modes 1 --no-score --time t",
+        "discover -t y --effort 0.05",
+        "rank -t y",
+        "rules -t high --no-score",
+        "cluster -k 2",
+        "identify -t y --columns u --model linear",
+        "identify -t y --columns u --model ode",
+        "forecast -t y --inputs u --steps 1",
+    ],
+)
+def test_every_command_saves_how_its_table_was_read(command, tmp_path):
+    u, y = np.sin(np.arange(60) ** 2 / 90), [0.0]
+    for value in u[1:]:
+        y.append(0.3 * y[-1] + value)
+    table = pd.DataFrame({"t": np.arange(60) / 2, "u": u, "high": u > 0, "y": [*y[:-1], None]})
+    table["u"] = table["u"].map("{:.4f} kg".format).str.replace(".", ",")
+    table.to_csv(tmp_path / "a.csv", sep=";", decimal=",", index=False)
+    name, *options = command.split()
+    run_command(name, tmp_path / "a.csv", *options, "-o", tmp_path / "m.json")
+    notation = fewfit.load(tmp_path / "m.json").notation_
+    assert notation.decimal == ","
+    assert {column.name: column.unit for column in notation.columns}["u"] == "kg"
+    (tmp_path / "b.csv").write_text((tmp_path / "a.csv").read_text().replace("kg", "g"))
+    applying = {"identify": ["simulate"], "forecast": ["forecast", "--future"]}.get(
+        name, ["predict"]
+    )
+    assert "in kg" in refusal(applying[0], tmp_path / "m.json", *applying[1:], tmp_path / "b.csv")

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from fewfit.prediction.tables import beside as beside
 from fewfit.storage import SavedModel
 
 

@@ -12,7 +12,6 @@ from fewfit.files.dialect import Dialect
 from fewfit.files.plan import Plan
 from fewfit.files.reader import plan_for, read_planned
 from fewfit.table import choice
-from fewfit.table.choice import signal_targets as signal_targets
 from fewfit.table.names import Names
 
 

@@ -306,7 +306,9 @@ def discover(
 def _frame(table: pd.DataFrame | str | os.PathLike[str]) -> pd.DataFrame:
     if isinstance(table, str | os.PathLike):
         return read_table(table)
-    frame = pd.DataFrame(as_table(table)).reset_index(drop=True)
+    # A new frame would lose the notation in `attrs`.
+    frame = table if isinstance(table := as_table(table), pd.DataFrame) else pd.DataFrame(table)
+    frame = frame.reset_index(drop=True)
     if not all(isinstance(name, str) for name in frame.columns) or frame.columns.has_duplicates:
         frame.columns = column_names(map(str, frame.columns))
     return frame
