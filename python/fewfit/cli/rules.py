@@ -84,7 +84,7 @@ def command(
             "numbers. Use `fewfit fit` or `fewfit discover`, or --categorical if they are labels."
         )
     problem, left_out = fitting.pose(
-        table, targets, choosing, "classification", group, None, weights
+        table, targets, choosing, "classification", group, None, weights, None
     )
     problem.fit(estimator)
     save_model(estimator, output)
