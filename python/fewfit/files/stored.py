@@ -1,7 +1,10 @@
 """Formats that store each column's type: Parquet, ARFF and MATLAB."""
 
 import io
+import pickle
 import re
+import subprocess
+import sys
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -18,6 +21,14 @@ import pyarrow as pa
 from fewfit.files.layout import column_names
 from fewfit.files.workbook import chosen
 from fewfit.text import listed
+
+_READ_MAT = """
+import sys
+sys.path[:] = sys.argv[1:]
+import io, pickle
+from scipy.io import loadmat
+pickle.dump(loadmat(io.BytesIO(sys.stdin.buffer.read()), simplify_cells=True), sys.stdout.buffer)
+"""
 
 
 @dataclass(frozen=True)
@@ -96,6 +107,8 @@ def read_arff(text: str) -> pd.DataFrame:
 
     with _readable("ARFF file", arff.ArffError, NotImplementedError, StopIteration):
         records, meta = arff.loadarff(io.StringIO(text, newline=None))
+    if not meta.names():
+        raise ValueError("It is not a readable ARFF file (it has no attribute).")
     frame = pd.DataFrame(records)
     for name in frame:
         kind, labels = meta[name]
@@ -107,10 +120,7 @@ def read_arff(text: str) -> pd.DataFrame:
 
 def read_mat(content: bytes, wanted: str | int | None) -> pd.DataFrame:
     """Each vector is a column, and a matrix gives several. So do the fields of a struct."""
-    from scipy.io import matlab
-
-    with _readable("MATLAB file of version 7.2 or older", matlab.MatReadError, NotImplementedError):
-        held = matlab.loadmat(io.BytesIO(content), simplify_cells=True)
+    held = _mat_variables(content)
     names = chosen([name for name in held if not name.startswith("__")], wanted)
     arrays = {}
     for name in names:
@@ -134,6 +144,17 @@ def read_mat(content: bytes, wanted: str | int | None) -> pd.DataFrame:
             stacklevel=2,
         )
     return pd.DataFrame(columns).infer_objects()
+
+
+def _mat_variables(content: bytes) -> dict[str, Any]:
+    """SciPy's reader crashes on some damaged files, so it has a process of its own."""
+    command = [sys.executable, "-c", _READ_MAT, *sys.path]
+    done = subprocess.run(command, input=content, capture_output=True, check=False)
+    if done.returncode:
+        last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        cause = last_line.partition(": ")[2] or "it is damaged"
+        raise ValueError(f"It is not a readable MATLAB file of version 7.2 or older ({cause}).")
+    return pickle.loads(done.stdout)
 
 
 def _in_natural_order(path: str) -> str:
