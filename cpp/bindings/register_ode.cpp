@@ -35,8 +35,11 @@ py::dict fields_of(ode::Fit fit) {
     low.push_back(range.low);
     high.push_back(range.high);
   }
-  return py::dict("low"_a = to_array(low), "high"_a = to_array(high), "rates"_a = fit.system.rates,
-                  "values"_a = to_array(fit.system.parameters),
+  py::list rivals;
+  for (const ode::System& rival : fit.rivals)
+    rivals.append(py::make_tuple(rival.rates, rival.parameters));
+  return py::dict("rivals"_a = rivals, "low"_a = to_array(low), "high"_a = to_array(high),
+                  "rates"_a = fit.system.rates, "values"_a = to_array(fit.system.parameters),
                   "covariance"_a = to_array(fit.covariance, {size, size}),
                   "confounded"_a = fit.confounded, "converged"_a = fit.converged,
                   "starts"_a = to_array(fit.starts, {runs, states}),

@@ -54,6 +54,8 @@ struct Fit {
   std::vector<double> noise, disturbance;
   // Measurements so far from the trajectory that they were fitted as gaps.
   std::vector<Outlier> outliers;
+  // From `identify`: other equations that it fitted, and that the data cannot tell from these.
+  std::vector<System> rivals;
 };
 
 struct Options {

@@ -18,6 +18,11 @@ constexpr std::size_t kTrials = 4;
 // Proposals that are expected to be this much worse are still fitted.
 constexpr double kMargin = 6;
 constexpr Index kSearchRows = 300;
+// The equation search gets its whole effort only where this share of it leaves a disturbance.
+constexpr double kFirstEffort = 0.25;
+// Odds of 1 to 20, in units of the deviance.
+constexpr double kRivalMargin = 6;
+constexpr std::size_t kMostRivals = 3;
 
 struct Candidate {
   Structure structure;
@@ -38,7 +43,8 @@ std::string key_of(const Structure& structure) {
 }
 
 // The terms of the equations that the equation search finds for the splines' slopes.
-std::vector<Term> searched_terms(const Slopes& table, const Options& options, Team& team) {
+std::vector<Term> searched_terms(const Slopes& table, double effort, std::uint64_t seed,
+                                 Team& team) {
   std::vector<Term> terms;
   const Index stride = (table.rows + kSearchRows - 1) / kSearchRows;
   MatrixView<double> x = table.x();
@@ -46,10 +52,10 @@ std::vector<Term> searched_terms(const Slopes& table, const Options& options, Te
   x.row_stride *= stride;
   equation::Options settings;
   settings.max_constants = 7;
-  settings.effort = options.effort;
+  settings.effort = effort;
   settings.errors = equation::Errors::absolute;
   settings.functions.max = false;
-  settings.seed = options.seed;
+  settings.seed = seed;
   std::vector<equation::Result> results(table.slopes.size());
   team.for_each(results.size(), [&](Index j, int /*worker*/) {
     std::vector<double> y, weights;
@@ -92,12 +98,18 @@ class Search {
     start_from_splines();
     improve();
     report(0.3);
-    if (options_.effort > 0) add_to_library(searched_terms(splines_.slopes, options_, team_));
+    add_searched_terms(kFirstEffort);
     report(0.6);
     add_to_library(common_shapes(splines_.slopes.x()));
     if (best_.estimate.disturbed()) start_from_splines();
     improve();
     report(1);
+  }
+
+  void search_further() {
+    if (!disturbed() || !add_searched_terms(1)) return;
+    start_from_splines();
+    improve();
   }
 
   bool disturbed() const { return best_.estimate.disturbed(); }
@@ -112,10 +124,25 @@ class Search {
     const System system = assemble(best_.structure, order_, record_, best_.sharing.ties);
     Estimate estimate = best_.estimate;
     estimate.parameters = system.parameters;
-    return conclude(record_, system.rates, std::move(estimate), team_);
+    Fit fit = conclude(record_, system.rates, std::move(estimate), team_);
+    std::set<std::string> listed{key_of(best_.structure)};
+    for (const auto& [cost, structure] : fitted_) {
+      if (cost > best_.cost + kRivalMargin || fit.rivals.size() == kMostRivals) break;
+      if (listed.insert(key_of(structure)).second)
+        fit.rivals.push_back(assemble(structure, order_, record_));
+    }
+    return fit;
   }
 
  private:
+  // Returns whether any was new.
+  bool add_searched_terms(double share) {
+    const std::size_t before = library_.size();
+    const double effort = share * options_.effort;
+    if (effort > 0) add_to_library(searched_terms(splines_.slopes, effort, options_.seed, team_));
+    return library_.size() > before;
+  }
+
   void add_to_library(std::vector<Term> terms) {
     const auto is_near = [](double a, double b) { return std::abs(a - b) <= 0.2 * std::abs(a); };
     for (Term& term : terms) {
@@ -168,6 +195,7 @@ class Search {
     });
     const double before = best_.cost;
     for (Candidate& candidate : candidates) {
+      fitted_.emplace(candidate.cost, candidate.structure);
       if (candidate.cost < best_.cost - 0.1) best_ = std::move(candidate);
     }
     return before - best_.cost;
@@ -250,6 +278,13 @@ class Search {
       record_ = std::move(before);
       return false;
     }
+    // Shorter steps move all deviances alike, near enough to name rivals by.
+    std::multimap<double, Structure> moved;
+    for (auto& [cost, structure] : fitted_) {
+      if (record_.nodes() > before.nodes())
+        moved.emplace(cost + again.cost - best_.cost, std::move(structure));
+    }
+    fitted_ = std::move(moved);
     best_ = std::move(again);
     splines_.estimate.path = before.interpolated(splines_.estimate.path, record_);
     tries_.clear();
@@ -276,6 +311,7 @@ class Search {
   std::vector<Term> library_;
   Candidate best_;
   std::map<std::string, int> tries_;
+  std::multimap<double, Structure> fitted_;  // by cost
   int reviews_ = 0;
 };
 
@@ -291,14 +327,22 @@ Fit identify(const std::vector<Run>& runs, const Options& options, const Executi
   Team team(execution);
   Search first(record, std::max(options.order, 1), options, team);
   first.run(0, options.order == 0 ? 0.6 : 0.95);
-  if (options.order != 0 || !first.disturbed() || record.measured > 3) return first.result();
-
+  if (options.order != 0 || !first.disturbed() || record.measured > 3) {
+    first.search_further();
+    return first.result();
+  }
   // It starts from the reviewed record, so that both orders are judged on the same measurements.
   Search second(first.record(), 2, options, team);
-  second.run(0.6, 0.95);
+  second.run(0.6, 0.9);
   // Smooth errors alone favour a higher order, so with several states it must explain everything.
-  const bool is_convincing = !second.empty() && (record.measured == 1 || !second.disturbed());
-  return (is_convincing && second.cost() < first.cost() - 10 ? second : first).result();
+  const auto second_wins = [&] {
+    return !second.empty() && (record.measured == 1 || !second.disturbed()) &&
+           second.cost() < first.cost() - 10;
+  };
+  if (!second_wins() || second.disturbed()) first.search_further();
+  if (!second_wins()) return first.result();
+  second.search_further();
+  return second.result();
 }
 
 }  // namespace fewfit::ode

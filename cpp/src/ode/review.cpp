@@ -173,7 +173,8 @@ Fit conclude(Record record, const formula::Formula& rates, Estimate estimate, Te
              ranges_of(row_major(estimate.path.data(), record.nodes(), d)),
              {},
              {},
-             record.outliers};
+             record.outliers,
+             {}};
   for (Index i = 0; i < record.nodes(); ++i) {
     if (record.starts_run(i))
       result.starts.insert(result.starts.end(), estimate.path.begin() + i * d,

@@ -23,6 +23,7 @@ class _Fit(TypedDict):
     noise: Floats
     disturbance: Floats
     outliers: Ints
+    rivals: list[tuple[Formula, list[float]]]
 
 def identify(
     runs: _Runs,

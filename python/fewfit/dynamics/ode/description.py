@@ -65,21 +65,12 @@ def description(system: ODESystem, subject: object) -> Description:
     layout = system.layout
     blocks: list[Block] = [Equations(printed(system, system.fitted_rates))]
     if system.constants.names:
-        frame = constants_table(system).reset_index()
-        frame["value"] = [expression_text(Number(value)) for value in frame["value"]]
-        frame["standard_error"] = [
-            f"{error:.2g}".replace("nan", "") for error in frame["standard_error"]
-        ]
-        frame = frame.drop(columns="term" if system.given else "constant")
-        frame = frame[[frame.columns[0 if system.given else -1], "value", "standard_error"]]
         if system.given:
             blocks.append(Equations(printed(system, system.rates), heading="As given:"))
-        else:
-            frame.insert(0, "constant", system.constants.names)
-        numeric = [frame.shape[1] - 2, frame.shape[1] - 1]
-        blocks.append(
-            Table(frame.rename(columns={"standard_error": "standard error"}), numeric=numeric)
-        )
+        blocks.append(_constants(system))
+    for k, rival in enumerate(system.rivals):
+        heading = "or:" if k else "The data cannot tell these equations from:"
+        blocks.append(Equations(printed(system, rival), digits=3, heading=heading))
     blocks.append(Paragraph(_findings(system)))
     if has_dynamics(system) and not layout.read:
         rest = equilibria(system, np.empty(0)).iloc[:, :-1]
@@ -91,6 +82,17 @@ def description(system: ODESystem, subject: object) -> Description:
     if notes := warnings_of(system):
         blocks.append(Paragraph(notes, "caution"))
     return Description("Differential equations", blocks)
+
+
+def _constants(system: ODESystem) -> Table:
+    table = constants_table(system)
+    columns = {
+        "constant": table.index,
+        **({} if system.given else {"in": table["term"]}),
+        "value": [expression_text(Number(value)) for value in table["value"]],
+        "standard error": [cell(float(f"{error:.2g}")) for error in table["standard_error"]],
+    }
+    return Table(pd.DataFrame(columns), numeric=[len(columns) - 2, len(columns) - 1])
 
 
 def _findings(system: ODESystem) -> list[str]:

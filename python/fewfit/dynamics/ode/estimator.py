@@ -21,7 +21,7 @@ from fewfit.dynamics.ode.runs import Layout, Run, by_name
 from fewfit.dynamics.ode.system import Constants, ODESystem, shortened, variables
 from fewfit.execution import on_threads, running
 from fewfit.formula.evaluation import Evaluator, expressions
-from fewfit.formula.expression import Derivative, Expr, Parameter
+from fewfit.formula.expression import Derivative, Expr, Number, Parameter
 from fewfit.formula.fitting import named_in, starting_values
 from fewfit.formula.parsing import constants_of
 from fewfit.formula.printer import Namer
@@ -65,6 +65,8 @@ class ODEModel(Model):
     order_ : int
     constants_ : DataFrame
         Each constant's `value`, its `standard_error`, and the first `term` in which it stands.
+    rivals_ : list of str
+        Other equations that the data cannot tell from these.
     starts_ : DataFrame
         The fitted state at the first time of each run.
     noise_ : DataFrame
@@ -149,6 +151,8 @@ class ODEModel(Model):
             fit = core.fit(
                 runs, layout.holds, formula, starting_values(self.start, names), seed, execution
             )
+        order = len(rates) // measured
+        read = list(variables(layout, order).values())
         constants = Constants(
             tuple(names),
             shortened(fit["values"], fit["covariance"]),
@@ -158,11 +162,15 @@ class ODEModel(Model):
         )
         return ODESystem(
             layout,
-            len(rates) // measured,
+            order,
             tuple(rates),
             constants,
             self.form is not None,
             *(fit[name] for name in ("starts", "low", "high", "noise", "disturbance", "outliers")),
+            tuple(
+                tuple(expressions(rival, read, list(map(Number, values))))
+                for rival, values in fit["rivals"]
+            ),
         )
 
     def simulate(self, t: Any, x0: Any, u: Any = None, *, tolerance: float = 1e-8) -> Floats:
@@ -233,6 +241,7 @@ class ODEModel(Model):
         self.states_, self.inputs_ = list(model.states), list(model.layout.inputs)
         self.order_ = model.order
         self.constants_ = description.constants_table(model)
+        self.rivals_ = [to_text(description.printed(model, rival), 3) for rival in model.rivals]
         self.starts_ = pd.DataFrame(model.starts, columns=self.states_).rename_axis("run")
         sizes = {"measurement": model.noise, "disturbance": model.disturbance}
         self.noise_ = pd.DataFrame(sizes, list(model.layout.measured))

@@ -89,6 +89,8 @@ class ODESystem(Compiled):
     disturbance: Floats
     # A run, a row and a state for each measurement that was set aside.
     outliers: Ints
+    # The rates of other systems that the data cannot tell from this one, with their numbers.
+    rivals: tuple[tuple[Expr, ...], ...]
 
     def __post_init__(self) -> None:
         measured, states = len(self.layout.measured), len(self.rates)
@@ -97,6 +99,7 @@ class ODESystem(Compiled):
             or states != measured * self.order
             or {self.low.shape, self.high.shape, self.starts.shape[1:]} != {(states,)}
             or {self.noise.shape, self.disturbance.shape} != {(measured,)}
+            or any(len(rival) != states for rival in self.rivals)
             or self.outliers.shape[1:] != (3,)
             or not np.isin(self.outliers[:, 2], range(measured)).all()
             or not np.isfinite([self.low, self.high]).all()
