@@ -68,7 +68,7 @@ def _summary(trials: pd.DataFrame, totals: dict[str, dict[str, System]]) -> pd.D
 
 @table(peers=["pysindy"])
 def textbook() -> pd.DataFrame:
-    """Twelve textbook systems, five seeds each, with default settings. Errors and times are medians.
+    """Twelve textbook systems with default settings: medians of five seeds each.
 
     Each trial has three runs of 150 to 500 uneven samples, with noise of 2% of each state's spread
     (`benchmarks/systems.py`). The terms are right if each equation has the true number of constants

@@ -50,7 +50,7 @@ struct Fit {
   std::vector<formula::Interval> ranges;  // that the fitted trajectories cover, by state
   // For each measured state: the standard deviation of its measurements, and that of the random
   // change over one unit of time which the equations leave unexplained (of its rate, in a system of
-  // second order). The second is 0 where one trajectory fits each whole run.
+  // second order). The second is 0 where simulated trajectories fit the data.
   std::vector<double> noise, disturbance;
   // Measurements so far from the trajectory that they were fitted as gaps.
   std::vector<Outlier> outliers;

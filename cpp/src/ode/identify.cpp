@@ -7,6 +7,7 @@
 #include "fewfit/equation.hpp"
 #include "ode/screening.hpp"
 #include "ode/splines.hpp"
+#include "ode/thinning.hpp"
 #include "support/check.hpp"
 
 namespace fewfit::ode {
@@ -42,14 +43,23 @@ std::string key_of(const Structure& structure) {
   return key;
 }
 
+// Whether it has all the terms of the other.
+bool extends(const Structure& structure, const Structure& other) {
+  for (std::size_t j = 0; j < other.size(); ++j) {
+    for (const Term& term : other[j]) {
+      const auto is_same = [&](const Term& held) { return held.key == term.key; };
+      if (std::none_of(structure[j].begin(), structure[j].end(), is_same)) return false;
+    }
+  }
+  return true;
+}
+
 // The terms of the equations that the equation search finds for the splines' slopes.
 std::vector<Term> searched_terms(const Slopes& table, double effort, std::uint64_t seed,
                                  Team& team) {
   std::vector<Term> terms;
   const Index stride = (table.rows + kSearchRows - 1) / kSearchRows;
-  MatrixView<double> x = table.x();
-  x.rows = (table.rows + stride - 1) / stride;
-  x.row_stride *= stride;
+  const MatrixView<double> x = every(stride, table.x());
   equation::Options settings;
   settings.max_constants = 7;
   settings.effort = effort;
@@ -101,7 +111,7 @@ class Search {
     add_searched_terms(kFirstEffort);
     report(0.6);
     add_to_library(common_shapes(splines_.slopes.x()));
-    if (best_.estimate.disturbed()) start_from_splines();
+    if (disturbed()) start_from_splines();
     improve();
     report(1);
   }
@@ -112,7 +122,16 @@ class Search {
     improve();
   }
 
-  bool disturbed() const { return best_.estimate.disturbed(); }
+  // Also where a misfit passes for measurement noise, well above what the splines leave.
+  bool disturbed() const {
+    const Index m = record_.measured;
+    std::vector<double> excess(m, 0.0);
+    for (Index at = 0; at < record_.runs * m; ++at) {
+      excess[at % m] +=
+          best_.estimate.noise.measurement[at] - 3 * splines_.estimate.noise.measurement[at];
+    }
+    return best_.estimate.disturbed() || *std::max_element(excess.begin(), excess.end()) > 0;
+  }
   bool empty() const { return best_.estimate.parameters.empty(); }
   const Record& record() const { return record_; }
 
@@ -125,10 +144,10 @@ class Search {
     Estimate estimate = best_.estimate;
     estimate.parameters = system.parameters;
     Fit fit = conclude(record_, system.rates, std::move(estimate), team_);
-    std::set<std::string> listed{key_of(best_.structure)};
+    std::set<std::string> listed;
     for (const auto& [cost, structure] : fitted_) {
       if (cost > best_.cost + kRivalMargin || fit.rivals.size() == kMostRivals) break;
-      if (listed.insert(key_of(structure)).second)
+      if (!extends(structure, best_.structure) && listed.insert(key_of(structure)).second)
         fit.rivals.push_back(assemble(structure, order_, record_));
     }
     return fit;
@@ -263,7 +282,41 @@ class Search {
         if (is_new(structure, proposal.change)) singles.push_back(std::move(structure));
       }
     }
+    for (const Structure& structure : with_shared_shapes(present, found)) {
+      if (is_new(structure, 0)) singles.push_back(structure);
+    }
     return gain + try_all(singles, from) > 0;
+  }
+
+  // A shape is cheap where several equations have it, so they may gain only by changing together.
+  static std::vector<Structure> with_shared_shapes(
+      const Structure& present, const std::vector<std::vector<Proposal>>& found) {
+    struct Takers {
+      std::map<std::size_t, const Proposal*> by_equation;
+      double change = 0;
+    };
+    std::map<std::string, Takers> shapes;
+    for (std::size_t j = 0; j < found.size(); ++j) {
+      for (const Proposal& proposal : found[j]) {
+        for (const Term& term : proposal.terms) {
+          if (term.monomial || proposal.change > term.choice + 2 * kMargin) continue;
+          Takers& takers = shapes[term.key];
+          if (!takers.by_equation.emplace(j, &proposal).second) continue;
+          takers.change += proposal.change - term.choice;
+        }
+      }
+    }
+    std::multimap<double, Structure> ranked;
+    for (const auto& [key, takers] : shapes) {
+      if (takers.by_equation.size() < 2 || takers.change > 0) continue;
+      Structure& structure = ranked.emplace(takers.change, present)->second;
+      for (const auto& [j, proposal] : takers.by_equation) structure[j] = proposal->terms;
+    }
+    std::vector<Structure> best;
+    for (auto& [change, structure] : ranked) {
+      if (best.size() < kTrials) best.push_back(std::move(structure));
+    }
+    return best;
   }
 
   // A changed record changes every deviance, so the best is fitted again and the rest forgotten.
@@ -315,16 +368,7 @@ class Search {
   int reviews_ = 0;
 };
 
-}  // namespace
-
-Fit identify(const std::vector<Run>& runs, const Options& options, const Execution& execution) {
-  require(options.order >= 0 && options.order <= 2, "the order must be 0, 1 or 2; got ",
-          options.order);
-  require(options.max_terms >= 1, "max_terms must be at least 1; got ", options.max_terms);
-  require(options.effort >= 0 && std::isfinite(options.effort), "effort must not be negative; got ",
-          options.effort);
-  const Record record(runs, options.holds);
-  Team team(execution);
+Fit search(const Record& record, const Options& options, Team& team) {
   Search first(record, std::max(options.order, 1), options, team);
   first.run(0, options.order == 0 ? 0.6 : 0.95);
   if (options.order != 0 || !first.disturbed() || record.measured > 3) {
@@ -343,6 +387,33 @@ Fit identify(const std::vector<Run>& runs, const Options& options, const Executi
   if (!second_wins()) return first.result();
   second.search_further();
   return second.result();
+}
+
+}  // namespace
+
+Fit identify(const std::vector<Run>& runs, const Options& options, const Execution& execution) {
+  require(options.order >= 0 && options.order <= 2, "the order must be 0, 1 or 2; got ",
+          options.order);
+  require(options.max_terms >= 1, "max_terms must be at least 1; got ", options.max_terms);
+  require(options.effort >= 0 && std::isfinite(options.effort), "effort must not be negative; got ",
+          options.effort);
+  Record record(runs, options.holds);
+  const Index stride = stride_for(runs);
+  if (stride > 1) {
+    std::vector<std::vector<double>> times(runs.size());
+    std::vector<Run> thinned;
+    for (std::size_t r = 0; r < runs.size(); ++r) {
+      for (Index i = 0; i < runs[r].times.size(); i += stride) times[r].push_back(runs[r].times[i]);
+      thinned.push_back({times[r], every(stride, runs[r].states), every(stride, runs[r].inputs)});
+    }
+    record = Record(thinned, options.holds);
+  }
+  Team team(execution);
+  Fit found = search(record, options, team);
+  if (stride == 1) return found;
+  Fit whole = fit(found.system, runs, options.seed, execution);
+  whole.rivals = std::move(found.rivals);
+  return whole;
 }
 
 }  // namespace fewfit::ode

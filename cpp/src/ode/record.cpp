@@ -81,6 +81,7 @@ Record::Record(const std::vector<Run>& given, const std::vector<Hold>& given_hol
     usual_step += mean_steps.back() / runs;
   }
   variances.assign(values.size(), 1.0);
+  lost.assign(nodes(), false);
   for (Index j = 0; j < measured; ++j) spread.push_back(spread_of(values, j, measured));
 
   // A short table can afford finer steps, and usually needs them.
@@ -116,12 +117,14 @@ Record Record::subdivided(const std::vector<Index>& pieces) const {
   for (auto* column : {&finer.times, &finer.values, &finer.variances, &finer.drive})
     column->clear();
   finer.run.clear();
+  finer.lost.clear();
   finer.row.clear();
   for (Index i = 0; i < nodes(); ++i) {
     for (Index piece = 0; piece < (step(i) > 0 ? pieces[i] : 1); ++piece) {
       const double share = static_cast<double>(piece) / pieces[i];
       finer.times.push_back(times[i] + share * step(i));
       finer.run.push_back(run[i]);
+      finer.lost.push_back(lost[i]);
       finer.row.push_back(piece == 0 ? row[i] : -1);
       for (Index j = 0; j < measured; ++j) {
         finer.values.push_back(piece == 0 ? values[i * measured + j] : NAN);

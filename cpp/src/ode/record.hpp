@@ -18,6 +18,8 @@ struct Record {
   double step(Index node) const {
     return node + 1 < nodes() && !starts_run(node + 1) ? times[node + 1] - times[node] : 0;
   }
+  // The step over which the equations are followed: none where the run starts anew after it.
+  double followed(Index node) const { return lost[node] ? 0 : step(node); }
   // An input, at a share of the step after a node.
   double input(Index node, Index which, double share) const {
     const double here = drive[node * inputs + which];
@@ -45,6 +47,7 @@ struct Record {
   // By node.
   std::vector<double> times;
   std::vector<Index> run;
+  std::vector<bool> lost;         // in a gap too long to follow the state through
   std::vector<Index> row;         // in the caller's run, or −1 between samples
   std::vector<double> values;     // × measured, NaN where there is no measurement
   std::vector<double> variances;  // × measured, relative to the state's usual noise

@@ -29,7 +29,7 @@ bool shorten_steps(Record& record, const formula::Evaluator& rates, Estimate& es
   std::vector<double> path = record.interpolated(estimate.path, halved);
   const Steps first(halved, rates, estimate.parameters, path, team);
   for (Index i = 0, half = 0; i < record.nodes(); half += record.step(i++) > 0 ? 2 : 1) {
-    for (Index j = 0; j < d && record.step(i) > 0; ++j)
+    for (Index j = 0; j < d && record.followed(i) > 0; ++j)
       path[(half + 1) * d + j] += first.defects[half * d + j];
   }
   const Steps second(halved, rates, estimate.parameters, path, team);
@@ -38,7 +38,7 @@ bool shorten_steps(Record& record, const formula::Evaluator& rates, Estimate& es
   Index added = 0;
   for (Index i = 0, half = 0; i < record.nodes(); half += record.step(i++) > 0 ? 2 : 1) {
     double worst = 0;
-    for (Index j = 0; j < d && record.step(i) > 0; ++j) {
+    for (Index j = 0; j < d && record.followed(i) > 0; ++j) {
       const double error = std::abs(second.defects[(half + 1) * d + j] - whole.defects[i * d + j]);
       const double noise = std::sqrt(estimate.noise.measurement[record.run[i] * m + j % m]);
       worst = std::max(worst, error * (j < m ? 1 : record.usual_step) / (kStepError * noise));

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "kernels/gram.hpp"
+#include "ode/terms.hpp"
 #include "support/isa.hpp"
 
 namespace fewfit::ode {
@@ -147,6 +148,19 @@ void refine(const Record& record, const formula::Evaluator& rates, Estimate& est
   estimate.converged = false;
   Estimate latest = estimate;
   double damping = kLeastDamping;
+  // Between measurements a poor model's path may run away, and its steps overflow.
+  const Index d = rates.outputs();
+  const auto ranges = ranges_of(row_major(estimate.path.data(), record.nodes(), d));
+  const auto bounded = [&](std::vector<double> path) {
+    for (Index j = 0; j < d; ++j) {
+      const double margin =
+          0.5 * (ranges[j].high - ranges[j].low + std::sqrt(estimate.noise.start[j]));
+      for (std::size_t at = j; at < path.size(); at += d) {
+        path[at] = std::clamp(path[at], ranges[j].low - margin, ranges[j].high + margin);
+      }
+    }
+    return path;
+  };
   for (int round = 0; round < refinement.rounds; ++round) {
     NoiseFit::Trial here = NoiseFit(record, current, refinement.least_noise, damping)
                                .run(latest.noise, round == 0 ? 3 : 6);
@@ -171,7 +185,7 @@ void refine(const Record& record, const formula::Evaluator& rates, Estimate& est
     const auto loss_at = [&](const std::vector<double>& parameters) {
       std::vector<double> change = parameters;
       for (std::size_t p = 0; p < change.size(); ++p) change[p] -= origin[p];
-      next.emplace(record, rates, parameters, current.smooth(change).path, team);
+      next.emplace(record, rates, parameters, bounded(current.smooth(change).path), team);
       next->set_noise(latest.noise);
       return next->equations().loss - kSlack;
     };
@@ -182,8 +196,8 @@ void refine(const Record& record, const formula::Evaluator& rates, Estimate& est
       damping = std::clamp(damping, kLeastDamping, 1.0);
     }
     if (latest.parameters == origin) {
-      next.emplace(record, rates, origin, current.smooth(std::vector<double>(origin.size())).path,
-                   team);
+      next.emplace(record, rates, origin,
+                   bounded(current.smooth(std::vector<double>(origin.size())).path), team);
     }
     current = std::move(*next);
   }

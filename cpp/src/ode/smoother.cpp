@@ -109,7 +109,7 @@ void Smoother::set_noise(const Noise& noise) {
     double product = 1;
     for (Index node = 0; node < record.nodes(); ++node) {
       if (node % kNodesInBlock == 0) team_->poll();
-      if (record.starts_run(node)) {
+      if (record.starts_run(node) || record.lost[node - 1]) {
         std::fill_n(p.begin(), d * d, 0.0);
         for (Index i = 0; i < d; ++i) p[i * d + i] = noise.start[i];
       }
@@ -133,7 +133,7 @@ void Smoother::set_noise(const Noise& noise) {
         for (Index i = 0; i < d; ++i) p[i * d + j] = p[j * d + i] = gain[i] * variance;
       }
       sandwich(d, &steps_.by_state[node * d * d], d, 1, p);
-      const double step = record.step(node);
+      const double step = record.followed(node);
       for (Index i = 0; i < d; ++i) p[i * d + i] += step * noise.disturbance[i];
     }
     log_determinant_ += std::log(product);
@@ -216,7 +216,7 @@ Smoothed Smoother::smooth(const std::vector<double>& change) const {
     std::fill_n(variance.begin(), d * d, 0.0);
     for (Index node = record.nodes() - 1; node >= 0; --node) {
       if (node % kNodesInBlock == 0) team_->poll();
-      const double step = record.step(node);
+      const double step = record.followed(node);
       const double* by_state = &steps_.by_state[node * d * d];
       for (Index i = 0; i < d; ++i) {
         out.disturbance[i].found += step * pull[i] * pull[i];

@@ -34,6 +34,31 @@ Estimate fit_spline(const Record& one, int depth, Team& team) {
   return spline;
 }
 
+// A spline is no guide across such a gap, and a poor model would diverge in it. So the run starts
+// anew after it, provided that there are measurements enough on both sides.
+void mark_long_gaps(Record& record, const std::vector<Estimate>& splines, Index depth) {
+  constexpr Index kLeastBeside = 8;
+  const Index m = record.measured;
+  std::vector<Index> seen;
+  for (Index i = 0; i < record.nodes(); ++i) {
+    const auto* values = &record.values[i * m];
+    if (std::any_of(values, values + m, [](double v) { return !std::isnan(v); })) seen.push_back(i);
+  }
+  double pace = 0;
+  for (Index j = 0; j < m; ++j) {
+    double squares = 0;
+    for (const Index i : seen)
+      squares += std::pow(splines[j].path[i * depth + 1] / record.spread[j], 2);
+    pace = std::max(pace, std::sqrt(squares / seen.size()));
+  }
+  for (Index k = kLeastBeside; k + kLeastBeside <= seen.size(); ++k) {
+    if (record.run[seen[k - kLeastBeside]] != record.run[seen[k + kLeastBeside - 1]]) continue;
+    const double gap = record.times[seen[k]] - record.times[seen[k - 1]];
+    if (gap * pace < 2 || gap < 2 * record.usual_step) continue;
+    std::fill(record.lost.begin() + seen[k - 1], record.lost.begin() + seen[k], true);
+  }
+}
+
 }  // namespace
 
 formula::Formula chain_of_rates(Index measured, int order, Index inputs) {
@@ -42,13 +67,15 @@ formula::Formula chain_of_rates(Index measured, int order, Index inputs) {
   return rates;
 }
 
-Splines fit_splines(const Record& record, int order, Team& team) {
+Splines fit_splines(Record& record, int order, Team& team) {
   const Index m = record.measured;
   const Index d = m * order;
   const Index depth = order + 1;
   std::vector<Estimate> splines(m);
   team.for_each(
       m, [&](Index j, int /*worker*/) { splines[j] = fit_spline(record.only(j), depth, team); });
+
+  mark_long_gaps(record, splines, depth);
 
   Splines result;
   Estimate& whole = result.estimate;
@@ -66,7 +93,7 @@ Splines fit_splines(const Record& record, int order, Team& team) {
       whole.noise.disturbance[d - m + j] +=
           std::pow(splines[j].path[i * depth + order], 2) * record.usual_step / record.nodes();
     }
-    if (record.row[i] < 0) continue;
+    if (record.row[i] < 0 || (record.lost[i] && record.lost[i - 1])) continue;
     table.points.insert(table.points.end(), whole.path.end() - d, whole.path.end());
     for (Index j = 0; j < record.inputs; ++j) table.points.push_back(record.input(i, j, 0));
     for (Index j = 0; j < m; ++j) table.slopes[j].push_back(splines[j].path[i * depth + order]);

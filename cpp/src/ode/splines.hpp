@@ -25,7 +25,8 @@ struct Splines {
 
 // Smoothing splines, as fits of x'' = 0 or x''' = 0 under a disturbance (Wahba 1978), which sets
 // their stiffness by maximum likelihood.
-Splines fit_splines(const Record& record, int order, Team& team);
+// Marks the gaps in `record` that are long beside the time in which the states change.
+Splines fit_splines(Record& record, int order, Team& team);
 
 // For a call into another method from one of the team's tasks, which ends when the team's call
 // does.

@@ -93,7 +93,7 @@ Steps::Steps(const Record& record, const formula::Evaluator& rates,
   for (Index first = 0; first < record.nodes(); first += kNodesInBlock) {
     team.poll();
     const Index rows = std::min(kNodesInBlock, record.nodes() - first);
-    for (Index at = 0; at < rows; ++at) lengths[at] = record.step(first + at);
+    for (Index at = 0; at < rows; ++at) lengths[at] = record.followed(first + at);
     for (Index s = 0; s < kStages; ++s) {
       double* block = &points[(first * kStages + s) * width];
       for (Index at = 0; at < rows; ++at) {

@@ -12,6 +12,7 @@ constexpr std::size_t kBeamWidth = 12;
 constexpr std::size_t kAdditions = 8;
 // Sizes this far above the best one's are still searched.
 constexpr std::size_t kSizesAhead = 3;
+constexpr double kClose = 10;
 constexpr Index kMostExpansions = 600;
 
 std::vector<Index> columns_of(const SubsetProblem& problem, const std::vector<Index>& groups) {
@@ -40,11 +41,11 @@ double eliminate(const SubsetProblem& problem, const std::vector<Index>& columns
 }
 
 // The groups whose addition leaves the least cost.
-std::vector<Index> best_additions(const SubsetProblem& problem, const Subset& subset,
+std::vector<Index> best_additions(const SubsetProblem& problem, const std::vector<Index>& chosen,
                                   Index usable) {
   const Index target = problem.width - 1;
   const Group& last = problem.groups[usable - 1];
-  const std::vector<Index> held = columns_of(problem, subset.groups);
+  const std::vector<Index> held = columns_of(problem, chosen);
   const Index reach = std::max(last.first + last.columns, held.empty() ? 0 : held.back() + 1);
   // The Cholesky rows of the subset's columns, against the usable columns and then the target.
   std::vector<std::vector<double>> rows;
@@ -67,7 +68,7 @@ std::vector<Index> best_additions(const SubsetProblem& problem, const Subset& su
   for (Index g = 0; g < usable; ++g) {
     const Group& group = problem.groups[g];
     const auto is_alike = [&](Index other) { return problem.groups[other].kind == group.kind; };
-    if (std::any_of(subset.groups.begin(), subset.groups.end(), is_alike)) continue;
+    if (std::any_of(chosen.begin(), chosen.end(), is_alike)) continue;
     const Index size = group.columns + 1;
     columns.resize(size);
     matrix.assign(size * size, 0.0);
@@ -107,6 +108,7 @@ class Beams {
       beam.erase(twin);
     }
     const bool is_oversized = entry.subset.groups.size() > max_size_;
+    if (!is_oversized) best_ = std::min(best_, {entry.subset.cost, entry.subset.groups.size()});
     const auto place = std::find_if(beam.begin(), beam.end(), [&](const Entry& e) {
       return e.subset.cost > entry.subset.cost;
     });
@@ -129,13 +131,8 @@ class Beams {
     return taken;
   }
 
-  std::size_t promising_size() const {
-    std::pair<double, std::size_t> best{INFINITY, 0};
-    for (const auto& [size, beam] : beams_) {
-      if (size <= max_size_) best = std::min(best, {beam[0].subset.cost, size});
-    }
-    return std::min(max_size_, best.second + kSizesAhead);
-  }
+  std::size_t promising_size() const { return std::min(max_size_, best_.second + kSizesAhead); }
+  double least_cost() const { return best_.first; }
 
   std::vector<Subset> held() const {
     std::vector<Subset> all;
@@ -159,6 +156,7 @@ class Beams {
   std::size_t max_size_;
   std::map<std::size_t, std::vector<Entry>> beams_;
   std::set<std::vector<Index>> seen_;
+  std::pair<double, std::size_t> best_{INFINITY, 0};  // its cost and size
 };
 
 }  // namespace
@@ -198,23 +196,32 @@ std::vector<Subset> best_subsets(const SubsetProblem& problem, Index usable,
   Beams beams(problem, max_size);
   beams.offer({});
   for (const std::vector<Index>& seed : seeds) beams.offer(seed);
+  std::set<std::vector<Index>> grown;
+  const auto grow = [&](const std::vector<Index>& groups) {
+    if (groups.size() >= beams.promising_size() || !grown.insert(groups).second) return;
+    for (const Index group : best_additions(problem, groups, usable)) {
+      std::vector<Index> more = groups;
+      more.push_back(group);
+      beams.offer(std::move(more));
+    }
+  };
   for (Index expansions = 0; expansions < kMostExpansions;) {
     const std::vector<Subset> taken = beams.take();
     if (taken.empty()) break;
     for (const Subset& subset : taken) {
       team.poll();
       ++expansions;
+      // Near the top, each group is also exchanged, and each is tried alone with a new partner,
+      // though what that starts from may be too poor for its own beam.
+      const bool is_close = subset.cost < beams.least_cost() + kClose;
       for (std::size_t k = 0; k < subset.groups.size(); ++k) {
         std::vector<Index> fewer = subset.groups;
         fewer.erase(fewer.begin() + k);
+        if (is_close) grow(fewer);
+        if (is_close) grow({subset.groups[k]});
         beams.offer(std::move(fewer));
       }
-      if (subset.groups.size() >= beams.promising_size()) continue;
-      for (const Index group : best_additions(problem, subset, usable)) {
-        std::vector<Index> more = subset.groups;
-        more.push_back(group);
-        beams.offer(std::move(more));
-      }
+      grow(subset.groups);
     }
   }
   return beams.held();

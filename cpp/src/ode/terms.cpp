@@ -30,10 +30,11 @@ double price_of(const Formula& shape, const Node& node) {
     case Op::input:
       return 1;
     case Op::divide:
-      return 3;
+      // Of two forms that say the same, y·x/(K + x) is the usual one, and not y − y·K/(K + x).
+      return shape.nodes[node.arguments[0]].op == Op::number ? 5 : 3;
     case Op::power: {
       const Node& exponent = shape.nodes[node.arguments[1]];
-      if (!is_whole(exponent)) return 5;
+      if (!is_whole(exponent)) return exponent.op == Op::number ? 5 : 8;
       return 1.5 * (std::abs(exponent.value) - 1) + (exponent.value < 0 ? 3.5 : 0);
     }
     case Op::sqrt:
@@ -235,6 +236,7 @@ Term::Term(Formula given, std::vector<double> constants)
   }
   // There are many more shapes than monomials, and so more that fit by chance.
   if (!monomial) choice += 3;
+  choice = std::max(choice, 2.0);
 }
 
 std::vector<Term> monomials(Index variables) {

@@ -114,7 +114,7 @@ def _findings(system: ODESystem) -> list[str]:
             "simulation drifts from the data."
         )
     elif has_dynamics(system):
-        lines.append("One simulated trajectory fits each whole run.")
+        lines.append("The equations leave only that noise unexplained.")
     if layout.time_unit:
         lines.append(f"t is in {layout.time_unit}.")
     for held, how in (True, "keep each sample's value"), (False, "move in lines between samples"):
