@@ -33,7 +33,8 @@ def fitted(table, forecaster=None, n_jobs=None, **roles):
 def test_each_series_is_forecast_as_it_would_be_alone(tmp_path):
     table = stores()
     past = table[table.month < np.where(table.store == "west", MONTHS[50], MONTHS[54])]
-    model = fitted(past.sample(frac=1, random_state=0), Forecaster(power=1), n_jobs=2)
+    untidy = past.reindex([*past.index, -1]).sample(frac=1, random_state=0)
+    model = fitted(untidy, Forecaster(power=1), n_jobs=2)
     result = model.forecast(6, table)
     assert list(result) == ["store", "month", "lower", "upper", "prediction"]
     for label, rows in result.groupby("store"):

@@ -129,7 +129,7 @@ Candidates candidate_periods(const Stretch& stretch, const Options& options) {
       if (!is_long(found) && shown.empty()) {
         candidates.short_periods.push_back({found, price});
       } else if (shown.empty() || changes.net_gain(found) > price) {
-        if (!together) candidates.long_periods = shown;
+        if (!together) candidates.long_periods = std::move(shown);
         candidates.long_periods.push_back(found);
       }
     }

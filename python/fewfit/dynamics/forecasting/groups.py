@@ -288,6 +288,7 @@ class GroupForecaster(Model):
             raise ValueError(
                 "GroupForecaster takes a data frame with rows, and its column `group=`."
             )
+        table = table.dropna(how="all")
         roles = Roles.of(table, target, group, time, inputs)
         channels = Channels.infer([table[list(roles.inputs)]], "u") if roles.inputs else None
         settings = Settings.of(self._settings, channels)
@@ -308,6 +309,7 @@ class GroupForecaster(Model):
     ) -> dict[Labels, tuple[Floats, Floats, pd.Index | None]]:
         """Each series' values, inputs and times, by the labels as the model has them."""
         roles, known = self.model_.roles, {label_text(k): k for k in self._models}
+        table = table.dropna(how="all")
         y, u = _numbers(table, roles, self.model_.models[0].inputs, needs_target)
         return {
             known.get(label_text(labels), labels): (y[rows], u[rows], stamps)

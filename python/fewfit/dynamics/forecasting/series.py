@@ -117,7 +117,8 @@ def refuse_blocks(labels: pd.Index | pd.Series, subject: str) -> None:
     if len(sizes) > 1 and (np.diff(codes) >= 0).all() and np.median(sizes) >= core.LEAST_VALUES:
         raise ValueError(
             f"{subject} cuts the rows into {len(sizes)} blocks, so they seem to be several series. "
-            "Name their column with `group=`, to GroupForecaster. If they are one, give its time."
+            "Name their column with `group=`, to GroupForecaster. If they are one, drop the labels "
+            'or pass `time="none"`.'
         )
 
 
