@@ -53,6 +53,8 @@ Result = TypeVar("Result")
 # So many series go to the core at a time.
 _BATCH = 256
 _NAMED_SERIES = 10
+# Of each series, for plots. Thousands of whole series would be most of a model file.
+_KEPT_VALUES = 36
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,7 @@ class GroupForecaster(Model):
             models += fit_models(
                 [series[k] for k in batch], options, settings, on_threads(self.n_jobs)
             )
+        models = [replace(model, recent=model.recent[-_KEPT_VALUES:].copy()) for model in models]
         failures |= unsuited
         _report(failures, len(models), "fitted")
         naive = [labels for labels, model in zip(suited, models, strict=True) if model.fallback]

@@ -20,7 +20,7 @@ from fewfit.table.clock import Clock, read_stamps
 from fewfit.table.schema import Column
 
 MAX_STEPS = 100_000
-KEPT_RESTS = 50
+KEPT_RESTS = 12
 _PATHS = 2000
 
 
