@@ -130,11 +130,15 @@ Fit fit_table(Data data, const Options& options, const Execution& execution) {
                                ? wild_targets_of(data, objective.robust(), team)
                                : WildTargets{};
   std::vector<double> changed;
-  if (!wild.rows.empty() && options.loss == Loss::quantile) {
-    // A quantile asks only on which side they lie.
-    for (const double y : data.y) changed.push_back(std::clamp(y, wild.low, wild.high));
-    data.y = changed;
-  } else if (!wild.rows.empty()) {
+  if (options.loss == Loss::quantile && !wild.one_value) {
+    // They may be a true tail. A quantile that lies short of it asks only on which side they are.
+    if (2.0 * wild.rows.size() < std::min(options.quantile, 1 - options.quantile) * data.x.rows) {
+      for (const double y : data.y) changed.push_back(std::clamp(y, wild.low, wild.high));
+      data.y = changed;
+    }
+    return fit_rows(data, options, team);
+  }
+  if (!wild.rows.empty()) {
     changed.assign(data.weights.begin(), data.weights.end());
     changed.resize(data.x.rows, 1.0);
     for (const Index row : wild.rows) changed[row] = 0;

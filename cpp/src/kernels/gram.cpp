@@ -64,8 +64,18 @@ void add_lower(Columns<T> a, Index rows, double* out, Index out_stride) {
 template <int Width>
 void eliminate(double* matrix, Index size, Index first, Index done_from, Index done) {
   constexpr int kDepth = 2;
-  Index row = first;
-  for (; row + kDepth * kLanes<double> <= size; row += kDepth * kLanes<double>) {
+  constexpr Index kStrip = kDepth * kLanes<double>;
+  // The strips end at the last row, so the first may reach above the diagonal.
+  Index row = size - (size - first + kStrip - 1) / kStrip * kStrip;
+  for (Index above = first; row < 0 && above < row + kStrip; ++above) {
+    double sums[Width] = {};
+    for (Index k = done_from; k < done; ++k) {
+      const double* column = matrix + k * size;
+      FEWFIT_UNROLL for (int j = 0; j < Width; ++j) sums[j] += column[above] * column[first + j];
+    }
+    FEWFIT_UNROLL for (int j = 0; j < Width; ++j) matrix[(first + j) * size + above] -= sums[j];
+  }
+  for (row += row < 0 ? kStrip : 0; row < size; row += kStrip) {
     Vec<double> sums[Width][kDepth] = {};
     for (Index k = done_from; k < done; ++k) {
       const double* column = matrix + k * size;
@@ -80,14 +90,6 @@ void eliminate(double* matrix, Index size, Index first, Index done_from, Index d
         store(target, load(target) - sums[j][d]);
       }
     }
-  }
-  for (; row < size; ++row) {
-    double sums[Width] = {};
-    for (Index k = done_from; k < done; ++k) {
-      const double* column = matrix + k * size;
-      FEWFIT_UNROLL for (int j = 0; j < Width; ++j) sums[j] += column[row] * column[first + j];
-    }
-    FEWFIT_UNROLL for (int j = 0; j < Width; ++j) matrix[(first + j) * size + row] -= sums[j];
   }
 }
 
@@ -112,21 +114,42 @@ bool partial_cholesky(double* matrix, Index size, Index count) {
 bool cholesky(double* matrix, Index size) { return partial_cholesky(matrix, size, size); }
 
 void cholesky_solve(const double* factor, Index size, double* b) {
-  for (Index j = 0; j < size; ++j) {
-    const double* column = factor + j * size;
-    const double value = b[j] /= column[j];
-    for (Index row = j + 1; row < size; ++row) b[row] -= value * column[row];
-  }
-  for (Index j = size - 1; j >= 0; --j) {
-    const double* column = factor + j * size;
-    Vec<double> sums = {};
-    Index row = j + 1;
-    for (; row + kLanes<double> <= size; row += kLanes<double>) {
-      sums += load(column + row) * load(b + row);
+  // Several columns at a time, so that one pass over b serves them all.
+  constexpr int kWidth = 4;
+  const Index whole = size / kWidth * kWidth;
+  const auto at = [&](Index row, Index j) { return factor + j * size + row; };
+  for (Index first = 0; first < size; first += kWidth) {
+    const Index end = min(first + kWidth, size);
+    for (Index j = first; j < end; ++j) {
+      b[j] /= *at(j, j);
+      for (Index row = j + 1; row < end; ++row) b[row] -= b[j] * *at(row, j);
     }
-    double known = total<double>(sums);
-    for (; row < size; ++row) known += column[row] * b[row];
-    b[j] = (b[j] - known) / column[j];
+    if (first == whole) break;
+    const double known[kWidth] = {b[first], b[first + 1], b[first + 2], b[first + 3]};
+    Index row = end;
+    for (; row + kLanes<double> <= size; row += kLanes<double>) {
+      Vec<double> rest = load(b + row);
+      FEWFIT_UNROLL for (int j = 0; j < kWidth; ++j) rest -= known[j] * load(at(row, first + j));
+      store(b + row, rest);
+    }
+    for (; row < size; ++row) {
+      FEWFIT_UNROLL for (int j = 0; j < kWidth; ++j) b[row] -= known[j] * *at(row, first + j);
+    }
+  }
+  for (Index first = whole; first >= 0; first -= kWidth) {
+    const Index end = min(first + kWidth, size);
+    Vec<double> sums[kWidth] = {};
+    Index row = end;
+    for (; row + kLanes<double> <= size; row += kLanes<double>) {
+      FEWFIT_UNROLL for (int j = 0; j < kWidth; ++j) sums[j] +=
+          load(b + row) * load(at(row, first + j));
+    }
+    for (Index j = end - 1; j >= first; --j) {
+      double known = total<double>(sums[j - first]);
+      for (Index i = row; i < size; ++i) known += *at(i, j) * b[i];
+      for (Index i = j + 1; i < end; ++i) known += *at(i, j) * b[i];
+      b[j] = (b[j] - known) / *at(j, j);
+    }
   }
 }
 

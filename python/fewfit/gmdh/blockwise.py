@@ -61,12 +61,12 @@ def rows_to_search(settings: Any, X: Any, y: Any, sample_weight: Any, groups: An
 def numeric_target(
     column: int, wild: tuple[float, float], loss: Loss, name: str, block: Block
 ) -> tuple[Floats, Floats | None]:
-    """Targets at or beyond the bounds `wild` are treated as the search treated them."""
+    """Targets at or beyond the bounds `wild` are left out, as the search left them out."""
     y = numeric_targets(block.targets)[:, column]
     if y.any():
         loss.check_target(y, name)
     ordinary = (wild[0] < y) & (y < wild[1])
-    if ordinary.all() or loss.name == "quantile":
+    if ordinary.all():
         return y, block.weights
     return y, weighted(block.weights, ordinary.astype(np.float64))
 

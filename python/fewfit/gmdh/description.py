@@ -53,12 +53,7 @@ def outlier_notes(estimator: Any) -> list[Paragraph]:
             rows[outlier.column is None, model.name_of(outlier)].append(outlier.row)
     notes = []
     for (is_target, name), own in sorted(rows.items(), reverse=True):
-        if not is_target:
-            treatment = "fitted apart from the other rows"
-        elif model.loss.name == "quantile":
-            treatment = "counted only as high or low"
-        else:
-            treatment = "left out, as no column explains it"
+        treatment = "left out, as no column explains it" if is_target else "fitted on their own"
         where = f"{'rows' if len(own) > 1 else 'row'} {listed(map(str, own))} (counting from 0)"
         text = f"{name} is far from its other values in {where}: {treatment}."
         notes.append(Paragraph(text, role="caution" if is_target else "footnote"))

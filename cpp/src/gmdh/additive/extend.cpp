@@ -7,22 +7,13 @@
 #include <tuple>
 #include <utility>
 
+#include "gmdh/additive/constants.hpp"
 #include "gmdh/refinement/sweep.hpp"
 #include "kernels/gram.hpp"
 #include "support/isa.hpp"
 
 namespace fewfit::gmdh {
 namespace {
-
-// In noise variances.
-constexpr double kPriceOfWeight = 2;
-constexpr double kPriceOfNode = 5;
-// A round's further nodes must gain this share of what its first did.
-constexpr double kShareOfBest = 0.2;
-// A splice acts through a curved node, so the linear model overrates it.
-constexpr double kTrustInSplices = 0.7;
-// Small enough that a smooth node starts out almost a polynomial.
-constexpr double kSpreadOfNewNode = 0.5;
 
 enum class Kind { column, pair, shape, splice };
 
@@ -55,9 +46,7 @@ class Trial {
       slot_of(network_, pair.q);
     }
     first_helper_ = network_.inputs.size() + fitting.network.nodes.size();
-    for (const Index number : fitting.network.nodes.size() >= K(OUTONLY, 999)
-                                  ? output_coefficients(network_)
-                                  : free_coefficients(network_)) {
+    for (const Index number : free_coefficients(network_)) {
       if (number < first_helper_ * kPlaces) numbers_.push_back(number);
     }
     present_ = numbers_.size();
@@ -73,8 +62,7 @@ class Trial {
     for (const ShapedNode& shape : candidates.shapes) {
       Node& node = add_candidate_node(Kind::shape, shape.p, shape.q, kWeight, kPlaces);
       std::copy_n(shape.a, kTerms, node.a);
-      node.smooth = !shape.hinge;
-      if (shape.hinge) node.low = 0;
+      node.smooth = true;
     }
     for (const Splice& splice : candidates.splices) {
       add_candidate_node(Kind::splice, splice.source, splice.source, 2, terms).a[1] = 1;
@@ -99,7 +87,7 @@ class Trial {
              directions[candidate.slot] * sweep.vector()[candidate.group[0]] < 0;
     };
     // Under constraints the first node's gain may be one that they forbid.
-    const double share_of_best = fitting_.constraints->monotone() ? 0 : K(SHAREBEST, kShareOfBest);
+    const double share_of_best = fitting_.constraints->monotone() ? 0 : kAdditive.share_of_best;
     while (true) {
       Candidate* best = nullptr;
       double best_gain = -kUnbounded;
@@ -107,7 +95,7 @@ class Trial {
         if (candidate.taken || extension.nodes + nodes_of(candidate) > most_nodes ||
             wrong_way(candidate))
           continue;
-        const double gain = (candidate.kind == Kind::splice ? kTrustInSplices : 1) *
+        const double gain = (candidate.kind == Kind::splice ? kAdditive.trust_in_splices : 1) *
                                 sweep.extra_sum_of_squares(candidate.group) / noise_ -
                             price(candidate, all_columns);
         const double least = candidate.kind == Kind::column ? 0
@@ -118,6 +106,7 @@ class Trial {
       }
       if (best == nullptr) return extension;
       best->taken = true;
+
       sweep.eliminate(best->group);
       used_.merge(columns_of(*best));
       if (best->kind == Kind::column) {
@@ -191,13 +180,14 @@ class Trial {
   double price_of_degree(const Candidate& candidate) {
     const Node& node = node_in(network_, candidate.slot);
     const Index inputs = network_.inputs.size();
-    if (candidate.kind == Kind::splice || node.p >= inputs || node.q >= inputs) return kPriceOfNode;
-    return node.p == node.q ? -kPriceOfNode : 0;
+    if (candidate.kind == Kind::splice || node.p >= inputs || node.q >= inputs)
+      return kAdditive.price_of_node;
+    return node.p == node.q ? -kAdditive.price_of_node : 0;
   }
 
   double price(const Candidate& candidate, Index all_columns) {
-    double total =
-        candidate.kind == Kind::column ? kPriceOfWeight : nodes_of(candidate) * kPriceOfNode;
+    double total = candidate.kind == Kind::column ? kAdditive.price_of_weight
+                                                  : nodes_of(candidate) * kAdditive.price_of_node;
     if (candidate.kind != Kind::column && !smooth_) total += price_of_degree(candidate);
     for (const Index column : columns_of(candidate)) {
       if (used_.count(column) == 0) total += price_of_column(used_.size(), all_columns, noise_);
@@ -270,7 +260,7 @@ class Trial {
         square += (i == j ? 1 : 2) * node.a[i + 1] * node.a[j + 1] * product;
       }
     }
-    node.weight = std::sqrt(std::max(0.0, square - mean * mean)) / kSpreadOfNewNode;
+    node.weight = std::sqrt(std::max(0.0, square - mean * mean)) / kAdditive.spread_of_new_node;
     if (node.weight == 0) return;
     node.a[0] = -mean;
     for (double& a : node.a) a /= node.weight;
@@ -307,8 +297,9 @@ Extension extend(Fitting& fitting, const Candidates& candidates, Index most_node
   const Extension extension = trial.choose(candidates.all_columns, most_nodes);
   if (extension.columns + extension.nodes == 0) return extension;
   const double before = fitting.loss;
-  for (const double stride : {1.0, 0.3, 0.1, 0.01}) {
+  for (const double stride : {1.0, 0.3, 0.1, 0.01, 1e-4, 1e-8}) {
     fitting.adopt(trial.stepped(stride));
+
     if (fitting.loss < before) break;
   }
   return extension;

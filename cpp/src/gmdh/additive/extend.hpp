@@ -12,7 +12,6 @@ namespace fewfit::gmdh {
 struct ShapedNode {
   Source p, q;
   double a[kTerms];
-  bool hinge = false;  // max(t, 0), and not smooth
 };
 
 // A node to go between the node `reader` and one of its inputs, with `source` as its second input.

@@ -4,16 +4,23 @@
 #include <cmath>
 #include <numeric>
 
+#include "gmdh/additive/constants.hpp"
 #include "gmdh/refinement/prune.hpp"
 #include "gmdh/refinement/sweep.hpp"
 
 namespace fewfit::gmdh {
 
-Growth::Growth(const Problem& problem, Team& team, const Parts& parts, bool smooth)
+Growth::Growth(const Problem& problem, Team* team, const Parts& training, const Parts& testing,
+               bool smooth)
     : problem_(problem),
-      passes_(problem.rows, problem.objective, team),
+      training_(team != nullptr ? training : Parts{0}),
+      testing_(team != nullptr ? testing : Parts{1}),
+      passes_(team != nullptr
+                  ? Passes(problem.rows, problem.objective, *team, &problem.leverage)
+                  : Passes(own_rows_.emplace(problem.rows, std::vector{training, testing}),
+                           problem.objective, own_team_.emplace(Execution{1, {}}))),
       screening_(problem, smooth),
-      fitting_(passes_, problem.constraints, parts, constant_network(passes_, parts)) {
+      fitting_(passes_, problem.constraints, training_, constant_network(passes_, training_)) {
   for (const Index column : problem.scaling.varying) {
     if (!problem.constraints.is_required(column)) continue;
     const Index slot = slot_of(fitting_.network, column);
@@ -70,26 +77,28 @@ bool Growth::take_all_columns() {
 bool Growth::grow(Index most_nodes) {
   const Index before = size();
   if (before >= most_nodes || fitting_.loss < 1e-20 * fitting_.weight) return false;
-  const bool stuck = evidence_ < K(STUCK, 20);
-  const Index least = problem_.constraints.monotone()            ? 3
-                      : stuck                                    ? 2
-                      : evidence_ > K(STRONG, 1e9) && before > 0 ? K(STRONGADD, 2)
-                                                                 : 1;
+  const bool stuck = evidence_ < kAdditive.stuck_below;
+  const Index least = problem_.constraints.monotone() ? 3 : stuck ? 2 : 1;
   const Index wanted =
-      std::min(std::max<Index>(before * K(GROWTH, .3), least), most_nodes - before);
+      std::min(std::max<Index>(before * kAdditive.growth, least), most_nodes - before);
   evidence_ =
       extend(fitting_, screening_.columns_and_nodes(fitting_, wanted, stuck), wanted).evidence;
-  fitting_.refine(1, K(STEPS, 40));
+  for (int bout = 0; bout < kAdditive.most_bouts; ++bout) {
+    const double loss = fitting_.loss;
+    fitting_.refine(1, kAdditive.steps);
+    if (fitting_.loss >
+        loss * (1 - kAdditive.share_to_go_on - kAdditive.gain_to_go_on / fitting_.weight))
+      break;
+  }
   fitting_.adapt();
   return size() > before;
 }
 
 // The estimate blends the held-out loss with the training loss, corrected for the coefficients
 // fitted (by generalised cross-validation, or Akaike's criterion). That steadies a small hold-out.
-Stage Growth::judged(const Parts& testing) {
-  Stage stage = judge(problem_, passes_, network(), fitting_.parts, testing);
-  const double coefficients =
-      K(DOF, 0.7) * free_coefficients(network()).size() + K(DOFNODE, 2) * size();
+Stage Growth::judged() {
+  Stage stage = judge(problem_, passes_, network(), training_, testing_);
+  const double coefficients = 0.7 * free_coefficients(network()).size() + 2.0 * size();
   const double freedom = coefficients / fitting_.weight;
   double training = fitting_.loss;
   if (problem_.objective.robust()) {
@@ -101,8 +110,8 @@ Stage Growth::judged(const Parts& testing) {
   const double corrected = problem_.objective.link() == Link::logit
                                ? training + freedom
                                : training / std::pow(std::max(0.05, 1 - freedom), power);
-  const double blend = K(BLEND, 0.3);
-  stage.estimate = std::pow(stage.loss, 1 - blend) * std::pow(std::max(corrected, 0.0), blend);
+
+  stage.estimate = std::pow(stage.loss, 0.7) * std::pow(std::max(corrected, 0.0), 0.3);
   return stage;
 }
 

@@ -2,14 +2,18 @@
 // left, and then adjusts all coefficients together.
 #pragma once
 
+#include <optional>
+
 #include "gmdh/additive/screening.hpp"
 
 namespace fewfit::gmdh {
 
 class Growth {
  public:
-  // Starts from the linear model, on the columns that earn their place.
-  Growth(const Problem& problem, Team& team, const Parts& parts, bool smooth);
+  // Starts from the linear model, on the columns that earn their place. With no `team` it runs on
+  // the calling thread, on its own copy of the rows.
+  Growth(const Problem& problem, Team* team, const Parts& training, const Parts& testing,
+         bool smooth);
   Growth(const Growth&) = delete;
   Growth& operator=(const Growth&) = delete;
 
@@ -20,13 +24,16 @@ class Growth {
 
   // Returns false if no node can be added.
   bool grow(Index most_nodes);
-  Stage judged(const Parts& testing);
+  Stage judged();
 
  private:
   void add_columns();
   bool take_all_columns();
 
   const Problem& problem_;
+  std::optional<Team> own_team_;
+  std::optional<Rows> own_rows_;
+  Parts training_, testing_;
   Passes passes_;
   Screening screening_;
   Fitting fitting_;

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <optional>
 
+#include "gmdh/additive/constants.hpp"
 #include "gmdh/additive/growth.hpp"
 #include "gmdh/refinement/prune.hpp"
 
@@ -33,20 +34,18 @@ Stage pooled(const std::vector<Stage>& stages) {
 // theirs is the model: one more grows on all rows, and takes its scores from them.
 class Runner {
  public:
-  Runner(Problem& problem, bool smooth)
-      : problem_(problem), judged_(std::min<Index>(problem.splits.count(), K(FOLDS, 999))) {
+  Runner(Problem& problem, bool smooth) : problem_(problem), judged_(problem.splits.count()) {
     const Splits& splits = problem.splits;
     const Index count = judged_.size() + (judged_.size() > 1);
     growths_.resize(count);
     // Passes over a small table are too short to share, so there each network has a thread.
-    const bool apart = count > 1 && problem.rows.count() <= 2000 && problem.rows.columns() <= 200;
-    for (Index i = 0; i < count && apart; ++i)
-      teams_.push_back(std::make_unique<Team>(Execution{1, {}}));
+    apart_ = count > 1 && problem.rows.count() <= 1500 && problem.rows.columns() <= 200;
     for_each([&](Index i) {
-      const Parts parts = i < judged_.size() ? splits.training(i) : splits.all();
-      growths_[i] = std::make_unique<Growth>(problem, apart ? *teams_[i] : problem.passes.team,
-                                             parts, smooth);
-      if (i < judged_.size()) judged_[i] = growths_[i]->judged(splits.testing(i));
+      const bool judged = i < judged_.size();
+      growths_[i] = std::make_unique<Growth>(problem, apart_ ? nullptr : &problem.passes.team,
+                                             judged ? splits.training(i) : splits.all(),
+                                             judged ? splits.testing(i) : Parts{}, smooth);
+      if (judged) judged_[i] = growths_[i]->judged();
     });
     record();
     running_ = splits.training(0) != splits.testing(0);
@@ -61,20 +60,19 @@ class Runner {
     const Index before = size();
     for_each([&](Index i) {
       if (growths_[i]->grow(problem_.options.max_nodes) && i < judged_.size())
-        judged_[i] = growths_[i]->judged(problem_.splits.testing(i));
+        judged_[i] = growths_[i]->judged();
     });
     running_ = growths_.back()->size() > before;
     if (!running_) return;
     const double earlier = best_;
     record();
-    idle_ = best_ < (1 - K(LEASTGAIN, 0.003) - K(NODEGAIN, 0) * (size() - before)) * earlier
-                ? 0
-                : idle_ + 1;
-    weak_ = growths_.back()->evidence() < K(WEAK, 2) ? weak_ + 1 : 0;
-    running_ = idle_ < (growths_.size() > 1 ? K(IDLEF, 6) : K(IDLE, 6)) && weak_ < K(WEAKR, 4);
-    if (std::getenv("TRACE"))
-      std::fprintf(stderr, "%p size %ld est %.5g held %.5g ev %.1f\n", (void*)this, size(),
-                   stages_.back().estimate, stages_.back().loss, growths_.back()->evidence());
+    idle_ = best_ < (1 - kAdditive.least_gain) * earlier ? 0 : idle_ + 1;
+    weak_ = growths_.back()->evidence() < kAdditive.weak_below ? weak_ + 1 : 0;
+    const int further =
+        problem_.objective.link() == Link::logit ? kAdditive.further_rounds_for_classes : 0;
+    const int patience =
+        growths_.size() > 1 ? kAdditive.idle_rounds_with_folds : kAdditive.idle_rounds;
+    running_ = idle_ < patience + further && weak_ < kAdditive.weak_rounds + further;
   }
 
   // Gives up after some rounds in a row in which the rival's loss is below this share of its own.
@@ -86,18 +84,24 @@ class Runner {
   Fit complete() {
     Path path{stages_, smallest_adequate(stages_)};
     Stage& stage = path.stages[path.chosen];
-    Fitting fitting(problem_.passes, problem_.constraints, problem_.splits.all(), stage.network);
+    std::optional<Rows> merged;
+    if (apart_) merged.emplace(problem_.rows, std::vector<Parts>{problem_.splits.all()});
+    Passes passes(apart_ ? *merged : problem_.rows, problem_.objective, problem_.passes.team,
+                  apart_ ? nullptr : &problem_.leverage);
+    Fitting fitting(passes, problem_.constraints, apart_ ? Parts{0} : problem_.splits.all(),
+                    stage.network);
 
-    fitting.refine(K(FINAL, 10), K(FINALSTEPS, 40));
+    fitting.refine(kAdditive.final_bouts, kAdditive.final_steps);
     prune(fitting, problem_.scaling.varying.size());
     stage.network = fitting.network;
+    problem_.passes.objective = passes.objective;
     return finish(problem_, std::move(path));
   }
 
  private:
   template <class Body>
   void for_each(const Body& body) {
-    if (teams_.empty()) {
+    if (!apart_) {
       for (Index i = 0; i < growths_.size(); ++i) body(i);
     } else {
       // The network on all rows is the slowest, so it starts first.
@@ -114,7 +118,7 @@ class Runner {
   }
 
   Problem& problem_;
-  std::vector<std::unique_ptr<Team>> teams_;
+  bool apart_ = false;
   std::vector<std::unique_ptr<Growth>> growths_;  // the last is the model's
   std::vector<Stage> judged_;                     // each split's latest
   std::vector<Stage> stages_;
@@ -143,8 +147,8 @@ Fit fit_additive(const Data& data, const Validation& validation, const Options& 
   for (; first.running() || polynomial.running(); report()) {
     if (first.running()) first.advance();
     if (polynomial.running()) polynomial.advance();
-    polynomial.compare(first, K(POLYSHARE, 1), K(POLYR, 3));
-    first.compare(polynomial, K(SMOOTHSHARE, 0.7), K(SMOOTHR, 4));
+    polynomial.compare(first, 1, kAdditive.rounds_behind_smooth);
+    first.compare(polynomial, kAdditive.share_to_beat_smooth, kAdditive.rounds_behind_clamped);
   }
   const bool plain = smallest_adequate({polynomial.chosen(), first.chosen()}) == 0;
   return (plain ? polynomial : first).complete();

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "gmdh/additive/constants.hpp"
 #include "gmdh/additive/marginal.hpp"
 #include "gmdh/additive/shapes.hpp"
 #include "gmdh/additive/splices.hpp"
@@ -14,11 +15,6 @@
 
 namespace fewfit::gmdh {
 namespace {
-
-constexpr Index kColumnsKept = 48;
-constexpr int kMostAppearances = 4;
-constexpr Index kMostInputs = 400;
-constexpr Index kPromisingColumns = 48;
 
 bool contains(const std::vector<Source>& sources, Source source) {
   return std::find(sources.begin(), sources.end(), source) != sources.end();
@@ -38,16 +34,17 @@ Candidates Screening::columns(const Fitting& fitting) const {
   candidates.form = problem_.options.form;
   candidates.smooth = smooth_;
   candidates.all_columns = problem_.scaling.varying.size();
-  if (fitting.network.inputs.size() >= kMostInputs) return candidates;
+  if (fitting.network.inputs.size() >= kAdditive.most_inputs) return candidates;
   std::vector<bool> weighted(problem_.rows.columns());
   for (const Input& input : fitting.network.inputs) weighted[input.column] = input.weight != 0;
   for (const Index column : problem_.scaling.varying) {
     if (!weighted[column]) candidates.columns.push_back(column);
   }
-  if (candidates.columns.size() > kColumnsKept) {
+  if (candidates.columns.size() > kAdditive.columns) {
     const std::vector<Index> all = std::exchange(candidates.columns, {});
-    for (const Index i : best_terms(
-             marginal_terms(*fitting.passes, fitting.network, fitting.parts, all), kColumnsKept)) {
+    for (const Index i :
+         best_terms(marginal_terms(*fitting.passes, fitting.network, fitting.parts, all),
+                    kAdditive.columns)) {
       candidates.columns.push_back(all[i]);
     }
   }
@@ -68,9 +65,8 @@ Candidates Screening::columns_and_nodes(const Fitting& fitting, Index most_nodes
   const double rows = problem_.objective.link() == Link::logit
                           ? std::min(fitting.loss, fitting.weight)
                           : fitting.weight;
-  passes.share =
-      std::max(K(SCREENSHARE, 0.2), (stuck ? K(STUCKROWS, 1e9) : K(SCREENROWS, 1e9)) / rows);
-  passes.share = std::min(passes.share, 1.0);
+  const double least = stuck ? kAdditive.screened_rows_if_stuck : kAdditive.screened_rows;
+  passes.share = std::clamp(least / rows, kAdditive.screened_share, 1.0);
   ++passes.turn;
   candidates.pairs = best_pairs(fitting, in_use);
   if (!smooth_ && !candidates.pairs.empty()) {
@@ -79,12 +75,11 @@ Candidates Screening::columns_and_nodes(const Fitting& fitting, Index most_nodes
       candidates.pairs.push_back({alone, alone, 0, 0, {}});
   }
   if (problem_.options.max_layers > 1) add_contrast(fitting, candidates);
-  if (K(TRIPLES, 1) && network.nodes.size() < K(TRIPLESIZE, 999) && stuck &&
-      candidates.form != NodeForm::linear && problem_.options.max_layers > 1)
+  if (stuck && candidates.form != NodeForm::linear && problem_.options.max_layers > 1)
     add_triples(fitting, candidates);
   if (smooth_) candidates.shapes = promising_shapes(fitting, in_use, candidates.form, random_);
   const Index deepest = depth.empty() ? 0 : *std::max_element(depth.begin(), depth.end());
-  if (K(SPLICES, 1) && deepest + most_nodes < problem_.options.max_layers) {
+  if (deepest + most_nodes < problem_.options.max_layers) {
     add_new(in_use, promising_.empty() ? problem_.scaling.varying : promising_);
     candidates.splices = promising_splices(fitting, in_use);
   }
@@ -173,17 +168,17 @@ std::vector<PairFit> Screening::best_pairs(const Fitting& fitting,
   };
   query.keep = 8 * problem_.options.beam_width + 2 * std::min<Index>(query.sources.size(), 256);
 
-  // One strong source makes all its pairs look good, so each may appear only a few times.
-  const bool first_of_wide = promising_.empty() && varying.size() > 2 * kPromisingColumns;
+  const bool first_of_wide = promising_.empty() && varying.size() > 2 * kAdditive.promising_columns;
   std::vector<PairFit> pairs;
   std::map<Source, int> appearances;
   for (const PairFit& pair : search_pairs(*fitting.passes, fitting.network, query)) {
     for (const Source source : {pair.p, pair.q}) {
-      if (first_of_wide && promising_.size() < kPromisingColumns && !contains(promising_, source))
+      if (first_of_wide && promising_.size() < kAdditive.promising_columns &&
+          !contains(promising_, source))
         promising_.push_back(source);
     }
-    if (pairs.size() >= K(BEAM, 1) * problem_.options.beam_width) continue;
-    if (std::max(appearances[pair.p], appearances[pair.q]) >= kMostAppearances) continue;
+    if (pairs.size() >= kAdditive.pairs_per_beam * problem_.options.beam_width) continue;
+    if (std::max(appearances[pair.p], appearances[pair.q]) >= kAdditive.appearances) continue;
     ++appearances[pair.p];
     ++appearances[pair.q];
     pairs.push_back(pair);

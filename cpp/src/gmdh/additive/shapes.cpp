@@ -4,14 +4,12 @@
 #include <cmath>
 #include <numeric>
 
+#include "gmdh/additive/constants.hpp"
 #include "gmdh/additive/marginal.hpp"
 #include "kernels/gram.hpp"
 
 namespace fewfit::gmdh {
 namespace {
-
-constexpr Index kDraws = 512;
-constexpr Index kKept = 32;
 
 std::vector<ShapedNode> draw_shapes(const Fitting& fitting, const std::vector<Source>& sources,
                                     NodeForm form, Random& random) {
@@ -33,41 +31,34 @@ std::vector<ShapedNode> draw_shapes(const Fitting& fitting, const std::vector<So
     return input ? sources[first_input + random.below(sources.size() - first_input)]
                  : sources[random.below(sources.size())];
   };
-  std::vector<ShapedNode> shapes(K(DRAWS, kDraws));
+  std::vector<ShapedNode> shapes(kAdditive.shapes_drawn);
   const std::vector<int> directions = fitting.constraints->slot_directions(network);
-  const double hinges = K(HINGE, 0), alone = K(ALONE, 0), sharp0 = K(SHARP0, 3),
-               sharp1 = K(SHARP1, 4), bumps = K(BUMPS, .2), sharpalone = K(SHARPALONE, 1);
+
   for (ShapedNode& shape : shapes) {
     const Index row =
         std::lower_bound(running.begin(), running.end() - 1, random.uniform() * running.back()) -
         running.begin();
     shape.p = draw_source();
     shape.q = draw_source();
+
     const double p = at.values[slot_of(network, shape.p) * at.stride + row];
     const double q = at.values[slot_of(network, shape.q) * at.stride + row];
-    const double sharpness = sharp0 * std::pow(sharp1, random.uniform());
+    const double sharpness = 3 * std::pow(6, random.uniform());
     const int along_p = directions[slot_of(network, shape.p)];
     const int along_q = directions[slot_of(network, shape.q)];
-    if (random.uniform() < alone) {
-      shape.q = shape.p;
-      shape.hinge = random.uniform() < hinges;
-      shape.a[1] = shape.hinge ? (random.uniform() < .5 ? -1 : 1)
-                               : sharpness * std::pow(sharpalone, random.uniform());
-      if (along_p != 0) shape.a[1] = along_p * std::abs(shape.a[1]);
-      shape.a[0] = kAlmostZero - shape.a[1] * p;
-      continue;
-    }
+
     const double angle = 6.283185307179586 * random.uniform();
-    // Half lie along one source alone.
-    const double tilt = random.uniform() < 0.5 ? 0.05 : 1;
+    // Two in five lie along one source alone.
+    const double tilt = random.uniform() < 0.4 ? 0.05 : 1;
     const auto directed = [](double slope, int direction) {
       return direction == 0 ? slope : direction * std::abs(slope);
     };
     const double u = directed(sharpness * (tilt < 1 ? 1 : std::cos(angle)), along_p);
     const double v = directed(sharpness * tilt * std::sin(angle), along_q);
     double* a = shape.a;
+
     // A fifth are bumps round the row, and the rest steps through it.
-    if (form == NodeForm::quadratic && along_p == 0 && along_q == 0 && random.uniform() < bumps) {
+    if (form == NodeForm::quadratic && along_p == 0 && along_q == 0 && random.uniform() < 0.2) {
       a[4] = -u * u * 0.5;
       a[5] = -v * v * 0.5;
       a[1] = -2 * a[4] * p;
@@ -131,13 +122,12 @@ std::vector<ShapedNode> promising_shapes(const Fitting& fitting, const std::vect
     drawn.push_back(~Index(network.nodes.size()));
     Node& node = add_node(network, shape.p, shape.q);
     std::copy_n(shape.a, kTerms, node.a);
-    node.smooth = !shape.hinge;
-    if (shape.hinge) node.low = 0;
+    node.smooth = true;
   }
   Passes& passes = *fitting.passes;
   std::vector<MarginalTerm> found = marginal_terms(passes, network, fitting.parts, drawn);
-  const std::vector<double> shares = novel_shares(
-      passes, network, passes.blocks(fitting.parts)[0].slice(0, K(NOVELROWS, 768)), drawn.size());
+  const std::vector<double> shares =
+      novel_shares(passes, network, passes.blocks(fitting.parts)[0].slice(0, 384), drawn.size());
   const std::vector<int> directions = fitting.constraints->slot_directions(network);
   for (std::size_t i = 0; i < found.size(); ++i) {
     found[i].scatter *= shares[i];
@@ -145,7 +135,7 @@ std::vector<ShapedNode> promising_shapes(const Fitting& fitting, const std::vect
       found[i].covariance = 0;
   }
   std::vector<ShapedNode> best;
-  for (const Index i : best_terms(found, K(SHAPES, kKept))) best.push_back(shapes[i]);
+  for (const Index i : best_terms(found, kAdditive.shapes)) best.push_back(shapes[i]);
   return best;
 }
 

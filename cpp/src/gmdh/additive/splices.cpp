@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <tuple>
 
+#include "gmdh/additive/constants.hpp"
 #include "kernels/gram.hpp"
 #include "support/isa.hpp"
 
 namespace fewfit::gmdh {
 namespace {
-
-constexpr Index kKept = 8;
 
 // With e the output's derivative by a connection, s a source and r the residual, adding s to the
 // connection gains about (Σ e·r·s)² over the scatter of s under the weights e².
@@ -114,7 +113,7 @@ std::vector<Splice> promising_splices(const Fitting& fitting, const std::vector<
   std::stable_sort(ranked.begin(), ranked.end(),
                    [](const auto& a, const auto& b) { return a.first > b.first; });
   std::vector<Splice> splices;
-  for (Index i = 0; i < std::min<Index>(ranked.size(), K(SPLICES, kKept)); ++i)
+  for (Index i = 0; i < std::min<Index>(ranked.size(), kAdditive.splices); ++i)
     splices.push_back(ranked[i].second);
   return splices;
 }

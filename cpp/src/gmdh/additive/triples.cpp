@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "gmdh/additive/constants.hpp"
 #include "gmdh/pairs/shortlist.hpp"
 #include "kernels/gram.hpp"
 
 namespace fewfit::gmdh {
 namespace {
 
-constexpr Index kKept = 2;
 constexpr Index kMostColumns = 256;
 constexpr Index kMostTriples = 200000;
 
@@ -71,7 +71,7 @@ std::vector<Triple> promising_triples(const Fitting& fitting, std::vector<Index>
                    add_sums(fitting, columns, anchors, block, worker, to);
                  });
 
-  Shortlist<Scored> best(kKept);
+  Shortlist<Scored> best(kAdditive.triples);
   const double* matches = sums.data();
   for (Index a = 0; a < anchors; ++a) {
     const Index size = count - a;

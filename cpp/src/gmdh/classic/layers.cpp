@@ -3,6 +3,7 @@
 #include <cmath>
 #include <iterator>
 
+#include "gmdh/classic/constants.hpp"
 #include "gmdh/classic/ranking.hpp"
 #include "gmdh/pairs/pair_search.hpp"
 #include "gmdh/refinement/refine.hpp"
@@ -11,9 +12,6 @@
 
 namespace fewfit::gmdh {
 namespace {
-
-constexpr double kCopyBelow = 0.2;
-constexpr double kLeastGain = 0.003;
 
 class Layers {
  public:
@@ -177,7 +175,7 @@ class Layers {
       const auto is_copy = [&](Index better) {
         const double residual = gram[better * count + better];
         return residual - 2 * gram[better * count + k] + gram[k * count + k] <
-               kCopyBelow * residual;
+               kClassic.copy_below * residual;
       };
       (std::any_of(kept.begin(), kept.end(), is_copy) ? skipped : kept).push_back(k);
     }
@@ -204,7 +202,7 @@ class Layers {
 Network refined(Problem& problem, Network network, const Parts& parts, int rounds) {
   Fitting fitting(problem.passes, problem.constraints, parts, std::move(network));
   fitting.loosen();
-  fitting.refine(rounds, 40);
+  fitting.refine(rounds, kClassic.steps);
   return fitting.network;
 }
 
@@ -229,7 +227,7 @@ Path search_layers(Problem& problem) {
     const Network network = layers.add_layer();
     if (network.nodes.empty()) break;
     stages.push_back(stage_of(calibrated(problem, network, layers.training)));
-    idle = stages.back().estimate < best * (1 - kLeastGain) - 1e-20 ? 0 : idle + 1;
+    idle = stages.back().estimate < best * (1 - kClassic.least_gain) - 1e-20 ? 0 : idle + 1;
     best = std::min(best, stages.back().estimate);
     problem.passes.team.report(0.8 * (layer + 1) / (layer + 4));
   }

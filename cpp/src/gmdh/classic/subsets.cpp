@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "gmdh/classic/constants.hpp"
 #include "gmdh/classic/ranking.hpp"
 #include "gmdh/pairs/shortlist.hpp"
 #include "gmdh/refinement/refine.hpp"
@@ -13,11 +14,7 @@
 namespace fewfit::gmdh {
 namespace {
 
-constexpr Index kMostCombiTerms = 22;
-constexpr Index kMostMultiTerms = 2000;
 constexpr Index kBatch = 64;
-// Subsets of one size that are ranked by PRESS or by a second criterion.
-constexpr Index kFinalists = 8;
 
 // Ascending places in the list of terms, after the constant, which is place 0.
 using Terms = std::vector<Index>;
@@ -58,7 +55,7 @@ class Subsets {
   std::vector<Subset> best_of(Index count, const std::function<Terms(Index)>& terms_of) {
     Team& team = passes_.team;
     std::vector<Shortlist<Subset>> lists(
-        team.size(), Shortlist<Subset>(std::max(options_.beam_width, kFinalists)));
+        team.size(), Shortlist<Subset>(std::max(options_.beam_width, kClassic.finalists)));
     team.for_each(divide_up(count, kBatch), [&](Index task, int worker) {
       std::vector<Terms> batch;
       for (Index i = task * kBatch; i < std::min(count, (task + 1) * kBatch); ++i) {
@@ -81,7 +78,7 @@ class Subsets {
     }
     std::sort(best.begin(), best.end());
     if (criteria_.sequential) {
-      best.resize(std::min<Index>(best.size(), kFinalists));
+      best.resize(std::min<Index>(best.size(), kClassic.finalists));
       for (Subset& subset : best) subset.score = subset.second_score;
       std::sort(best.begin(), best.end());
     }
@@ -97,7 +94,7 @@ class Subsets {
     const Index reach = options_.form == NodeForm::quadratic ? count + 1 : count - 1;
     const Index terms = count + (options_.form == NodeForm::linear ? 0 : count * reach / 2);
     const bool combi = options_.method == Method::combi;
-    const Index most = combi ? kMostCombiTerms : kMostMultiTerms;
+    const Index most = combi ? kClassic.most_combi_terms : kClassic.most_multi_terms;
     require(terms <= most, combi ? "COMBI" : "MULTI", " takes at most ", most,
             " terms, and these columns make ", terms,
             combi ? "; use MULTI or the additive method" : "; use the additive method");
@@ -166,14 +163,14 @@ class Subsets {
 };
 
 std::vector<Subset> best_of_all(Subsets& subsets, Index size) {
-  using Mask = std::bitset<kMostCombiTerms>;
+  using Mask = std::bitset<kClassic.most_combi_terms>;
   std::vector<Mask> masks;
   for (unsigned long mask = 0; mask < 1UL << subsets.term_count(); ++mask) {
     if (Mask(mask).count() == size) masks.emplace_back(mask);
   }
   return subsets.best_of(masks.size(), [&](Index i) {
     Terms terms = {0};
-    for (Index term = 0; term < kMostCombiTerms; ++term) {
+    for (Index term = 0; term < kClassic.most_combi_terms; ++term) {
       if (masks[i][term]) terms.push_back(term + 1);
     }
     return terms;

@@ -14,7 +14,9 @@ namespace {
 // A block's Jacobian should stay in the second-level cache.
 constexpr Index kBlockRows = 768;
 
-Index block_count(Index rows) {
+Index fewest_blocks(Index rows) { return divide_up(rows, kBlockRows); }
+
+Index shared_blocks(Index rows) {
   // Even, so that two threads share them equally.
   return rows <= 128 ? Index(rows > 0) : 2 * divide_up(rows, 2 * kBlockRows);
 }
@@ -63,13 +65,50 @@ Block Block::slice(Index start, Index most) const {
 Rows::Rows(const Data& data, const std::vector<Index>& columns,
            const std::vector<std::vector<Index>>& parts, Team& team, Index spare)
     : columns_(columns.size()) {
-  Index size = 0;
+  std::vector<Index> sizes;
   for (const auto& part : parts) {
-    first_block_.push_back(blocks_.size());
     origins_.insert(origins_.end(), part.begin(), part.end());
-    const Index count = block_count(part.size());
+    sizes.push_back(part.size());
+  }
+  allocate(sizes, spare, shared_blocks);
+  team.for_each(blocks_.size(), [&](Index b, int /*worker*/) {
+    std::visit([&](auto x) { fill(blocks_[b], data, x, columns); }, data.x.view);
+  });
+}
+
+Rows::Rows(const Rows& other, const std::vector<Parts>& merged) : columns_(other.columns_) {
+  std::vector<Index> sizes;
+  std::vector<Block> sources;
+  for (const Parts& parts : merged) {
+    sizes.push_back(other.count(parts));
+    for (const Block& block : other.blocks(parts)) {
+      sources.push_back(block);
+      origins_.insert(origins_.end(), block.origins, block.origins + block.rows);
+    }
+  }
+  allocate(sizes, 0, fewest_blocks);
+  // The target and the weights come before the columns.
+  std::vector<double> column;
+  for (Index j = 0; j < columns_ + 2; ++j) {
+    column.clear();
+    for (const Block& from : sources)
+      column.insert(column.end(), from.y + j * from.stride, from.y + j * from.stride + from.rows);
+    const double* next = column.data();
+    for (const Block& to : blocks_) {
+      double* end = std::copy_n(std::exchange(next, next + to.rows), to.rows, to.y + j * to.stride);
+      std::fill_n(end, to.length - to.rows, 0.0);
+    }
+  }
+}
+
+void Rows::allocate(const std::vector<Index>& sizes, Index spare,
+                    Index (*block_count)(Index rows)) {
+  Index size = 0;
+  for (const Index part : sizes) {
+    first_block_.push_back(blocks_.size());
+    const Index count = block_count(part);
     for (Index b = 0; b < count; ++b) {
-      const Index rows = (b + 1) * part.size() / count - b * part.size() / count;
+      const Index rows = (b + 1) * part / count - b * part / count;
       // An odd number of cache lines keeps the columns out of each other's cache sets.
       blocks_.push_back({rows, padded(rows), padded(rows) + 8, nullptr, nullptr});
       size += (columns_ + spare + 2) * blocks_.back().stride;
@@ -83,9 +122,6 @@ Rows::Rows(const Data& data, const std::vector<Index>& columns,
     block.y = std::exchange(values, values + (columns_ + spare + 2) * block.stride);
     block.origins = std::exchange(origins, origins + block.rows);
   }
-  team.for_each(blocks_.size(), [&](Index b, int /*worker*/) {
-    std::visit([&](auto x) { fill(blocks_[b], data, x, columns); }, data.x.view);
-  });
 }
 
 std::vector<Block> Rows::blocks(const Parts& parts) const {

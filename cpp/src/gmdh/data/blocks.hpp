@@ -29,6 +29,9 @@ class Rows {
   Rows(const Data& data, const std::vector<Index>& columns,
        const std::vector<std::vector<Index>>& parts, Team& team, Index spare = 0);
 
+  // A copy with one part for each list of the other's parts, in as few blocks as may be.
+  Rows(const Rows& other, const std::vector<Parts>& merged);
+
   Index columns() const { return columns_; }
   const std::vector<Block>& blocks() const { return blocks_; }
   std::vector<Block> blocks(const Parts& parts) const;
@@ -37,6 +40,9 @@ class Rows {
   double weight(const Parts& parts) const;
 
  private:
+  // Sets out blocks for parts of these sizes, in as many blocks as `block_count` says.
+  void allocate(const std::vector<Index>& sizes, Index spare, Index (*block_count)(Index rows));
+
   Index columns_;
   std::vector<Index> origins_;
   Scratch<double> values_;

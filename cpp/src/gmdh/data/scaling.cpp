@@ -17,9 +17,9 @@ namespace {
 constexpr double kOutlierGap = 3;
 // Where more rows than this share hold an outlier, they are the nature of the data and stay in.
 constexpr double kMostExcluded = 0.1;
-constexpr double kHeavyKurtosis = 5;
+constexpr double kHeavyKurtosis = 4.5;
 // asinh is about linear up to this many median distances from the median.
-constexpr double kLinearDistances = 4;
+constexpr double kLinearDistances = 3;
 constexpr Index kTargetColumn = -2;
 
 struct Shape {

@@ -146,9 +146,7 @@ Validation plan_validation(const std::vector<Index>& rows, const Data& data,
   // A fifth of few rows is too noisy a judge, and with few columns folds cost little. The classic
   // methods get theirs from one pass, and would otherwise stop by the rows that chose their nodes.
   const bool folds =
-      options.method != Method::additive ||
-      (rows.size() <= (std::getenv("FOLDROWS") ? std::atoi(std::getenv("FOLDROWS")) : 500) &&
-       data.x.cols <= 200);
+      options.method != Method::additive || (rows.size() <= 500 && data.x.cols <= 200);
   return at_random(rows, data.y, folds ? 5 : 0, 0.2, options.seed);
 }
 

@@ -51,18 +51,18 @@ WildTargets find_wild_targets(const Data& data, const std::vector<Index>& rows, 
   const auto [middle, limit] = find_gap(data.y, rows);
   if (limit == kUnbounded) return {};
   WildTargets wild{{}, middle, middle};
-  bool one_value = true;
+
   for (const Index row : rows) {
     if (std::abs(data.y[row] - middle) > limit) {
       wild.rows.push_back(row);
-      one_value &= data.y[row] == data.y[wild.rows[0]];
+      wild.one_value &= data.y[row] == data.y[wild.rows[0]];
     } else {
       wild.low = std::min(wild.low, data.y[row]);
       wild.high = std::max(wild.high, data.y[row]);
     }
   }
   const Index count = wild.rows.size();
-  if (!many && !one_value && count > std::max<Index>(5, rows.size() / 100)) return {};
+  if (!many && !wild.one_value && count > std::max<Index>(5, rows.size() / 100)) return {};
   if (count < 4 * kRowsToClassify && at_an_extreme(data.x, rows, wild.rows)) return {};
   if (count < kRowsToClassify) return wild;
   std::vector<double> flags(data.y.size());

@@ -11,6 +11,7 @@ namespace fewfit::gmdh {
 struct WildTargets {
   std::vector<Index> rows;
   double low = -kUnbounded, high = kUnbounded;  // the range of the other targets
+  bool one_value = true;
 };
 
 // Of the `rows`, those whose target is set off by a wide gap, unless the inputs tell them from the

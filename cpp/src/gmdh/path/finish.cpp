@@ -65,7 +65,7 @@ void to_user_units(const Problem& problem, Network& network, double margin) {
   }
   for (Node& node : network.nodes) {
     node.weight *= factor;
-    if (node.high == kLooseBound) node.high = kUnbounded;
+
     if (node.smooth || bare) {
       node.low = -kUnbounded;
       node.high = kUnbounded;

@@ -45,7 +45,8 @@ Problem::Problem(const Data& data, const Validation& validation, const Options& 
            stores_beam(options) ? options.beam_width : 0),
       scaling(standardise(rows, objective, compress, team)),
       constraints(constraints_of(options, scaling)),
-      passes(rows, objective, team) {}
+      leverage(rows, options.refine ? scaling.varying : std::vector<Index>{}, splits.parts, team),
+      passes(rows, objective, team, &leverage) {}
 
 double margin(const Options& options, const Network& network, double loss) {
   if (!options.refine) return 0;
@@ -102,8 +103,8 @@ Index smallest_adequate(const std::vector<Stage>& stages) {
       const double deviation = stage.losses[row] - best.losses[row] - (stage.loss - best.loss);
       variance += std::pow(best.weights[row] * deviation / weight, 2);
     }
-    // Half a standard error of the difference, kept between 0.2% and 3% of the loss.
-    const double noise = std::min(0.5 * std::sqrt(variance), 0.03 * best.estimate);
+    // Two fifths of a standard error of the difference, kept between 0.2% and 3% of the loss.
+    const double noise = std::min(0.4 * std::sqrt(variance), 0.03 * best.estimate);
     return stage.estimate <= best.estimate + std::max(noise, 0.002 * best.estimate) + 1e-20;
   };
   const auto first = std::find_if(stages.begin(), stages.end(), adequate);

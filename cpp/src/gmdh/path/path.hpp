@@ -40,6 +40,7 @@ struct Problem {
   Rows rows;
   Scaling scaling;
   Constraints constraints;
+  LeveragePoints leverage;
   Passes passes;
 };
 

@@ -110,20 +110,38 @@ std::vector<double> Passes::sampled_gram(const Network& network, const std::vect
   Index taken = 0;
   for (Index i = 0; i < wanted; ++i) {
     const Index place = (next_sampled_ + i * blocks.size() / wanted) % blocks.size();
-    taken += sample.emplace_back(blocks[place]).rows;
+    const Block& block = blocks[place];
+    // Only with the points of high leverage at hand is part of a block enough.
+    const Index length =
+        leverage_ != nullptr ? padded(divide_up(sample_rows, wanted)) : block.length;
+    const Index room = std::max<Index>(0, block.rows - length) / kMaxLanes;
+    const Index start = kMaxLanes * (next_sampled_ * 7 % (room + 1));
+    taken +=
+        sample.emplace_back(block.slice(start, length < 0.8 * block.rows ? length : block.length))
+            .rows;
   }
   ++next_sampled_;
+  const double factor = static_cast<double>(all_rows) / static_cast<double>(taken);
+  std::vector<AlignedVector<double>> copies;
+  if (leverage_ != nullptr && factor > 1) {
+    // They stand for themselves alone, so their weights undo the factor.
+    for (Block block : leverage_->blocks(parts)) {
+      block.y = copies.emplace_back(block.y, block.column(rows.columns())).data();
+      for (Index row = 0; row < block.rows; ++row) block.weights()[row] /= factor;
+      sample.push_back(block);
+    }
+  }
   std::vector<double> gram = linearise(network, free, sample).gram;
-  for (double& entry : gram) entry *= static_cast<double>(all_rows) / static_cast<double>(taken);
+  for (double& entry : gram) entry *= factor;
   return gram;
 }
 
 template <class T>
 void Passes::add_descent(const Network& network, const Block& block, int worker, double* sums) {
   // A slice's values, slopes and adjoints stay in the second-level cache.
-  const Index slice_rows = K(SLICE, 256);
-  for (Index start = 0; start < block.length; start += slice_rows) {
-    const Block slice = block.slice(start, slice_rows);
+  constexpr Index kSliceRows = 384;
+  for (Index start = 0; start < block.length; start += kSliceRows) {
+    const Block slice = block.slice(start, kSliceRows);
     const Evaluated<T> at = evaluate<T>(network, slice, worker, network.nodes.size() + 1);
     sums[0] += at.loss;
     in_precision<T>(active<kernels::NetworkKernels>())

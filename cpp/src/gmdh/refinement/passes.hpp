@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gmdh/data/blocks.hpp"
+#include "gmdh/data/leverage.hpp"
 #include "gmdh/network/network.hpp"
 #include "objective/objective.hpp"
 #include "support/aligned.hpp"
@@ -34,8 +35,9 @@ struct Outputs {
 
 class Passes {
  public:
-  Passes(const Rows& rows, const Objective& objective, Team& team)
-      : rows(rows), objective(objective), team(team), buffers_(team.size()) {}
+  Passes(const Rows& rows, const Objective& objective, Team& team,
+         const LeveragePoints* leverage = nullptr)
+      : rows(rows), objective(objective), team(team), leverage_(leverage), buffers_(team.size()) {}
 
   const Rows& rows;
   Objective objective;
@@ -51,7 +53,8 @@ class Passes {
   double loss(const Network& network, const Parts& parts);
   NormalEquations linearise(const Network& network, const std::vector<Index>& free,
                             const Parts& parts);
-  // From an evenly spread sample of about that many rows, scaled up to all.
+  // From an evenly spread sample of about that many rows, scaled up to all, and the points of
+  // high leverage.
   std::vector<double> sampled_gram(const Network& network, const std::vector<Index>& free,
                                    const Parts& parts, Index sample_rows);
   // The loss and the descent, without the Gram matrix.
@@ -75,6 +78,7 @@ class Passes {
   void add_normal_equations(const Network& network, const std::vector<Index>& free,
                             const Block& block, int worker, double* sums);
 
+  const LeveragePoints* leverage_;
   std::vector<std::tuple<AlignedVector<float>, AlignedVector<double>>> buffers_;
   Index next_sampled_ = 0;
 };
@@ -102,5 +106,3 @@ void copy_source(const Network& network, const Evaluated<T>& at, const Block& bl
 }
 
 }  // namespace fewfit::gmdh
-#include <cstdlib>
-#define K(name, value) (std::getenv(#name) ? std::atof(std::getenv(#name)) : double(value))

@@ -6,18 +6,13 @@
 #include <utility>
 
 #include "gmdh/additive/extend.hpp"
+#include "gmdh/refinement/constants.hpp"
 #include "gmdh/refinement/sweep.hpp"
 #include "kernels/gram.hpp"
 #include "support/isa.hpp"
 
 namespace fewfit::gmdh {
 namespace {
-
-// In noise variances.
-constexpr double kPriceOfTerm = 3;
-constexpr int kBatches = 6;
-constexpr int kMostRefused = 40;
-constexpr double kShortStep = 0.1;
 
 struct Removal {
   Group group;
@@ -81,12 +76,13 @@ struct Choice {
 Choice cheapest(std::vector<Removal>& candidates, const Sweep& sweep, double noise,
                 double column_price) {
   Choice best;
+
   for (Removal& removal : candidates) {
     const Group& group = removal.group;
     const Index size =
         std::count_if(group.begin(), group.end(), [&](Index i) { return !sweep.eliminated(i); });
     if (size == 0) continue;
-    const double price = kPriceOfTerm * size + (removal.is_column ? column_price : 0);
+    const double price = kRefinement.price_of_term * size + (removal.is_column ? column_price : 0);
     // Each member alone is a lower bound, and far cheaper to find.
     const auto too_dear = [&](Index i) {
       return sweep.extra_sum_of_squares({i}) > noise * (price - best.margin);
@@ -112,14 +108,14 @@ double remove_batch(Fitting& fitting, const std::vector<Index>& free, Sweep swee
   // a long step is checked against the true loss.
   const auto holds = [&](const Choice& choice) {
     const std::vector<double> moved = sweep.vector_without(choice.removal->group);
-    const auto near = [](double a, double b) { return std::abs(a - b) < kShortStep; };
+    const auto near = [](double a, double b) { return std::abs(a - b) < kRefinement.short_step; };
     return std::equal(moved.begin(), moved.end(), sweep.vector().begin(), near) ||
            loss_at(moved) < loss_at(sweep.vector()) + 3 * choice.price;
   };
   std::vector<Removal> candidates = removals(network, free, *fitting.constraints);
   Index columns = network.inputs.size();
   double allowance = 0;
-  for (Index removed = 0, refused = 0; removed < most && refused < kMostRefused;) {
+  for (Index removed = 0, refused = 0; removed < most && refused < kRefinement.most_refused;) {
     const Choice choice =
         cheapest(candidates, sweep, noise, price_of_column(columns - 1, all_columns, noise));
     if (choice.removal == nullptr) break;
@@ -159,10 +155,9 @@ std::optional<Sweep> inverse_sweep(const std::vector<double>& gram,
 
 void prune(Fitting& fitting, Index all_columns) {
   const Index count = free_coefficients(fitting.network).size();
-  Index most =
-      fitting.network.nodes.empty() ? count : std::max<Index>(8, count * K(PRUNESHARE, .25));
+  Index most = fitting.network.nodes.empty() ? count : std::max<Index>(8, count / 4);
   const int batches =
-      fitting.network.nodes.size() > K(PRUNEBIG, 20) ? K(BIGBATCHES, 6) : K(BATCHES, kBatches);
+      fitting.network.nodes.size() > kRefinement.large_network ? 1 : kRefinement.batches;
   for (int round = 0; round < batches && most > 0; ++round) {
     const std::vector<Index> free = free_coefficients(fitting.network);
     std::optional<Sweep> sweep = inverse_sweep(fitting.penalised(fitting.network, free).gram,
@@ -172,7 +167,7 @@ void prune(Fitting& fitting, Index all_columns) {
     const double allowance = remove_batch(trial, free, *std::move(sweep), all_columns, most);
     if (allowance == 0) return;
     // Small errors of the model add up, so a batch stands only if the true loss agrees.
-    trial.refine(1, K(PRUNESTEPS, 40));
+    trial.refine(1, kRefinement.steps_after_batch);
     if (trial.loss <= fitting.loss + allowance * fitting.noise()) {
       fitting = trial;
     } else {

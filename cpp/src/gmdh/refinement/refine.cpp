@@ -5,75 +5,16 @@
 #include <numeric>
 #include <utility>
 
+#include "gmdh/refinement/constants.hpp"
 #include "gmdh/refinement/quasi_newton.hpp"
+#include "gmdh/refinement/walls.hpp"
 #include "kernels/gram.hpp"
 #include "support/isa.hpp"
 
 namespace fewfit::gmdh {
 namespace {
 
-// Penalties on squares, in noise variances.
-struct Ridge {
-  double term, node_weight, input_weight;
-};
-
-// Each penalty on a broken constraint is this many times the weight of the rows.
-constexpr double kStiffnesses[] = {0.03, 1, 30};
-
 bool on_log_odds(const Passes& passes) { return passes.objective.link() == Link::logit; }
-
-// A quadratic penalty on each inequality that does not hold.
-class Walls {
- public:
-  Walls(const Constraints& constraints, const Network& network, const std::vector<Index>& free,
-        double stiffness)
-      : stiffness_(stiffness) {
-    if (!constraints.monotone()) return;
-    Network at = network;
-    for (const Inequality& inequality : constraints.inequalities(network)) {
-      Wall wall;
-      bool in_use = false;
-      for (std::size_t i = 0; i < inequality.numbers.size(); ++i) {
-        const auto place = std::lower_bound(free.begin(), free.end(), inequality.numbers[i]);
-        if (inequality.factors[i] == 0 || place == free.end() || *place != inequality.numbers[i])
-          continue;
-        wall.terms.emplace_back(place - free.begin(), inequality.factors[i]);
-        in_use |= std::abs(coefficient(at, *place)) > 2 * kAlmostZero;
-      }
-      wall.touched = in_use && inequality.value(at) < 1e-3;
-      walls_.push_back(std::move(wall));
-    }
-  }
-
-  // Of those that the network is at or beyond.
-  void add_curvature(std::vector<double>& gram, Index size) const {
-    for (const Wall& wall : walls_) {
-      if (!wall.touched) continue;
-      for (const auto& [i, u] : wall.terms) {
-        for (const auto& [j, v] : wall.terms) gram[j * size + i] += stiffness_ * u * v;
-      }
-    }
-  }
-
-  void add_penalty(Probe& probe) const {
-    for (const Wall& wall : walls_) {
-      double value = 0;
-      for (const auto& [i, factor] : wall.terms) value += factor * probe.point[i];
-      if (value >= 0) continue;
-      probe.objective += stiffness_ * value * value;
-      for (const auto& [i, factor] : wall.terms) probe.descent[i] -= stiffness_ * value * factor;
-    }
-  }
-
- private:
-  struct Wall {
-    std::vector<std::pair<Index, double>> terms;  // a free coefficient's position, and its factor
-    bool touched = false;
-  };
-
-  std::vector<Wall> walls_;
-  double stiffness_;
-};
 
 }  // namespace
 
@@ -96,7 +37,8 @@ double Fitting::noise() const {
 
 double Fitting::damping() const {
   if (network.nodes.empty()) return 0;
-  return (on_log_odds(*passes) ? 0.001 : K(DAMP, 0.01)) * noise_per_loss_ * loss;
+  return (on_log_odds(*passes) ? kRefinement.damping_on_log_odds : kRefinement.damping) *
+         noise_per_loss_ * loss;
 }
 
 void Fitting::adapt() {
@@ -118,9 +60,10 @@ void Fitting::adapt() {
 }
 
 std::vector<double> Fitting::ridge(const Network& of, const std::vector<Index>& free) const {
-  const Ridge on =
-      on_log_odds(*passes) ? Ridge{2, 0.5, 0.5} : Ridge{K(RT, 30), K(RW, 5), K(RI, 0.5)};
+  const Ridge& on = on_log_odds(*passes) ? kRefinement.ridge_on_log_odds : kRefinement.ridge;
   const double scale = noise();
+  const double node_scale =
+      scale * std::pow(std::min(scale / kRefinement.noise_at_full_ridge, 1.0), 0.25);
   std::vector<double> penalties;
   penalties.reserve(free.size());
   // The priors have heavy tails: what has earned large coefficients may keep them.
@@ -133,15 +76,16 @@ std::vector<double> Fitting::ridge(const Network& of, const std::vector<Index>& 
     } else {
       const Node& node = of.nodes[slot - of.inputs.size()];
       const double size = std::inner_product(node.a, node.a + kTerms, node.a, 0.0);
-      penalties.push_back(scale *
-                          (number % kPlaces == kWeight ? on.node_weight : on.term / (1 + size)));
+      const Index place = number % kPlaces;
+      const double on_term = (place > 2 ? on.quadratic_term : on.linear_term) / (1 + size);
+      penalties.push_back(node_scale * (place == kWeight ? on.node_weight : on_term));
     }
   }
   return penalties;
 }
 
 void Fitting::stabilise(std::vector<double>& gram, const std::vector<double>& ridge) const {
-  const double rounding = passes->precise ? 1e-11 : K(ROUNDING, 1e-5);
+  const double rounding = passes->precise ? 1e-11 : 1e-5;
   const double damped = damping();
   for (std::size_t i = 0; i < ridge.size(); ++i) {
     double& diagonal = gram[i * ridge.size() + i];
@@ -150,7 +94,7 @@ void Fitting::stabilise(std::vector<double>& gram, const std::vector<double>& ri
 }
 
 NormalEquations Fitting::penalised(const Network& of, const std::vector<Index>& free) const {
-  const Index rows = K(XG0, 1000) + K(XG1, 5) * free.size();
+  const Index rows = kRefinement.to_judge.rows(free.size());
   const bool sampled = !network.nodes.empty() && weight > 1.3 * rows;
   NormalEquations equations =
       sampled ? passes->descend(of, free, parts) : passes->linearise(of, free, parts);
@@ -158,7 +102,7 @@ NormalEquations Fitting::penalised(const Network& of, const std::vector<Index>& 
   const std::vector<double> penalties = ridge(of, free);
   const std::vector<double> values = get_coefficients(of, free);
   for (std::size_t i = 0; i < free.size(); ++i) equations.descent[i] -= penalties[i] * values[i];
-  Walls(*constraints, of, free, kStiffnesses[1] * weight)
+  Walls(*constraints, of, free, kRefinement.stiffnesses[1] * weight)
       .add_curvature(equations.gram, free.size());
   stabilise(equations.gram, penalties);
   return equations;
@@ -204,11 +148,9 @@ void Fitting::choose_precision() {
   double largest = 0;
   for (const Input& input : network.inputs) largest = std::max(largest, std::abs(input.weight));
   // Large weights on collinear columns cancel, and leave their rounding.
-  const double blur = std::max(K(PRECISE, 1e-3), 1e-9 * largest * largest);
-  passes->precise = network.nodes.empty() ||
-                    (passes->objective.quadratic() ? noise() : std::pow(noise(), 2)) < blur;
-  if (!passes->objective.quadratic() && !network.nodes.empty())
-    passes->precise = noise() < 1e-5 || largest > 1e3;
+  const double blur = passes->objective.quadratic() ? kRefinement.precise_below
+                                                    : kRefinement.precise_below_under_other_losses;
+  passes->precise = network.nodes.empty() || noise() < std::max(blur, 1e-9 * largest * largest);
 }
 
 bool Fitting::descend(int steps, double stiffness) {
@@ -227,33 +169,36 @@ bool Fitting::descend(int steps, double stiffness) {
     walls.add_penalty(result);
     return result;
   };
-  // A Gram matrix only shapes the steps, so a sample of rows in proportion to its size will do.
+
   std::vector<double> factor =
-      passes->sampled_gram(network, free, parts, K(G0, 1000) + K(G1, 5) * free.size());
+      passes->sampled_gram(network, free, parts, kRefinement.to_descend.rows(free.size()));
   walls.add_curvature(factor, free.size());
   stabilise(factor, penalties);
   if (!active<kernels::GramKernels>().cholesky(factor.data(), free.size())) return false;
   const Probe before = probe(get_coefficients(network, free));
-  const double tolerance = K(STEPTOL, 2e-5) + K(STEPNOISE, 0) / weight;
+  const double tolerance =
+      kRefinement.least_share_of_step + kRefinement.least_gain_of_step / weight;
   const Probe after = quasi_newton(probe, factor, before, steps, tolerance);
   set_coefficients(network, free, after.point);
   loss = after.loss;
-  return after.objective < (1 - K(ROUNDTOL, 3e-4) - K(ROUNDNOISE, 0) / weight) * before.objective;
+  return after.objective <
+         (1 - kRefinement.least_share_of_bout - kRefinement.least_gain_of_bout / weight) *
+             before.objective;
 }
 
-void Fitting::refine(int rounds, int steps) {
+void Fitting::refine(int bouts, int steps) {
   if (constraints->monotone()) {
     // Soft walls let the coefficients find their way along them, and stiff ones then leave little
     // to enforce.
-    for (const double stiffness : kStiffnesses) {
-      for (int round = 0; round <= rounds && descend(steps, stiffness);) ++round;
+    for (const double stiffness : kRefinement.stiffnesses) {
+      for (int bout = 0; bout <= bouts && descend(steps, stiffness);) ++bout;
     }
     constraints->enforce(network);
     adopt(compacted(network));
   } else if (network.nodes.empty()) {
     refit_output();
   } else {
-    for (int round = 0; round < rounds && descend(steps, 0);) ++round;
+    for (int bout = 0; bout < bouts && descend(steps, 0);) ++bout;
   }
 }
 

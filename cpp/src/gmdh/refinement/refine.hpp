@@ -33,8 +33,8 @@ struct Fitting {
   void adapt();
   // Lifts the nodes' clamps, unless some row needs them.
   void loosen();
-  // Each round takes up to `steps` steps on one Gram matrix. Stops early when a round gains little.
-  void refine(int rounds, int steps);
+  // Each bout takes up to `steps` steps on one Gram matrix. Stops early when a bout gains little.
+  void refine(int bouts, int steps);
   // Only the bias and the weights.
   void refit_output();
 
