@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import log_loss
 from sklearn.model_selection import PredefinedSplit
 
 from benchmarks.harness import THREADS, built, geometric_mean, peak_memory, rmse, table, timed
 from benchmarks.suites.gmdh import peer_gmdh, regression_splits
-from fewfit import GMDHRegressor
+from fewfit import GMDHClassifier, GMDHRegressor
 
 
 def friedman(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
@@ -49,6 +50,21 @@ def boosting() -> pd.DataFrame:
             "on the worst set": [min(predict[0] / own) for own in predict],
         }
     )
+
+
+@table(peers=["lightgbm"])
+def classes() -> pd.DataFrame:
+    """Ten classes, the deciles of Friedman's function, on 200,000 rows of ten columns."""
+    from lightgbm import LGBMClassifier
+
+    X, y = friedman(220_000, 10)
+    labels = pd.qcut(y, 10, labels=False)
+    rows = []
+    for model in GMDHClassifier(), LGBMClassifier(verbose=-1, n_jobs=THREADS):
+        seconds = timed(partial(model.fit, X[:200_000], labels[:200_000]), repeats=1)[0]
+        loss = log_loss(labels[200_000:], model.predict_proba(X[200_000:]))
+        rows.append((type(model).__name__, seconds, loss))
+    return pd.DataFrame(rows, columns=["model", "seconds", "test log loss"])
 
 
 @table()

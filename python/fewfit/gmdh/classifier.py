@@ -4,27 +4,22 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 from sklearn.base import ClassifierMixin
 
+from fewfit import one_against_rest
 from fewfit.arrays import Floats
 from fewfit.blocks.table import map_rows
-from fewfit.formula.choices import at_largest, probability_outputs
-from fewfit.formula.expression import Label, apply, cases, clamp, let
-from fewfit.formula.program import Output, Program
+from fewfit.formula.program import Program
 from fewfit.gmdh import blockwise
 from fewfit.gmdh.base import GMDHEstimator
 from fewfit.gmdh.model import GMDHModel
 from fewfit.gmdh.search import Task, search
-from fewfit.prediction.contributions import log_odds
 from fewfit.table.knowledge import Loss, monotonic_signs
 from fewfit.table.schema import is_dask
 from fewfit.table.targets import Classes
 from fewfit.table.weights import weighted
 
 MOST_CLASSES = 200
-# Past this a probability is 0 or 1 for any purpose, and exported code cannot overflow.
-_LARGEST_LOG_ODDS = 30.0
 
 
 class GMDHClassifier(ClassifierMixin, GMDHEstimator):
@@ -104,9 +99,10 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
         given = weighted(training.weights, rows.stands_for)
         factors = classes.factors(self.class_weight, codes, given)
         weights = weighted(training.weights, None if factors is None else factors[codes])
+        modelled = one_against_rest.modelled(classes)
         task = Task(
-            [codes == c for c in _modelled(classes)],
-            [str(classes.labels[c]) for c in _modelled(classes)],
+            [codes == c for c in modelled],
+            [str(classes.labels[c]) for c in modelled],
             Loss("log_loss"),
             weights,
             codes,
@@ -114,9 +110,7 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
             rows.stands_for,
         )
         model = search(self, training, task, classes=classes)
-        of_block = [
-            partial(blockwise.class_target, classes, factors, c) for c in _modelled(classes)
-        ]
+        of_block = [partial(blockwise.class_target, classes, factors, c) for c in modelled]
         model = blockwise.polished(model, rows.blocks, of_block, task.loss, monotone)
         self._adopt_profiled(model, training, model.path_columns)
         return self
@@ -129,7 +123,7 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
     def predict_proba(self, X: Any) -> Floats:
         if is_dask(X):
             return map_rows(self.predict_proba, X, np.empty((0, len(self.classes_))))
-        return _probabilities(self._scores(self._encode(X)))
+        return one_against_rest.probabilities(self._scores(self._encode(X)))
 
     def predict(self, X: Any) -> np.ndarray:
         if is_dask(X):
@@ -141,46 +135,21 @@ class GMDHClassifier(ClassifierMixin, GMDHEstimator):
 
     def to_program(self) -> Program:
         bodies = self.expressions()
-        classes = self.model_.classes
-        assert classes is not None
-        labels = [Label(label) for label in classes.labels]
-        scores = [
-            let(f"log_odds({classes.labels[c]})", body)
-            for c, body in zip(_modelled(classes), bodies, strict=True)
-        ]
-        if len(labels) == 2:
-            prediction = cases([(scores[0] > 0, labels[1])], labels[0])
-        else:
-            prediction = at_largest(scores, labels)
-        signed = [-scores[0], scores[0]] if len(labels) == 2 else scores
-        limits = (-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS)
-        shares = [
-            let(f"share({label})", 1 / (1 + apply("exp", -clamp(score, *limits))))
-            for label, score in zip(classes.labels, signed, strict=True)
-        ]
-        probabilities = probability_outputs(classes.labels, shares)
-        return Program([Output(classes.name, prediction), *probabilities])
+        return one_against_rest.program(self._classes, bodies)
+
+    @property
+    def _classes(self) -> Classes:
+        assert self.model_.classes is not None
+        return self.model_.classes
 
     def _scores(self, codes: Floats) -> Floats:
-        outputs = self._outputs_of(codes)
-        return np.column_stack([-outputs[0], outputs[0]] if len(self.classes_) == 2 else outputs)
+        return one_against_rest.scores(self._classes, self._outputs_of(codes))
 
     def _evaluate(self, codes: Floats) -> Floats:
-        scores = self._scores(codes)
-        return scores if scores.shape[1] <= 2 else log_odds(_probabilities(scores))
+        return one_against_rest.final_log_odds(self._scores(codes))
 
     def _adopt(self, model: GMDHModel) -> None:
         if model.classes is None or model.targets:
             raise ValueError("A classifier needs classes, and no numeric targets.")
         super()._adopt(model)
         self.classes_ = model.classes.array()
-
-
-def _probabilities(scores: Floats) -> Floats:
-    shares = expit(scores.clip(-_LARGEST_LOG_ODDS, _LARGEST_LOG_ODDS))
-    return shares / shares.sum(axis=1, keepdims=True)
-
-
-def _modelled(classes: Classes) -> range:
-    count = len(classes.labels)
-    return range(1 if count == 2 else 0, count)
