@@ -65,8 +65,8 @@ _LAWS: dict[str, Callable[..., Any]] = {
 def monotone() -> pd.DataFrame:
     """Test RMSE of a monotone model over the free model's, where the truth is monotone.
 
-    Four uniform columns, of which two are constrained; 2,000 training rows, with noise as a share of
-    the law's spread.
+    Four uniform columns, of which two are constrained; 2,000 training rows, with noise as a share
+    of the law's spread.
     """
     generator = np.random.default_rng(0)
     rows = []
