@@ -27,6 +27,7 @@ nav:
       - clustering.md
       - dynamics.md
       - control.md
+      - ode.md
       - forecasting.md
       - time.md
       - sensitivity.md

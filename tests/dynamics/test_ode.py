@@ -101,7 +101,7 @@ def test_one_coordinate_of_a_pendulum_is_enough(form):
     times, states = pendulum.runs(0)
     model = ODEModel(form, effort=0).fit(times, [run["angle"] for run in states])
     assert model.states_ == ["angle", "angle_rate"]
-    assert model.formula().startswith("d²angle/dt² = ") and "sin(angle)" in model.formula()
+    assert model.formula().startswith("d² angle/dt² = ") and "sin(angle)" in model.formula()
     assert sorted(model.constants_["value"].abs()) == pytest.approx([0.25, 9.81], rel=0.01)
     assert new_start_error(model.simulate, pendulum, 0) < 0.02
 
@@ -149,6 +149,13 @@ def test_gaps_slips_and_any_units():
     )
 
 
+def test_a_dense_record_is_searched_on_some_rows_and_fitted_on_all():
+    t = np.linspace(0, 6, 20_000)
+    x = noisy(np.exp(-t))
+    errors = [ODEModel(form, effort=0).fit(t, x).constants_ for form in (None, "x0' = c*x0")]
+    assert errors[0].iloc[0, :2].tolist() == pytest.approx(errors[1].iloc[0, :2].tolist(), rel=1e-3)
+
+
 def test_exact_data_and_relative_noise_buy_no_terms():
     system = SYSTEMS["Holling II"]
     times, states = system.runs(0, noise=0)
@@ -171,7 +178,7 @@ def test_noise_alone_has_no_dynamics(kind):
     steps = np.random.default_rng(0).normal(size=(80, 2))
     x = {"white": steps, "walk": steps.cumsum(axis=0), "constant": 0 * steps + 3}[kind]
     model = ODEModel(effort=0.2).fit(T, x)
-    assert model.formula() == "dx0/dt = 0\ndx1/dt = 0"
+    assert model.formula() == "d x0/dt = 0\nd x1/dt = 0"
     assert "No dynamics" in model.describe()
 
 

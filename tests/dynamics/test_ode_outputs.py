@@ -9,6 +9,7 @@ from scipy.integrate import solve_ivp
 import fewfit
 from commands import refusal, run_command, write_table
 from fewfit.plot import ode as plots
+from helpers import FIXTURES
 
 PREDATION = POLYNOMIAL["Lotka–Volterra"]
 FORM = '`h */ "m"`\' = a*inflow - b*sqrt(`h */ "m"`) + 0.1*sin(t)'
@@ -59,6 +60,11 @@ def test_the_sympy_and_latex_exports(tank):
     (rate,) = module["evaluate"]({'h */ "m"': 4, "inflow": 3, "t": 1}).values()
     assert float(rate) == pytest.approx(tank_rate(1, 4, 3), rel=1e-4)
     assert r"}{dt} &= " in fewfit.export(tank, "latex").replace(r"\mathrm{d}", "d")
+
+
+def test_a_saved_model_simulates_as_it_did():
+    model = fewfit.load(FIXTURES / "version_2" / "ode_model.json")
+    assert model.simulate(T, [13, 7]) == pytest.approx(PREDATION.solve(T, [13, 7]), rel=0.03)
 
 
 def test_identify_then_simulate(table, tmp_path):

@@ -153,7 +153,9 @@ class TextPrinter(Printer):
         if not isinstance(expr, Derivative):
             return super().piece(expr)
         order = "" if expr.order == 1 else self.raised(expr.order)
-        top, bottom = f"d{order}{self.name(expr.name)}", f"d{self.name(expr.time)}{order}"
+        # The gap keeps d angle from being read as a word.
+        name, time = (" " * (len(each) > 1) + self.name(each) for each in (expr.name, expr.time))
+        top, bottom = f"d{order}{name}", f"d{time}{order}"
         return self.derivative(top, bottom), Binds.PRODUCT
 
     def derivative(self, top: str, bottom: str) -> str:

@@ -24,11 +24,7 @@ def runs(comparison: Comparison) -> "list[Axes]":
     names, shown = system.layout.measured, comparison.runs[:_MOST_RUNS]
     axes = style.panels(len(names), columns=1, size=(7.0, 2.3), sharex=True)
     for k, run in enumerate(shown):
-        # Sparse samples would give a line with corners.
-        times = np.union1d(run.times, np.linspace(run.times[0], run.times[-1], 500))
-        line = system.simulate(
-            times, comparison.simulated[k][0], system.layout.between(run, times), 1e-6, warn=False
-        )
+        times, line = comparison.curve(k)
         for j, ax in enumerate(axes):
             ax.plot(run.times, run.states[:, j], ".", color=style.color(k), markersize=4, alpha=0.6)
             ax.plot(times, line[:, j], color=style.color(k), linewidth=1.2, label=f"run {k}")
@@ -79,12 +75,11 @@ def phase_plane(
             flow = [np.ma.masked_invalid(rates[:, j].reshape(_GRID, _GRID)) for j in pair]
             ax.streamplot(*axes, *flow, color=style.FAINT, linewidth=0.7, arrowsize=0.7)
     if comparison is not None and len(pair) == 2:
-        for k, (run, line) in enumerate(
-            zip(comparison.runs[:_MOST_RUNS], comparison.simulated, strict=False)
-        ):
+        for k, run in enumerate(comparison.runs[:_MOST_RUNS]):
+            _, line = comparison.curve(k)
             ax.plot(*line[:, pair].T, color=style.color(k), linewidth=1.2)
             if max(pair) < run.states.shape[1]:
-                ax.plot(*run.states[:, pair].T, ".", color=style.color(k), markersize=3, alpha=0.5)
+                ax.plot(*run.states[:, pair].T, ".", color=style.color(k), markersize=5, alpha=0.6)
     for *point, stability, _ in model.equilibria(u).itertuples(index=False):
         face = style.MEASURED if stability.startswith("stable") else "white"
         place = [*(point[j] for j in pair), 0][:2]

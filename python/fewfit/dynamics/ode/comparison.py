@@ -21,10 +21,17 @@ class Comparison:
 
     @classmethod
     def of(cls, system: ODESystem, runs: list[Run], execution: Execution) -> "Comparison":
-        """Each simulation runs free, from the starting state that best explains its run."""
+        """Each simulation runs free, from the state that is fitted for its first time."""
         fit = core.fit(runs, system.layout.holds, system.compiled.formula, [], 0, execution)
         pairs = zip(runs, fit["starts"], strict=True)
         return cls(system, runs, [system.simulate(r.times, x0, r.inputs, 1e-8) for r, x0 in pairs])
+
+    def curve(self, k: int) -> tuple[Floats, Floats]:
+        """Times and states of run k's simulation, at enough times to draw it with no corners."""
+        run, system = self.runs[k], self.system
+        times = np.union1d(run.times, np.linspace(run.times[0], run.times[-1], 500))
+        inputs = system.layout.between(run, times)
+        return times, system.simulate(times, self.simulated[k][0], inputs, 1e-8, warn=False)
 
     @property
     def table(self) -> pd.DataFrame:

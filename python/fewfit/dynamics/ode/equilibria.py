@@ -15,10 +15,14 @@ _SAME = 1e-5
 
 def equilibria(system: ODESystem, inputs: Floats) -> pd.DataFrame:
     """Those that Newton's method reaches within the measured ranges, widened to take in 0 and then
-    by their own length on each side. One point stands for a whole line or plane of them."""
+    by their own length on each side, but not below 0 for a state that was never negative. One
+    point stands for a whole line or plane of them."""
     count, sizes = len(system.states), system.sizes
     low, high = np.minimum(system.low, 0), np.maximum(system.high, 0)
     low, high = 2 * low - high, 2 * high - low
+    # Noise takes a fitted amount a little below 0.
+    is_amount = system.low >= -0.02 * (system.high - system.low)
+    low = np.where(is_amount, -0.05 * sizes, low)
 
     def rates(points: Floats) -> tuple[Floats, Floats]:
         rows = np.column_stack([points * sizes, np.tile(inputs, (len(points), 1))])

@@ -126,8 +126,8 @@ def simulated(
 ) -> tuple[pd.DataFrame, Comparison | None]:
     """Each state in each of the table's rows, and the comparison with them if there is one.
 
-    Without `start`, a run starts where it best fits its measured states, or, where those are too
-    few, at its first row.
+    Without `start`, a run's start is fitted to its measured states, or, where those are too few,
+    is its first row.
     """
     names, measured = Names(runs.table.columns), model.model_.layout.measured
     u = runs.parts(model.inputs_) if model.inputs_ else [None] * len(runs.rows)
