@@ -87,7 +87,7 @@ def transposed(grid: Grid, plan: Plan) -> tuple[Grid, dict[str, int]]:
     values = spelling.numbers(flat, grid.decimal or ".")
     plain = ~np.isnan(values) if grid.decimal else ~np.isnan(values) & ~spelling.matches(flat, ",")
     plain[~plain] = spelling.matches(pc.filter(flat, ~plain), "^(NA|NaN|)$")
-    plain = plain.reshape(samples, -1).all(axis=0)
+    plain = np.asarray(plain.reshape(samples, -1).all(axis=0))
     plain &= ~np.isin(names, [*roles.labels, *roles.known]) & (not roles.keeps_cells)
     numbers = pd.DataFrame(values.reshape(samples, -1)[:, plain], columns=np.array(names)[plain])
     others = {label: pd.array(cells.columns[1:], TEXT)}

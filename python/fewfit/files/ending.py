@@ -146,7 +146,7 @@ def _may_be_totals(table: pd.DataFrame, above: Sums | None) -> bool:
             if not np.isclose(2 * values[-1], total, rtol=1e-4, atol=0):
                 return False
             # A column that is zero but for one row equals its sum by chance.
-            agree |= above is not None or np.count_nonzero(np.abs(values) > 0) > 2
+            agree |= above is not None or int(np.count_nonzero(np.abs(values) > 0)) > 2
     return agree
 
 

@@ -248,7 +248,7 @@ def _names(header: Row, shape: Shape) -> list[str]:
     for row in [row for row in shape.rows if repeated and row.last_line < header.first_line][::-1]:
         above = row.cells
         if row.last_line + 1 == header.first_line:
-            above = list(accumulate(above, lambda before, cell: cell or before))
+            above = list(accumulate(row.cells, lambda left, cell: cell or left, initial=""))[1:]
         if len(above) >= len(cells) and all(above[1 : len(cells)]):
             both = [f"{a} {c}" if c in repeated else c for a, c in zip(above, cells, strict=False)]
             if len(set(both)) == len(both) and not any(map(spelling.is_value, above)):

@@ -67,7 +67,8 @@ class _Text:
         ends = re.finditer(rb"\r\n|\r|\n|\Z", content)
         skipped = list(islice(ends, max(0, layout.skipped + 1 - first_line)))
         self.content, self.start = content, skipped[-1].end() if skipped else 0
-        self._first, self._kept = first_line + len(skipped), None
+        self._first = first_line + len(skipped)
+        self._kept: Ints | None = None
         if content.find(b"#", self.start) >= 0 and (b"\n#" in content or content[:1] == b"#"):
             self._drop_comments(layout)
 
@@ -146,15 +147,17 @@ def _parsed(
 
 
 def _has_spaced_quote(text: _Text, separator: str) -> bool:
-    pattern = re.escape(separator.encode()) + b' +"'
-    return b'"' in text.content and re.search(pattern, text.content) is not None
+    pattern = re.compile(re.escape(separator.encode()) + b' +"')
+    found = (text.content.find(mark, text.start) >= 0 for mark in (b'"', b" "))
+    return all(found) and pattern.search(text.content, text.start) is not None
 
 
 def _is_missing(column: pd.Series) -> Flags:
     if column.dtype != TEXT:
         return column.isna().to_numpy()
-    texts = pc.utf8_trim_whitespace(texts_of(column))
-    return pc.equal(texts, "").to_numpy(zero_copy_only=False)
+    texts = pa.array(column)
+    nothing = pc.or_(pc.equal(pc.binary_length(texts), 0), pc.ascii_is_space(texts))
+    return np.asarray(nothing.fill_null(True))
 
 
 def _cell_counts(lines: pa.Array, layout: Layout) -> Ints:

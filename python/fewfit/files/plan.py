@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fewfit.table.names import Names
-from fewfit.table.notation import ColumnNotation, Notation
+from fewfit.table.notation import ColumnNotation, Kind, Notation
 from fewfit.table.roles import source_columns
 from fewfit.table.schema import Column, Schema
+
+_KINDS: dict[str, Kind] = {"number": "number", "date": "date"}
 
 
 @dataclass(frozen=True)
@@ -60,10 +62,14 @@ class Plan:
         written = {column.name: column for column in (self.notation or Notation()).columns}
         known = {name: Known(notation) for name, notation in written.items()}
         for column in self.columns:
-            if column.kind in ("category", "identifier"):
-                known[column.name] = Known(ColumnNotation(column.name, "label"), column.categories)
-            else:
-                known.setdefault(column.name, Known(ColumnNotation(column.name, column.kind)))
+            kind = _KINDS.get(column.kind, "label")
+            # A model that was fitted on a frame takes bare seconds too.
+            is_timed = column.is_duration and self.notation is not None
+            own = ColumnNotation(column.name, "duration" if is_timed else kind)
+            before = written.get(column.name)
+            # The user may have converted the column between reading and fitting.
+            agrees = before and kind != "label" and (before.kind == "date") == (kind == "date")
+            known[column.name] = Known(before if before and agrees else own, column.categories)
         if self.schema is None:
             # An exact name comes last, and wins.
             order = sorted(known, key=set(offered).__contains__)

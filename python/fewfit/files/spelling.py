@@ -58,8 +58,8 @@ def numbers(texts: pa.Array, decimal: DecimalMark) -> Floats:
         return plain.astype(np.float64, copy=False)
     texts = pc.if_else(matches(texts, _NUMBER[decimal].pattern), texts, None)
     grouping = f"[{',' if decimal == '.' else '.'}{_SPACES}]"
-    for pattern, plain in [(grouping, ""), (",", "."), ("−", "-"), ("[dD]", "e")]:
-        texts = pc.replace_substring_regex(texts, pattern, plain)
+    for pattern, replacement in [(grouping, ""), (",", "."), ("−", "-"), ("[dD]", "e")]:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
     return texts.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
 
 

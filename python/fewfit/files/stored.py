@@ -122,7 +122,7 @@ def read_mat(content: bytes, wanted: str | int | None) -> pd.DataFrame:
     """Each vector is a column, and a matrix gives several. So do the fields of a struct."""
     held = _mat_variables(content)
     names = chosen([name for name in held if not name.startswith("__")], wanted)
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for name in names:
         arrays.update(held[name] if isinstance(held[name], dict) else {name: held[name]})
     usable = {name: a for name, a in arrays.items() if isinstance(a, np.ndarray) and 0 < a.ndim < 3}

@@ -48,7 +48,8 @@ def read_sheet(content: bytes, dialect: Dialect, plan: Plan, has_merges: bool) -
         raise ValueError(f"It is not a readable workbook ({error}).") from None
     if len(book.sheet_names) > 1 and dialect.sheet is None:
         warnings.warn(f"Read the sheet {name!r}; `sheet=` chooses another.", stacklevel=2)
-    return _grid(cells, np.reshape(merges, (-1, 2, 2)) - sheet.start, sheet.start[0], dialect, plan)
+    corner = np.array(sheet.start)
+    return _grid(cells, np.reshape(merges, (-1, 2, 2)) - corner, int(corner[0]), dialect, plan)
 
 
 def chosen(sheets: list[str], wanted: str | int | None) -> list[str]:
@@ -89,7 +90,7 @@ def _grid(cells: np.ndarray, merges: np.ndarray, top: int, dialect: Dialect, pla
 
 
 def _column(cells: np.ndarray, decimal: str) -> pd.Series:
-    column = pd.Series(np.where(cells == "", None, cells), dtype=object)
+    column = pd.Series(np.where(cells == "", np.nan, cells), dtype=object)
     if pd.api.types.infer_dtype(column) in ("floating", "integer", "mixed-integer-float", "empty"):
         return column.astype(float)
     return pd.Series([_text(cell, decimal) for cell in cells], dtype=TEXT)

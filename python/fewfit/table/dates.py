@@ -84,7 +84,7 @@ class Stamps:
         numbers = [int(day["year"]) for day in days]
         months = np.array([day["month"] for day in days])
         changes = np.count_nonzero(np.diff(numbers)), np.count_nonzero(months[1:] != months[:-1])
-        return all(1 <= number <= 31 for number in numbers) and changes[0] > 4 * changes[1]
+        return all(1 <= number <= 31 for number in numbers) and bool(changes[0] > 4 * changes[1])
 
     def read(self, order: DateOrder | None, name: str) -> pd.DatetimeIndex:
         """NaT for what is no date. If any has an offset, they are in UTC."""
