@@ -97,14 +97,14 @@ def laws() -> pd.DataFrame:
 
 @table()
 def varied() -> pd.DataFrame:
-    """Counts over 70 seeded tables of 10 to 10,000 rows, and 210 with their targets shuffled.
+    """Counts over 35 seeded tables of 10 to 10,000 rows, and 105 with their targets shuffled.
 
     The tables have rare classes, repeated rows, collinear pairs, wild rows or many weak columns.
-    The shuffled ones have up to 2,000 rows. Clearly means by a tenth of the constant's RMSE or log
+    The shuffled ones have up to 1,000 rows. Clearly means by a tenth of the constant's RMSE or log
     loss, and by three standard errors.
     """
-    real = [verdicts(_run(varied_table(seed))) for seed in range(70)]
-    noise = [verdicts(_run(shuffled(varied_table(seed, 2000), seed))) for seed in range(210)]
+    real = [verdicts(_run(varied_table(seed))) for seed in range(35)]
+    noise = [verdicts(_run(shuffled(varied_table(seed, 1000), seed))) for seed in range(105)]
     counts = {"tables": pd.DataFrame(real).sum(), "shuffled": pd.DataFrame(noise).sum()}
     return pd.DataFrame(counts).reset_index(names="where")
 

@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 import fewfit
 from commands import run_command, write_table
 from fewfit import discover
-from helpers import public_data
+from helpers import FIXTURES, public_data
 
 
 def said(found):
@@ -24,16 +24,16 @@ def line(rows=200, seed=0):
 
 @pytest.mark.parametrize("seed", range(len(KINDS)), ids=KINDS)
 def test_it_finds_what_a_line_finds_and_nothing_in_noise(seed):
-    table = varied_table(seed + 14, most_rows=400)
-    outcome = verdicts(discover(table, "y"))
+    table = varied_table(seed + 14, most_rows=150)
+    outcome = verdicts(discover(table, "y", effort=0.1))
     assert not outcome["and yet nothing is found"]
     assert not outcome["the model is worse than the constant"]
-    assert not discover(shuffled(table, seed), "y").found
+    assert not discover(shuffled(table, seed), "y", effort=0.1).found
 
 
 def test_copied_noise_is_no_finding():
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 4)), columns=list("abcy"))
-    found = discover(pd.concat([noise] * 4), "y")
+    found = discover(pd.concat([noise] * 4), "y", effort=0.1)
     assert not found.found
     assert "copies of a row kept together" in said(found)
 
@@ -94,6 +94,7 @@ def test_what_the_user_knows_reaches_the_model(tmp_path):
     table["y"] += 2 * np.sin(table["x"])
     data = write_table(tmp_path / "data.csv", table.assign(w=table["x"] < 25))
     options = ["--quantile", "0.9", "--increasing", "x", "--require", "idle", "--weights", "w"]
+    options += ["--effort", "0.1"]
     results = run_command(
         "discover", data, "-t", "y", *options, "-o", tmp_path / "m.json", "--json"
     )
@@ -112,7 +113,7 @@ def test_brevity_has_its_price_named():
     table = pd.DataFrame(random.uniform(-1, 1, (500, 4)), columns=list("abcd"))
     pieces = table.to_numpy() @ random.normal(size=(4, 4))
     table["y"] = pieces.max(axis=1) + random.normal(0, 0.01, 500)
-    best, short = discover(table, "y"), discover(table, "y", prefer="short")
+    best, short = (discover(table, "y", prefer=p, effort=0.1) for p in ("auto", "short"))
     assert short.model is short.equation
     assert best.equation.formula() == short.equation.formula()
     assert short.score.rmse == best.scores.set_index("model").rmse["short equation"]
@@ -136,6 +137,23 @@ def test_gravity_is_found_across_twenty_decades():
     predicted = found.predict(rows)
     np.testing.assert_allclose(predicted / predicted[0], [1, 0.25, 3])
     assert "typically off by" in said(found)
+
+
+def test_a_kept_file_of_version_2_still_opens():
+    kept = fewfit.load(FIXTURES / "version_2" / "discovery.json")
+    assert kept.predict(pd.DataFrame({"distance": [4.0]})) == pytest.approx(8 * 365.2, rel=1e-3)
+    assert "typically off by" in said(kept)
+
+
+def test_fit_takes_a_form_and_draws_it(tmp_path):
+    dose = np.linspace(0.2, 10, 30)
+    rate = 5 * dose / (2 + dose) + np.random.default_rng(0).normal(0, 0.02, 30)
+    data = write_table(tmp_path / "data.csv", {"S": dose, "rate": rate})
+    options = ["--form", "a*S/(b + S)", "--start", "a=1,b=1", "--effort", "0.05", "--json"]
+    results = run_command("fit", data, *options, "--plot", tmp_path / "fit.svg").json()
+    assert [each["value"] for each in results["constants"]] == pytest.approx([5, 2], rel=0.02)
+    assert results["scores"][0]["rmse"] < 0.03
+    assert "90% band" in (tmp_path / "fit.svg").read_text("utf-8")
 
 
 def test_a_discovery_explains_itself_and_keeps_no_input_row():

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fewfit import GMDHRegressor
+from fewfit import GMDHRegressor, HammingClassifier
 from fewfit.table.schema import Schema
 from fewfit.validation.folds import copy_groups, split_rows
 
@@ -47,3 +47,8 @@ def test_natural_repeats_are_not():
 def test_a_network_does_not_learn_copied_noise():
     table = np.tile(RANDOM.normal(size=(40, 7)), (5, 1))
     assert GMDHRegressor().fit(table[:, 1:], table[:, 0]).path_["score"].min() > 0.7
+
+
+def test_rules_do_not_learn_copied_noise():
+    table = np.tile(np.random.default_rng(1).normal(size=(60, 5)), (5, 1))
+    assert HammingClassifier().fit(table[:, 1:], table[:, 0] > 0).path_["score"].max() < 0.7

@@ -25,10 +25,7 @@ def described(findings: Findings, sample: pd.DataFrame | None) -> Description:
         Section("", [read], only="text"),
     ]
     pictures = [] if sample is None or not outcome.variables else [_with_data(findings, sample)]
-    try:
-        own = outcome.model.description().blocks
-    except NotImplementedError:
-        own = [Paragraph(outcome.model.describe().splitlines())]
+    own = outcome.model.description().blocks
     # The effects that a model draws without data give way to those with it.
     own = [b for b in own if not (pictures and isinstance(b, Pictures) and b.same_scale)]
     blocks.append(Section(f"Model: {outcome.method}", own))

@@ -100,10 +100,12 @@ def is_as_good(held: HeldOut, model: str, best: str, constant: str) -> bool:
     return lost <= min(allowed, _MOST_GAIN_LOST * gained)
 
 
-def beats(held: HeldOut, model: str, constant: str, groups: Ints | None = None) -> bool:
+def beats(
+    held: HeldOut, model: str, constant: str, groups: Ints | None = None, among: int = 1
+) -> bool:
     """Whether `model` does better than the constant, and by more than luck.
 
-    Rows of one of the `groups` are not separate evidence.
+    Rows of one of the `groups` are not separate evidence. One `among` several has more luck.
     """
     gains = losses(held, constant) - losses(held, model)
     if not held.mean(gains) > 0:
@@ -121,7 +123,7 @@ def beats(held: HeldOut, model: str, constant: str, groups: Ints | None = None) 
         claimed, actual = claimed - level, actual - level
     weights = 1 if held.weights is None else np.sqrt(held.weights[rows, None])
     claimed, actual = (weights * (x[rows] - x[rows].mean(axis=0)) for x in (claimed, actual))
-    return _chance_of(claimed, actual) < _RISK
+    return _chance_of(claimed, actual) < _RISK / among
 
 
 def _chance_of(claimed: Floats, actual: Floats) -> float:

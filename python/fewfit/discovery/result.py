@@ -42,7 +42,8 @@ class Discovery(Model):
     model : estimator
         The recommended model, fitted on all rows.
     equation : estimator or None
-        The short equation, which may be `model`. None if nothing was found, or for over 3 classes.
+        The short equation, which may be `model`. None if nothing was found, in time, or for over
+        three classes.
     found : bool
         Whether anything predicts the target; without a target, whether gaps part the clusters.
     score : Score
@@ -84,7 +85,8 @@ class Discovery(Model):
     @property
     def equation(self) -> Any:
         outcome = self.model_.outcome
-        return outcome.model if outcome.method == EQUATION else outcome.equation
+        is_own = outcome.method == EQUATION and outcome.task != "dynamics"
+        return outcome.model if is_own else outcome.equation
 
     @property
     def detection(self) -> Any:

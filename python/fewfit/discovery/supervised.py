@@ -68,7 +68,8 @@ class Trial:
 
     def beats_constant(self, name: str) -> bool:
         groups = None if self.problem.groups is None else self.held.groups
-        return judging.beats(self.held, name, self.constant, groups)
+        among = len(self.names) if name in self.names else 1
+        return judging.beats(self.held, name, self.constant, groups, among)
 
     def eligible(self) -> list[str]:
         """The candidates that may be recommended: none, unless luck is ruled out."""

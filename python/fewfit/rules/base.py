@@ -16,6 +16,7 @@ from fewfit.settings import check_count
 from fewfit.table.schema import as_table
 from fewfit.table.targets import Classes
 from fewfit.table.weights import as_counts, weighted
+from fewfit.validation.folds import copy_groups
 
 
 class RuleModel(ClassifierMixin, Predictor):
@@ -25,8 +26,9 @@ class RuleModel(ClassifierMixin, Predictor):
     class_weight: Any
 
     def _labelled(
-        self, X: Any, y: Any, sample_weight: Any
+        self, X: Any, y: Any, sample_weight: Any, validated: bool = False
     ) -> tuple[Training, Classes, mdl.Labelled]:
+        """If rows are to be `validated` in folds, copies become one row with all their weight."""
         table = as_table(X, self)
         discrete = declared_discrete(self.discrete_features, table)
         training = self._training(table, y, sample_weight, discrete)
@@ -37,8 +39,12 @@ class RuleModel(ClassifierMixin, Predictor):
             weights = weighted(
                 weights, factors[codes] / np.average(factors[codes], weights=weights)
             )
+        rows = training.codes
+        if validated and (copies := copy_groups(training.schema, rows, codes)) is not None:
+            first = np.unique(copies, return_index=True)[1]
+            rows, codes, weights = rows[first], codes[first], 1.0 * np.bincount(copies, weights)
         nominal = nominal_columns(training.schema)
-        data = mdl.Labelled(training.codes, nominal, codes, len(classes.labels), weights)
+        data = mdl.Labelled(rows, nominal, codes, len(classes.labels), weights)
         return training, classes, data
 
     def _probabilities(self, codes: Floats) -> Floats:

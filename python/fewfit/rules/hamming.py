@@ -144,7 +144,7 @@ class HammingClassifier(RuleModel, ColumnSelector):
             None if automatic else check_number("tolerance", self.tolerance),
             seed_from(self.random_state),
         )
-        training, classes, data = self._labelled(X, y, sample_weight)
+        training, classes, data = self._labelled(X, y, sample_weight, validated=automatic)
         schema = training.schema
         with running(self.n_jobs, self.verbose) as execution:
             rules, relevance, tolerance, trials = core.fit(data, *settings, execution)
