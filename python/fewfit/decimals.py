@@ -20,7 +20,7 @@ def round_together(coefficients: Floats, terms: Floats, tolerance: float) -> Flo
     The last is rounded first, and those before it make up for that as far as they can. This is
     Babai's nearest-plane rounding (1986).
     """
-    triangle = np.linalg.qr(terms, mode="r") / math.sqrt(len(terms))
+    triangle = np.linalg.qr(terms)[1] / math.sqrt(len(terms))
     each = 2 * tolerance / math.sqrt(len(coefficients))
     short = np.array(coefficients, dtype=float)
     for k in reversed(range(len(short))):

@@ -117,15 +117,16 @@ class _Writer:
                 inputs.add(value.input)
             else:
                 nodes.append((value, least, most))
-        reach = (
-            Evaluator([value for value, _, _ in nodes], len(low)).bounds(low, high) if nodes else []
+        is_free = all(
+            least <= reach[0] and reach[1] <= most
+            for node, least, most in nodes
+            for reach in Evaluator([node], len(low)).bounds(low, high)
         )
-        is_free = all(a <= r[0] and r[1] <= b for r, (_, a, b) in zip(reach, nodes, strict=True))
         bounds = []
         for input in sorted(inputs, key=lambda input: input.position):
             ends = low[input.position], high[input.position]
             step = 1 if input.column.kind == "date" and np.ptp(ends) > 100 else np.ptp(ends) / 100
-            bounds.append(Within(input, *(round_to(end, step) for end in ends), "right"))
+            bounds.append(Within(input, round_to(ends[0], step), round_to(ends[1], step), "right"))
         return bounds, not is_free
 
     def _values(self, expr: Expr) -> Floats:
