@@ -8,6 +8,7 @@ namespace {
 using dynamics::Structure;
 using dynamics::System;
 using Signals = Array<double>;
+using Filtered = std::optional<Signals>;
 using Numbers = Contiguous<double>;
 using Variances = std::vector<std::array<double, 5>>;
 
@@ -106,19 +107,24 @@ py::array_t<double> predict(const System& system, const Signals& signals, Index 
       {signals.shape(0), system.structure.outputs});
 }
 
+MatrixView<double> view_if(const Filtered& filtered) {
+  return filtered ? view(*filtered) : MatrixView<double>();
+}
+
 double run_error(const System& system, const Signals& signals, const Array<Index>& runs,
-                 const Numbers& scales, const Execution& execution) {
+                 const Numbers& scales, const Execution& execution, const Filtered& filtered) {
   return without_gil([&] {
-    return dynamics::run_error(system, view(signals), runs_of(runs), span(scales), execution);
+    return dynamics::run_error(system, view(signals), runs_of(runs), span(scales), execution,
+                               view_if(filtered));
   });
 }
 
 System refine(const System& system, const Signals& signals, const Array<Index>& runs,
               const Numbers& scales, int steps, double tolerance, double caution,
-              const Execution& execution) {
+              const Execution& execution, const Filtered& filtered) {
   return without_gil([&] {
     return dynamics::refine(system, view(signals), runs_of(runs), span(scales),
-                            {steps, tolerance, caution}, execution);
+                            {steps, tolerance, caution, view_if(filtered)}, execution);
   });
 }
 
@@ -180,8 +186,10 @@ void define(py::module_& module) {
       .def("functions", functions_of)
       .def("simulate", simulate)
       .def("predict", predict)
-      .def("run_error", run_error)
-      .def("refine", refine)
+      .def("run_error", run_error, "signals"_a, "runs"_a, "scales"_a, "execution"_a,
+           "filtered"_a = py::none())
+      .def("refine", refine, "signals"_a, "runs"_a, "scales"_a, "steps"_a, "tolerance"_a,
+           "caution"_a, "execution"_a, "filtered"_a = py::none())
       .def("linearize", [](const System& system, const Signals& signals) {
         return matrices(system.structure, dynamics::linearize(system, view(signals)));
       });

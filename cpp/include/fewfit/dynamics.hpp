@@ -107,9 +107,11 @@ struct Run {
 };
 
 // The mean over runs, rows and outputs of (error / scale)², with one scale an output. Infinite if
-// a run overflows.
+// a run overflows. If `filtered` is given, it has the signals' shape, and the runs start from its
+// rows in place of measured ones that are too noisy to show the state.
 double run_error(const System& system, MatrixView<double> signals, Span<Run> runs,
-                 Span<double> scales, const Execution& execution = {});
+                 Span<double> scales, const Execution& execution = {},
+                 MatrixView<double> filtered = {});
 
 struct RefineOptions {
   int steps = 10;
@@ -117,6 +119,8 @@ struct RefineOptions {
   double tolerance = 1e-3;
   // The cost of changing a coefficient inside a node by 1, as a share of the error.
   double caution = 0;
+  // As for run_error.
+  MatrixView<double> filtered = {};
 };
 
 // Lowers run_error by Levenberg–Marquardt steps on all coefficients, with exact derivatives through

@@ -65,10 +65,17 @@ class Sensitivities {
 class Objective {
  public:
   Objective(const System& system, MatrixView<double> signals, Span<Run> runs, Span<double> scales,
-            const Execution& execution)
-      : system_(system), signals_(signals), runs_(runs), scales_(scales), team_(execution) {
+            const Execution& execution, MatrixView<double> filtered = {})
+      : system_(system),
+        signals_(signals),
+        starts_(filtered.data != nullptr ? filtered : signals),
+        runs_(runs),
+        scales_(scales),
+        team_(execution) {
     check(system);
     require_signals(system.structure, signals);
+    require(starts_.rows == signals.rows && starts_.cols == signals.cols,
+            "the filtered signals must have the shape of the signals");
     require(scales.size() == system.structure.outputs, "expected one scale for each output");
     for (const double scale : scales) require(std::isnormal(scale), "a scale is 0 or not finite");
     Index steps = kStepsPerTask;
@@ -167,7 +174,8 @@ class Objective {
     for (Index i = task_starts_[task]; i < task_starts_[task + 1]; ++i) {
       const auto [first, last] = runs_[i];
       window.resize((order + last - first) * width);
-      copy_rows(signals_, first - order, last, window.data());
+      copy_rows(starts_, first - order, first, window.data());
+      copy_rows(signals_, first, last, &window[order * width]);
       on_start();
       double* now = &window[order * width];
       for (Index t = first; t < last; ++t, now += width) {
@@ -182,7 +190,7 @@ class Objective {
   }
 
   const System& system_;
-  MatrixView<double> signals_;
+  MatrixView<double> signals_, starts_;
   Span<Run> runs_;
   Span<double> scales_;
   Team team_;
@@ -194,15 +202,15 @@ class Objective {
 }  // namespace
 
 double run_error(const System& system, MatrixView<double> signals, Span<Run> runs,
-                 Span<double> scales, const Execution& execution) {
-  return Objective(system, signals, runs, scales, execution).error({});
+                 Span<double> scales, const Execution& execution, MatrixView<double> filtered) {
+  return Objective(system, signals, runs, scales, execution, filtered).error({});
 }
 
 System refine(System system, MatrixView<double> signals, Span<Run> runs, Span<double> scales,
               const RefineOptions& options, const Execution& execution) {
   require(options.steps >= 0 && options.tolerance >= 0 && options.caution >= 0,
           "steps, tolerance and caution must not be negative");
-  Objective objective(system, signals, runs, scales, execution);
+  Objective objective(system, signals, runs, scales, execution, options.filtered);
   const double error = objective.error({});
   if (std::isinf(error)) return system;
   DescentProblem problem;

@@ -42,7 +42,12 @@ class System:
     def simulate(self, u: Floats, y_init: Floats, execution: Execution, /) -> Floats: ...
     def predict(self, signals: Floats, steps: int, execution: Execution, /) -> Floats: ...
     def run_error(
-        self, signals: Floats, runs: Ints, scales: Floats, execution: Execution, /
+        self,
+        signals: Floats,
+        runs: Ints,
+        scales: Floats,
+        execution: Execution,
+        filtered: Floats | None = None,
     ) -> float: ...
     def refine(
         self,
@@ -53,7 +58,7 @@ class System:
         tolerance: float,
         caution: float,
         execution: Execution,
-        /,
+        filtered: Floats | None = None,
     ) -> System: ...
     def linearize(self, signals: Floats, /) -> _StateSpace: ...
 

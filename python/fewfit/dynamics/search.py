@@ -110,7 +110,7 @@ class Search:
             return min(candidate.score(rough[0], share) for candidate in quick)
 
         ranked = self._ranked(screen)
-        count = int(np.clip(8_000 // len(trial.rows), 2, 6))
+        count = int(np.clip(8_000 // len(trial.rows), 2, 4))
         # A few rows cannot show whether the plant integrates, so the best of both kinds goes on.
         kinds = {structure.integrates: structure for structure in reversed(ranked)}
         finalists = list(dict.fromkeys([*ranked[:count], *kinds.values()]))
@@ -122,8 +122,16 @@ class Search:
         score = partial(Candidate.score, price=price, one_step_share=share)
         best = min(pool, key=score)
         if self.kinds.equations:
-            short = self._short_equations(best, screening, trial, score)
-            pool = short if self.kinds.is_only_equation else [best, *short]
+            noise = best.final.estimate_noise(trial.signals, self.execution)
+            screening, trial = (
+                rows.filtered_by(best.final, best.structure, noise) for rows in (screening, trial)
+            )
+            # From the same starts, so that the scores can be compared.
+            errors = trial.free_run_error(best.tested, best.final)
+            short = self._short_equations(best.structure, screening, trial, score)
+            pool = (
+                short if self.kinds.is_only_equation else [replace(best, free_run=errors), *short]
+            )
             best = min(pool, key=score)
         if best.horizon == HORIZON and len(trial.early_rows) > 2 * _LONG_HORIZON:
             longer = trial.refined(best.tested, _LONG_HORIZON, 8)
@@ -135,7 +143,7 @@ class Search:
         """The weight of one-step error in the score.
 
         If short lags leave white errors, noise drives the plant, and free runs differ mostly by
-        luck. Otherwise one-step error only breaks near ties.
+        luck. Otherwise it counts for nothing, as it would reward lags that average sensor noise.
         """
         if self.is_unstable:
             return 1
@@ -146,7 +154,7 @@ class Search:
         system = self._system(structure, core.System(structure.compiled, family[-1][1]), trial)
         fits = [equations.predictions_of(regressor, x) for regressor in system.regressors]
         is_white = all(whiteness(errors) > 0.01 for errors in y.T - fits)
-        return 0.8 if is_white and len(x) >= _ROWS_TO_TEST_WHITENESS else 0.1
+        return 0.8 if is_white and len(x) >= _ROWS_TO_TEST_WHITENESS else 0
 
     def _candidates(self, trial: Trial, structure: Structure, quick: bool) -> Iterator[Candidate]:
         x, y = structure.examples(trial.early, trial.early_rows)
@@ -185,12 +193,13 @@ class Search:
         return found
 
     def _short_equations(
-        self, best: Candidate, screening: Trial, trial: Trial, score: Callable[[Candidate], float]
+        self, like: Structure, screening: Trial, trial: Trial, score: Callable[[Candidate], float]
     ) -> list[Candidate]:
-        """They are proposed on the record as `best` filters it, and then judged as networks are."""
-        signals = short_equations.denoised(
-            best.final, best.structure, trial.signals, self.execution
-        )
+        """They are proposed on the filtered record, and then judged as networks are.
+
+        On noisy lags, a one-step search would spend its constants on averaging the noise.
+        """
+        assert trial.filtered is not None
 
         def versions(
             rows: Trial, found: Equations, structure: Structure, quick: bool
@@ -206,9 +215,9 @@ class Search:
 
         proposed = [
             short_equations.compact(found, structure, self.lags.chosen)
-            for structure in self.lags.short_structures(best.structure)
+            for structure in self.lags.short_structures(like)
             for estimator in self.kinds.equations
-            for found in short_equations.proposals(estimator, structure, signals, trial.rows)
+            for found in short_equations.proposals(estimator, structure, trial.filtered, trial.rows)
         ]
         proposed.sort(key=lambda each: min(map(score, versions(screening, *each, quick=True))))
         return [
@@ -230,6 +239,8 @@ class Search:
             )
             return System(structure, regressors)
 
+        noise = best.final.estimate_noise(trial.signals, self.execution)
+        whole = whole.filtered_by(best.final, structure, noise)
         final = whole.refined(best.final, best.horizon, 30, whole=True, tolerance=1e-6)
         found = short_equations.with_constants(
             best.equations, final, whole.neighbours(final, best.horizon, 1)

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from fewfit._core import Execution
 from fewfit._core import dynamics as core
 from fewfit.arrays import Floats, Ints
 from fewfit.dynamics.equations import formula_function, schema_of
@@ -26,28 +25,6 @@ from fewfit.table.knowledge import Loss
 Equations = tuple[Equation, ...]
 
 _SEARCH_ROWS = 1000
-
-
-def denoised(
-    system: core.System, structure: Structure, signals: Floats, execution: Execution
-) -> Floats:
-    """With each output as a Kalman filter on this system estimates it.
-
-    On noisy lags, a one-step search spends its constants on averaging the noise.
-    """
-    noise = system.estimate_noise(signals, execution)
-    if not noise:
-        return signals
-    predicted = core.System(structure.compiled, system.functions(), noise).predict(
-        signals, 1, execution
-    )
-    outputs, result = structure.outputs, signals.copy()
-    with np.errstate(all="ignore"):
-        errors = signals[:, :outputs] - predicted
-        errors = np.where(np.isfinite(errors), errors, 0)
-        trust = np.fmin(1, np.array(noise)[:, 0] / errors.var(axis=0))
-    result[:, :outputs] -= trust * errors
-    return result
 
 
 def proposals(

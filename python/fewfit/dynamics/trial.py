@@ -6,8 +6,10 @@ the two errors with a price on size, which is high where errors last long and th
 independent ones.
 """
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +32,7 @@ _EXACT = 1e-7
 _OVERFLOW = 20
 # In the Python loop, each step costs a call of the regressor.
 _OUTSIDE_HORIZON = 50
+_NODES_IN_TERM = 1 / 8
 _SHUFFLED_BLOCKS, _MOST_SHUFFLED_ROWS = 24, 8000
 
 
@@ -51,17 +54,9 @@ class Candidate:
     equations: tuple[Equation, ...] = ()
 
     def score(self, price: float, one_step_share: float) -> float:
-        structure = self.structure
-        delays = [structure.lags(j)[:1] for j in range(structure.outputs, len(structure.names))]
-        # A level to return to, an instant response and a long delay are each a free choice. Under
-        # feedback they can all mimic the controller, and so look better than the plant's own law.
-        choices = (not structure.integrates) + any(delay != [1] for delay in delays)
-        size = self.size + len(structure.terms) / 8 + choices
-        # Plain lags are easier to read, and one-step coefficients are unbiased where noise drives
-        # the plant, so anything else must earn its place.
-        plainness = 0.02 * structure.increments + 0.05 * (self.horizon > 1)
         error = (1 - one_step_share) * self.free_run + one_step_share * self.one_step
-        return error + self.wildness * (one_step_share < 1) + price * size + plainness
+        size = self.size + len(self.structure.terms) * _NODES_IN_TERM
+        return error + self.wildness * (one_step_share < 1) + price * size
 
 
 @dataclass(frozen=True)
@@ -94,6 +89,8 @@ class Trial:
         """`first` is where `signals` begins in the whole record."""
         self.signals, self.outputs, self.reach, self.first = signals, outputs, reach, first
         self.seed, self.execution = seed, execution
+        # The signals with less noise, from which runs of more than a step start.
+        self.filtered: Floats | None = None
         self.rows = self.check_length(signals, reach)
         self.early_rows, self.late_rows = np.split(self.rows, [3 * len(self.rows) // 4])
         self.early = signals[: self.late_rows[0]]
@@ -129,6 +126,21 @@ class Trial:
         first = self.first + int(rows.start)
         return Trial(self.signals[rows], self.outputs, self.reach, self.seed, self.execution, first)
 
+    def filtered_by(self, system: core.System, structure: Structure, noise: Any) -> "Trial":
+        """With runs that start from the outputs as this system's Kalman filter estimates them."""
+        other = copy.copy(self)
+        other.filtered = self.signals.copy()
+        if noise:
+            filtering = core.System(structure.compiled, system.functions(), noise)
+            with np.errstate(all="ignore"):
+                errors = self.signals[:, : self.outputs] - filtering.predict(
+                    self.signals, 1, self.execution
+                )
+                errors = np.where(np.isfinite(errors), errors, 0)
+                trust = np.fmin(1, np.array(noise)[:, 0] / errors.var(axis=0))
+            other.filtered[:, : self.outputs] -= trust * errors
+        return other
+
     def refined(
         self,
         system: core.System,
@@ -145,12 +157,16 @@ class Trial:
             else [0]
         )
         spans = np.vstack([runs(signals, self.outputs, rows, horizon, each) for each in offsets])
+        filtered = None if self.filtered is None or horizon == 1 else self.filtered[: len(signals)]
         return system.refine(
-            signals, spans, self.scales, steps, tolerance, _CAUTION, self.execution
+            signals, spans, self.scales, steps, tolerance, _CAUTION, self.execution, filtered
         )
 
     def log_error(self, system: core.System, spans: Ints) -> float:
-        return _log_root(system.run_error(self.signals, spans, self.scales, self.execution))
+        filtered = None if spans is self.single_steps else self.filtered
+        return _log_root(
+            system.run_error(self.signals, spans, self.scales, self.execution, filtered)
+        )
 
     def errors_ahead(self, system: core.System, steps: int) -> Floats:
         """Of the longest stretch's predictions from so many steps before, over the scales."""
@@ -166,14 +182,15 @@ class Trial:
     ) -> Candidate:
         steps = 8 if len(self.rows) < _SHORT_RECORD else 2
         final = self.refined(tested, horizon, steps, whole=True) if horizon > 1 else tested
-        free_run = (
-            self.log_error(tested, self.late_runs) + self.log_error(final, self.whole_runs)
-        ) / 2
+        free_run = self.free_run_error(tested, final)
         one_step, wildness = (
             self.log_error(tested, self.single_steps),
             self._wildness(structure, final),
         )
         return Candidate(structure, tested, final, size, horizon, free_run, one_step, wildness)
+
+    def free_run_error(self, tested: core.System, final: core.System) -> float:
+        return (self.log_error(tested, self.late_runs) + self.log_error(final, self.whole_runs)) / 2
 
     def late_error(self, system: System, steps: int | None = None) -> float:
         """The log error on the last quarter, for any regressor. By default it runs free."""
