@@ -33,6 +33,7 @@ _OVERFLOW = 20
 # In the Python loop, each step costs a call of the regressor.
 _OUTSIDE_HORIZON = 50
 _NODES_IN_TERM = 1 / 8
+_TIE = 0.005
 _SHUFFLED_BLOCKS, _MOST_SHUFFLED_ROWS = 24, 8000
 
 
@@ -56,6 +57,8 @@ class Candidate:
     def score(self, price: float, one_step_share: float) -> float:
         error = (1 - one_step_share) * self.free_run + one_step_share * self.one_step
         size = self.size + len(self.structure.terms) * _NODES_IN_TERM
+        # A law may be written in levels or in changes, and the first is easier to read.
+        error += _TIE * bool(self.equations and self.structure.increments)
         return error + self.wildness * (one_step_share < 1) + price * size
 
 
