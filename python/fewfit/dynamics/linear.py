@@ -80,7 +80,7 @@ def linear_plant(lags: Lags, like: Any, execution: Execution) -> LinearPlant | N
     finalist = Finalist(
         final,
         system_of(found["early"], rounds=False),
-        sum(np.count_nonzero(equation) for equation, _ in found["system"].functions()),
+        sum(int(np.count_nonzero(equation)) for equation, _ in found["system"].functions()),
         first_late,
         len(signals),
     )

@@ -99,7 +99,7 @@ class Local:
         # One that is shorter than the outputs' own memory needs no states of its own.
         waits[waits < max(structure.y_lags, default=1)] = 0
         lags = self._lags - np.append(np.zeros(outputs, np.int64), waits)[self._signals]
-        used = self.slopes.any(axis=0)
+        used = np.count_nonzero(self.slopes, axis=0) > 0
         used[np.argmin(lags < 0)] |= not used.any()
         terms = tuple(map(Term, self._signals[used].tolist(), lags[used].tolist()))
         shifted = Structure(structure.names, outputs, terms)

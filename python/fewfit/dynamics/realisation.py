@@ -80,7 +80,7 @@ def _bordered(A: Floats, B: Floats, C: Floats) -> Floats:
 def _gramian_root(A: Floats, B: Floats) -> Floats:
     """L with L·Lᵀ = Σ Aᵏ·B·Bᵀ·Aᵏᵀ, by Smith's doubling, which keeps its small values accurate."""
     for _ in range(_DOUBLINGS):
-        B, A = np.linalg.qr(np.hstack([B, A @ B]).T, mode="r").T, A @ A
+        B, A = np.linalg.qr(np.hstack([B, A @ B]).T).R.T, A @ A
         if np.abs(A).max() < 1e-17:
             break
     return B

@@ -219,11 +219,13 @@ class Search:
             for estimator in self.kinds.equations
             for found in short_equations.proposals(estimator, structure, trial.filtered, trial.rows)
         ]
-        proposed.sort(key=lambda each: min(map(score, versions(screening, *each, quick=True))))
+        proposed.sort(
+            key=lambda each: min(map(score, versions(screening, each[0], each[1], quick=True)))
+        )
         return [
             each
-            for pair in proposed[:_EQUATIONS_IN_FULL]
-            for each in versions(trial, *pair, quick=False)
+            for found, structure in proposed[:_EQUATIONS_IN_FULL]
+            for each in versions(trial, found, structure, quick=False)
         ]
 
     def _finished_equations(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -121,8 +122,8 @@ def rounded(
             equation.values,
             equation.standard_errors,
             slopes,
-            lambda c, j=j: change(j, c),
-            error,  # type: ignore[misc]
+            partial(change, j),
+            error,
         )
     return tuple(replace(e, printed=c) for e, c in zip(equations, constants, strict=True))
 

@@ -33,7 +33,9 @@ _OVERFLOW = 20
 # In the Python loop, each step costs a call of the regressor.
 _OUTSIDE_HORIZON = 50
 _NODES_IN_TERM = 1 / 8
-_TIE = 0.005
+# In log error, for a short equation, as it is easier to read. One in changes gets half, so that a
+# law which can be written either way is written in levels.
+_HEAD_START = 0.03
 _SHUFFLED_BLOCKS, _MOST_SHUFFLED_ROWS = 24, 8000
 
 
@@ -57,8 +59,8 @@ class Candidate:
     def score(self, price: float, one_step_share: float) -> float:
         error = (1 - one_step_share) * self.free_run + one_step_share * self.one_step
         size = self.size + len(self.structure.terms) * _NODES_IN_TERM
-        # A law may be written in levels or in changes, and the first is easier to read.
-        error += _TIE * bool(self.equations and self.structure.increments)
+        if self.equations:
+            error -= _HEAD_START / 2 if self.structure.increments else _HEAD_START
         return error + self.wildness * (one_step_share < 1) + price * size
 
 

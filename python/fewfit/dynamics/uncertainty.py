@@ -36,7 +36,7 @@ def uncertainty_of(
     changes = np.subtract(ahead, behind).reshape(len(ahead), -1) / (2 * _STEP)
     if not np.isfinite(changes).all():
         return None
-    axes = np.linalg.qr(changes, mode="r").reshape(-1, *ahead[0].shape)
+    axes = np.linalg.qr(changes).R.reshape(-1, *ahead[0].shape)
     return Uncertainty(axes, np.full((structure.outputs, structure.inputs), np.nan))
 
 
