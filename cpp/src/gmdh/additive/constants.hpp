@@ -48,13 +48,15 @@ struct AdditiveConstants {
   int final_steps = 30;
   int final_bouts = 14;
 
-  // If the best node gains less than this, the search is stuck and tries triples too.
+  // If the best node gains less than this, the search is stuck, and a small network tries triples.
   double stuck_below = 20;
+  Index most_nodes_for_triples = 20;
   // Growth ends after so many rounds in a row that are weak, or that lower the held-out estimate
   // by less than a share. Folds judge with less noise than one hold-out, and need less patience.
   double weak_below = 2;
   int weak_rounds = 2;
   double least_gain = 0.003;
+  double least_gain_per_node = 0.001;
   int idle_rounds = 3;
   int idle_rounds_with_folds = 2;
   // Rules on categories, such as parity, pay only once several nodes are in place.

@@ -66,7 +66,8 @@ class Runner {
     if (!running_) return;
     const double earlier = best_;
     record();
-    idle_ = best_ < (1 - kAdditive.least_gain) * earlier ? 0 : idle_ + 1;
+    const double least = kAdditive.least_gain + kAdditive.least_gain_per_node * (size() - before);
+    idle_ = best_ < (1 - least) * earlier ? 0 : idle_ + 1;
     weak_ = growths_.back()->evidence() < kAdditive.weak_below ? weak_ + 1 : 0;
     const int further =
         problem_.objective.link() == Link::logit ? kAdditive.further_rounds_for_classes : 0;

@@ -75,7 +75,8 @@ Candidates Screening::columns_and_nodes(const Fitting& fitting, Index most_nodes
       candidates.pairs.push_back({alone, alone, 0, 0, {}});
   }
   if (problem_.options.max_layers > 1) add_contrast(fitting, candidates);
-  if (stuck && candidates.form != NodeForm::linear && problem_.options.max_layers > 1)
+  if (stuck && network.nodes.size() <= kAdditive.most_nodes_for_triples &&
+      candidates.form != NodeForm::linear && problem_.options.max_layers > 1)
     add_triples(fitting, candidates);
   if (smooth_) candidates.shapes = promising_shapes(fitting, in_use, candidates.form, random_);
   const Index deepest = depth.empty() ? 0 : *std::max_element(depth.begin(), depth.end());

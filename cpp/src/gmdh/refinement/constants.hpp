@@ -39,7 +39,7 @@ struct RefinementConstants {
   // A step or a bout is the last if it gains less than a share of the loss, plus a little.
   double least_share_of_step = 2e-5;
   double least_gain_of_step = 0.1;
-  double least_share_of_bout = 0.004;
+  double least_share_of_bout = 0.007;
   double least_gain_of_bout = 8;
 
   // Pruning removes a term that gains less than this.
