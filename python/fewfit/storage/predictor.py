@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fewfit.arrays import Flags, Floats
 from fewfit.formula.evaluation import Evaluator
@@ -16,7 +17,6 @@ from fewfit.table.notation import Notation
 from fewfit.table.schema import Column, Schema
 
 _OPTIONAL_METHODS = ("predict_proba", "predict_interval", "outside_range", "contributions")
-# Counting the cores takes an import, which costs more than this many rows do.
 _ROWS_FOR_THREADS = 20_000
 
 
@@ -133,4 +133,5 @@ def _probabilities(program: Program) -> list[Output]:
 
 
 def _values(evaluator: Evaluator, codes: Floats) -> Floats:
-    return evaluator.values(codes, n_jobs=1 if len(codes) < _ROWS_FOR_THREADS else None)
+    # Arrow has counted the cores already. joblib takes longer to import than a million rows do.
+    return evaluator.values(codes, n_jobs=1 if len(codes) < _ROWS_FOR_THREADS else pa.cpu_count())
