@@ -138,6 +138,7 @@ def test_a_last_row_that_sums_the_others_without_a_label_is_kept_with_a_note(rea
         (",\nu,y\n,\n1,2\n,\n\n3,4\n,\n", [True, False, True, False]),
         ('y\n1\n""\n\n2\n\n', [False, True, True, False]),
         ("u,y\n1,2\nNA,NA\n", [False, True]),
+        ("y\r\r\n1\r\r\n2\r\r\n", [False, False]),
     ],
 )
 def test_empty_cells_between_rows_of_data_are_missing_values(read, content, gaps):
@@ -199,6 +200,11 @@ def test_options_settle_what_is_ambiguous(read):
     assert_frame_equal(read(CLEAN.encode("utf-16"), encoding="utf-16"), EXPECTED)
     assert_frame_equal(read(CLEAN.replace(",", ":"), separator=":"), EXPECTED)
     assert list(read("a,b\n1,2\n3,4\n5,6\n", header=2)) == ["1", "2"]
+
+
+def test_dates_that_contradict_the_given_order_are_refused(read):
+    with pytest.raises(ValueError, match="'13/04/2021' among dates in the order mdy"):
+        read("d,y\n13/04/2021,1\n", date_order="mdy")
 
 
 def test_other_columns_settle_the_decimal_mark(read):

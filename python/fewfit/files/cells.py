@@ -24,6 +24,7 @@ from fewfit.text import listed, quoted
 
 # So many different cells show whether a column may hold numbers or dates at all.
 _PROBE = 200
+_FLAG_SETS = [{"true"}, {"false"}, {"true", "false"}]
 _NAMES = {"number": "numbers", "flag": "flags", "date": "dates", "duration": "times"}
 
 
@@ -126,9 +127,7 @@ class Cells:
 
     def text(self, kept: Collection[str] = ()) -> Any:
         """`kept` are labels even if they look like marks for a missing value."""
-        texts = self._texts
-        marks = labels.MISSING.difference(kept).union(self._context.missing)
-        texts = pc.if_else(pc.is_in(texts, pa.array(marks, texts.type)), None, texts)
+        texts = pc.if_else(self._is_mark(self._texts, kept), None, self._texts)
         if spelling.matches(self._texts, r"^'|[^\x00-\x7f]").any():
             texts = pa.array([text and _normal(text) for text in texts.to_pylist()], texts.type)
         return self._as("label", texts.take(self._codes).to_pandas().array)
@@ -141,8 +140,7 @@ class Cells:
     @cached_property
     def _marked(self) -> pa.Array:
         """Each row's text, or null for a mark of a missing value."""
-        marks = pa.array([*labels.MISSING, *self._context.missing], self._rows.type)
-        is_mark = pc.is_in(self._rows, marks)
+        is_mark = self._is_mark(self._rows)
         return pc.if_else(is_mark, None, self._rows) if pc.any(is_mark).as_py() else self._rows
 
     @cached_property
@@ -164,8 +162,11 @@ class Cells:
 
     @cached_property
     def _present(self) -> Flags:
-        marks = pa.array([*labels.MISSING, *self._context.missing], self._texts.type)
-        return ~pc.is_in(self._texts, marks).to_numpy(zero_copy_only=False)
+        return ~self._is_mark(self._texts).to_numpy(zero_copy_only=False)
+
+    def _is_mark(self, texts: pa.Array, kept: Collection[str] = ()) -> pa.Array:
+        marks = labels.MISSING.difference(kept).union(self._context.missing)
+        return pc.is_in(texts, pa.array(marks, texts.type))
 
     @property
     def _decimal(self) -> DecimalMark:
@@ -270,7 +271,10 @@ class Cells:
         stamps = dates.Stamps(self._texts)
         order = self._context.date_order or self.notation.date_order or stamps.shown_order()
         values = stamps.read(order, self.notation.name)
-        if not sure and (self._mostly(values.isna()) or stamps.lack_years()):
+        # Dates that contradict the user's order are dates all the same.
+        shown = stamps.shown_order()
+        as_shown = values if shown in (None, order) else stamps.read(shown, self.notation.name)
+        if not sure and (self._mostly(as_shown.isna()) or stamps.lack_years()):
             return None
         if order is None and stamps.need_order().any():
             raise ValueError(
@@ -342,9 +346,6 @@ class Cells:
 
     def _note(self, remark: str) -> None:
         warnings.warn(f"Column {quoted(self.notation.name)} {remark}.", stacklevel=2)
-
-
-_FLAG_SETS = [{"true"}, {"false"}, {"true", "false"}]
 
 
 def _usual_unit(probe: list[str]) -> str:

@@ -179,7 +179,8 @@ def _header_hint(grid: Grid, row: int) -> str:
 
 
 def _has_fractions(frame: pd.DataFrame) -> bool:
-    return bool((frame.iloc[:1000].select_dtypes(np.float64).to_numpy() % 1 > 0).any())
+    values = frame.iloc[:1000].select_dtypes(np.float64).to_numpy()
+    return bool((values > np.floor(values)).any())
 
 
 def _narrowed(frame: pd.DataFrame) -> pd.DataFrame:

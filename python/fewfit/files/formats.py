@@ -20,6 +20,7 @@ _FORMATS = {
     **dict.fromkeys(["pq", "parq"], "parquet"),
     "excel": "xlsx",
 }
+_HEAD = 2**16
 _COMPRESSIONS: dict[str, Any] = {"gz": gzip, "bz2": bz2, "xz": lzma}
 
 
@@ -70,6 +71,9 @@ def as_utf8(content: bytes, dialect: Dialect) -> bytes:
         content.decode()
     # Loggers pad their files, and DOS marked their end.
     content = content.removeprefix("\ufeff".encode()).rstrip(b"\0\x1a")
+    # Python's csv module ends lines so on Windows, which would put a gap after each value.
+    if b"\r\r\n" in content[:_HEAD]:
+        content = content.replace(b"\r\r\n", b"\r\n")
     if (at := content.find(b"\0")) >= 0:
         raise ValueError(
             f"Line {len(content[: at + 1].splitlines())} holds a NUL byte. If this is Excel's "

@@ -64,7 +64,8 @@ def find_layout(content: bytes, dialect: Dialect, plan: Plan) -> Layout:
     if len(lines) > short and not (shapes and looks[1] <= looks[0]):
         shapes = _shapes(lines, dialect)
     if not shapes:
-        raise ValueError("It holds no table.")
+        where = " from the line of `header=` on" if dialect.header else ""
+        raise ValueError(f"It holds no table{where}.")
     return layout_of(shapes, dialect, plan)
 
 
