@@ -1,5 +1,5 @@
 from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -102,7 +102,7 @@ def command(
     """Fit an equation, and score it on rows that it did not see."""
     from fewfit.cli import fitting
 
-    settings = {
+    settings: dict[str, Any] = {
         "max_nodes": max_nodes,
         "method": method,
         "beam_width": beam_width,

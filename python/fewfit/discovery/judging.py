@@ -7,7 +7,7 @@ from scipy import special
 
 from fewfit.arrays import Floats, Ints
 from fewfit.base import Model
-from fewfit.discovery.findings import EQUATION, Check
+from fewfit.discovery.findings import EQUATION, RULES, Check
 from fewfit.formula.expression import READERS, Number, Value, leaves
 from fewfit.formula.program import Program
 from fewfit.validation import measures
@@ -80,7 +80,10 @@ def recommended(held: HeldOut, sizes: Mapping[str, int], constant: str, prefer: 
     if prefer == "accurate":
         return best
     good = [name for name in sizes if prefer == "short" or is_as_good(held, name, best, constant)]
-    return EQUATION if EQUATION in good else min(good, key=sizes.__getitem__)
+    smallest = min(good, key=sizes.__getitem__)
+    # Log-odds can only mimic plain logic, with huge constants.
+    is_logic = smallest == RULES and prefer == "auto"
+    return EQUATION if EQUATION in good and not is_logic else smallest
 
 
 def is_as_good(held: HeldOut, model: str, best: str, constant: str) -> bool:

@@ -116,7 +116,7 @@ class Discovery(Model):
 
     def fit(self, table: Any, target: str | None = None, **options: Any) -> "Discovery":
         """Replaces these findings with those of `discover(table, target, **options)`."""
-        vars(self).update(vars(discover(table, target, **options)))
+        self.__dict__.update(vars(discover(table, target, **options)))
         return self
 
     def predict(self, table: Any) -> np.ndarray:

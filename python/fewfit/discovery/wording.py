@@ -135,11 +135,11 @@ def _quality(outcome: Outcome, where: str) -> str:
         return f"{where}, it is typically off by a factor of {with_error(factor, doubt)}."
     if evidence.figure == "relative_error":
         return f"{where}, it is typically off by {score.text('relative_error', True)}."
-    error = f"{where}, its typical error (RMSE) is {score.text('rmse')}"
+    rmse = f"{where}, its typical error (RMSE) is {score.text('rmse')}"
     if score.r2 is None or score.r2 <= 0:
-        return f"{error}."
+        return f"{rmse}."
     share = "over 99.9%" if score.r2 > 0.999 else score.text("r2", True)
-    return f"{error}, and it explains {share} of the variation."
+    return f"{rmse}, and it explains {share} of the variation."
 
 
 def _detection(found: Detection, evidence: Evidence) -> str:

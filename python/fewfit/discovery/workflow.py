@@ -45,7 +45,8 @@ def run(
             "A column can be only one of target, time, group, weights, ignored and input."
         )
     others = frame.columns.difference([*roles, *ignored], sort=False)
-    rows_read, remarks = len(frame), []
+    rows_read = len(frame)
+    remarks: list[str] = []
     if "target" in named and not question.in_time:
         frame = frame[frame[named["target"]].notna()]
     rows_with_target = len(frame)

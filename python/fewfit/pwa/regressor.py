@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from fewfit._core import pwa as core
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.description import (
+    Block,
     Description,
     Equations,
     Paragraph,
@@ -144,7 +145,7 @@ class PWARegressor(RegressorMixin, Regressor):
         check_is_fitted(self)
         target = self.model_.target
         equations = self.model_.modes.blocks(target, regressors(self.model_.design))
-        notes = [
+        notes: list[Block] = [
             *[Paragraph("A result below 0 is taken as 0.", "footnote")] * self.model_.non_negative,
             Equations.notes_on(self.to_program().predictions[0].body),
         ]

@@ -42,7 +42,8 @@ class RuleModel(ClassifierMixin, Predictor):
         rows = training.codes
         if validated and (copies := copy_groups(training.schema, rows, codes)) is not None:
             first = np.unique(copies, return_index=True)[1]
-            rows, codes, weights = rows[first], codes[first], 1.0 * np.bincount(copies, weights)
+            rows, codes = rows[first], codes[first]
+            weights = np.bincount(copies, weights).astype(np.float64)
         nominal = nominal_columns(training.schema)
         data = mdl.Labelled(rows, nominal, codes, len(classes.labels), weights)
         return training, classes, data
