@@ -76,6 +76,7 @@ class Grower {
         count_constants(parent_.sum) <= kMostConstantsForWaves) {
       add_waves();
     }
+    if (TUNE(G_DIFF, 1) != 0 && count_constants(parent_.sum) <= kMostConstantsForWaves) add_differences();
     add_levels();
     for (const int stage : {0, 1}) {
       std::stable_sort(atoms_.begin(), atoms_.end(), [&](const Atom& a, const Atom& b) {
@@ -227,18 +228,17 @@ class Grower {
 
   void add_monomials() {
     lattices_.resize(sites_.size());
-    std::vector<Index> order;
     for (Index site = 0; site < sites_.size(); ++site) {
       visit(site, seeds_);
       if (sites_[site].weight == evaluator_.by_sum(0) || is_top_constant(sites_[site])) {
         visit(site, strongest_pairs(sites_[site].weight));
       }
-      order.push_back(site);
+      order_.push_back(site);
     }
-    std::stable_sort(order.begin(), order.end(),
+    std::stable_sort(order_.begin(), order_.end(),
                      [&](Index a, Index b) { return lattices_[a].best > lattices_[b].best; });
-    for (Index rank = 0; rank < order.size(); ++rank) {
-      const Index site = order[rank];
+    for (Index rank = 0; rank < order_.size(); ++rank) {
+      const Index site = order_[rank];
       std::vector<Point>& points = lattices_[site].points;
       std::unordered_set<std::uint64_t> kept;
       for (const int stage : {1, 0}) {
@@ -387,6 +387,23 @@ class Grower {
     }
   }
 
+  // (x − c·y)², as in distances and detunings.
+  void add_differences() {
+    constexpr Index kMostPaired = 10, kMostSites = 4;
+    const auto& variables = context_.variables();
+    if (variables.size() > kMostPaired) return;
+    Shape shape{{true, true, false}, {}};
+    for (int a = 0; a < variables.size(); ++a) {
+      for (int b = a + 1; b < variables.size(); ++b) {
+        if (variables[a].domain == Domain::binary || variables[b].domain == Domain::binary) continue;
+        const Sum difference = {term_of({1}, {{a, {}}}), term_of(fitted(-1), {{b, {}}})};
+        shape.starts.push_back(function_of(Part::bracket, difference, {2}));
+      }
+    }
+    std::vector<Index> sites(order_.begin(), order_.begin() + std::min<Index>(order_.size(), kMostSites));
+    if (!shape.starts.empty()) add_shape(shape, sites);
+  }
+
   void add_levels() {
     const auto& categories = rows_->scaling().categories;
     for (int category = 0; category < categories.size(); ++category) {
@@ -450,6 +467,8 @@ class Grower {
   std::vector<Monomial> seeds_;
   Monomial envelope_;
   std::vector<Lattice> lattices_;
+  // The sites, the most promising first.
+  std::vector<Index> order_;
   std::vector<Atom> atoms_;
   std::vector<Proposal> proposals_;
 };

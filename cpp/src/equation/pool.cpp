@@ -46,26 +46,20 @@ void Pool::add(Candidate candidate) {
   beaten_.push_back(beaten);
 }
 
-std::vector<Model> Pool::next(Index count) {
-  std::vector<Index> open;
+const Model* Pool::next() {
+  // The shortest and the cheapest take turns, so that the search also widens at its base.
+  const bool cheapest = ++turns_ % static_cast<int>(TUNE(Q_CHEAP, 2)) == 0;
+  const auto key = [&](Index i) {
+    const Model& model = candidates_[i].model;
+    return std::pair(beaten_[i], cheapest ? model.price : model.length);
+  };
+  Index chosen = -1;
   for (Index i = 0; i < candidates_.size(); ++i) {
-    if (!candidates_[i].expanded) open.push_back(i);
+    if (!candidates_[i].expanded && (chosen < 0 || key(i) < key(chosen))) chosen = i;
   }
-  std::vector<Model> parents;
-  while (parents.size() < count && !open.empty()) {
-    // Every second one is the cheapest of its rank, so that the search also widens at its base.
-    const bool cheapest = parents.size() % 2 == 1 && TUNE(Q_CHEAP, 1) != 0;
-    const auto key = [&](Index i) {
-      return std::pair(beaten_[i],
-                       cheapest ? candidates_[i].model.price : candidates_[i].model.length);
-    };
-    const auto chosen = std::min_element(open.begin(), open.end(),
-                                         [&](Index a, Index b) { return key(a) < key(b); });
-    candidates_[*chosen].expanded = true;
-    parents.push_back(candidates_[*chosen].model);
-    open.erase(chosen);
-  }
-  return parents;
+  if (chosen < 0) return nullptr;
+  candidates_[chosen].expanded = true;
+  return &candidates_[chosen].model;
 }
 
 }  // namespace fewfit::equation

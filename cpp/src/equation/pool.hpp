@@ -21,8 +21,8 @@ struct Candidate {
 class Pool {
  public:
   void add(Candidate candidate);
-  // Marks them as expanded. Those that fewest cheaper ones beat come first, then the shortest.
-  std::vector<Model> next(Index count);
+  // The next to grow from, or null. It is one of those that fewest cheaper ones beat.
+  const Model* next();
 
   // The shortest eligible one, of which there must be one.
   const Candidate& best() const { return candidates_[best_]; }
@@ -34,6 +34,7 @@ class Pool {
   std::vector<double> beaten_;
   std::unordered_multimap<std::uint64_t, Index> by_structure_;
   Index best_ = -1;
+  Index turns_ = 0;
 };
 
 }  // namespace fewfit::equation

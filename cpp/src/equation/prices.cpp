@@ -9,7 +9,7 @@ namespace fewfit::equation {
 namespace {
 
 // Relative errors below this are rounding.
-constexpr double kLeastError = 1e-11;
+constexpr double kLeastError = 1e-10;
 #define kTerm TUNE(P_TERM, 0.7)
 #define kFreeExponent TUNE(P_FREE, 3.0)
 #define kRepeat TUNE(P_REPEAT, 1.5)
@@ -38,6 +38,24 @@ double price_of(Part part) {
       return 2.0;
   }
   return 0;
+}
+
+// The brackets that every science knows: the root of a sum of squares, and 1 ± exp(u).
+bool is_named(const Factor& bracket) {
+  const Sum& sum = bracket.argument;
+  if (bracket.power.free) return false;
+  if (std::abs(bracket.power.value) == 1) {
+    return sum.size() == 2 && sum[0].constant() && sum[1].powers.empty() &&
+           sum[1].factors.size() == 1 && sum[1].factors[0].part == Part::exp;
+  }
+  const auto is_even = [](Number power) { return power.whole() && std::fmod(power.value, 2) == 0; };
+  return std::abs(bracket.power.value) == 0.5 &&
+         std::all_of(sum.begin(), sum.end(), [&](const Term& term) {
+           return std::all_of(term.powers.begin(), term.powers.end(),
+                              [&](const Power& power) { return is_even(power.exponent); }) &&
+                  std::all_of(term.factors.begin(), term.factors.end(),
+                              [&](const Factor& factor) { return is_even(factor.power); });
+         });
 }
 
 // The p for which a = bᵖ, or 0.
@@ -101,58 +119,86 @@ double Prices::exponent(Number exponent) const {
 
 double Prices::variable() const { return subsets_[1] + exponent({}); }
 
-double Prices::of(const Monomial& monomial) const { return of(monomial, {}); }
+double Prices::of(const Monomial& monomial) const { return of(monomial, {}, 0); }
 
-double Prices::of(const Monomial& monomial, const Monomial& common) const {
+double Prices::of(const Monomial& monomial, const Monomial& common, int depth) const {
   // (v/c)² is one square, not two.
-  double plain = 0, squared = exponent({2}), rooted = exponent({0.5});
+  double plain = 0, squared = exponent({2}), rooted = exponent({0.5}), unusual = 0;
   for (const auto& [variable, power] : monomial) {
     if (exponent_of(common, variable) != 0) continue;
     plain += exponent(power);
     squared += exponent({power.value / 2, power.free});
     rooted += exponent({power.value * 2, power.free});
+    if (depth > 0 && !power.free && (!power.whole() || std::abs(power.value) > 2)) {
+      unusual += TUNE(P_UNUSUAL, 1.5);
+    }
   }
-  return subsets_[monomial.size() - common.size()] + std::min({plain, squared, rooted});
+  return subsets_[monomial.size() - common.size()] + std::min({plain, squared, rooted}) + unusual;
 }
 
 double Prices::of(const Term& term) const {
-  Seen seen;
-  return of(term, {}, seen);
+  Reading reading;
+  return of(term, {}, reading);
 }
 
+// A formula that is longer than laws are is no law, and its reader's patience runs out.
 double Prices::of(const Sum& sum) const {
-  Seen seen;
-  seen.reserve(16);
-  return of(sum, seen);
+  Reading reading;
+  const double price = of(sum, reading);
+  const double excess = std::max(0.0, price - level_prices(sum) - TUNE(P_LONG, 55));
+  return price + excess * excess * std::sqrt(rows_ / 1000) / TUNE(P_CURVE, 200);
 }
 
-double Prices::of(const Sum& sum, Seen& seen) const {
+double Prices::of(const Sum& sum, Reading& reading) const {
   const Monomial common = common_powers(sum);
-  double price = of(common);
-  for (const Term& term : sum) price += of(term, common, seen);
+  double price = of(common, {}, reading.depth);
+  for (const Term& term : sum) price += of(term, common, reading);
   return price;
 }
 
-double Prices::of(const Term& term, const Monomial& common, Seen& seen) const {
-  double powers = of(term.powers, common);
+double Prices::of(const Term& term, const Monomial& common, Reading& reading) const {
+  double powers = of(term.powers, common, reading.depth);
   if (term.powers.size() > 1) {
-    for (const Monomial* earlier : seen) {
+    for (const Monomial* earlier : reading.seen) {
       const double power = power_between(term.powers, *earlier);
       if (power != 0) powers = std::min(powers, kRepeat + exponent({power}));
     }
-    seen.push_back(&term.powers);
+    reading.seen.push_back(&term.powers);
   }
   double price = kTerm + powers + (term.coefficient.free ? constant_ : 0);
-  for (const Factor& factor : term.factors) price += of(factor, seen);
+  for (const Factor& factor : term.factors) price += of(factor, reading);
   return price;
 }
 
-double Prices::of(const Factor& factor, Seen& seen) const {
-  const double price = price_of(factor.part);
-  if (factor.part != Part::levels)
-    return price + exponent(factor.power) + of(factor.argument, seen);
+double Prices::of(const Factor& factor, Reading& reading) const {
+  if (factor.part == Part::levels) return price_of(factor.part) + subsets_[1] + of_levels(factor);
+  double price = price_of(factor.part) + exponent(factor.power);
+  price += TUNE(P_DEPTH, 1.5) * std::max(0, reading.depth - (factor.part == Part::bracket));
+  if (factor.part == Part::bracket && is_named(factor)) price = TUNE(P_NAMED, 0.5);
+  if (factor.part == Part::sin) {
+    // A fast wave needs more digits, and was one of more that were tried.
+    double rate = 0;
+    for (const Term& term : factor.argument) rate += term.constant() ? 0 : std::abs(term.coefficient.value);
+    price += TUNE(P_RATE, 2) * std::log(std::max(1.0, rate / 4));
+  }
+  const int depth = reading.depth;
+  reading.depth += !(factor.part == Part::bracket && is_tied(factor));
+  price += of(factor.argument, reading);
+  reading.depth = depth;
+  return price;
+}
+
+double Prices::of_levels(const Factor& factor) const {
   const auto levels = static_cast<double>(factor.levels.size());
-  return price + subsets_[1] + levels * (0.5 * std::log(1 + rows_ / levels) + 0.5);
+  return levels == 0 ? 0 : levels * (0.5 * std::log(1 + rows_ / levels) + 0.5);
+}
+
+double Prices::level_prices(const Sum& sum) const {
+  double price = 0;
+  for_each_term(sum, [&](const Term& term) {
+    for (const Factor& factor : term.factors) price += of_levels(factor);
+  });
+  return price;
 }
 
 double Prices::least_loss(const Model& model) const {

@@ -38,11 +38,17 @@ class Prices {
   bool exact(const Model& model) const;
 
  private:
-  using Seen = std::vector<const Monomial*>;
-  double of(const Sum& sum, Seen& seen) const;
-  double of(const Term& term, const Monomial& common, Seen& seen) const;
-  double of(const Factor& factor, Seen& seen) const;
-  double of(const Monomial& monomial, const Monomial& common) const;
+  // Where a reader is in a formula.
+  struct Reading {
+    std::vector<const Monomial*> seen;
+    int depth = 0;
+  };
+  double of(const Sum& sum, Reading& reading) const;
+  double of(const Term& term, const Monomial& common, Reading& reading) const;
+  double of(const Factor& factor, Reading& reading) const;
+  double of(const Monomial& monomial, const Monomial& common, int depth) const;
+  double of_levels(const Factor& factor) const;
+  double level_prices(const Sum& sum) const;
   double least_loss(const Model& model) const;
 
   const Sample* sample_;

@@ -100,6 +100,7 @@ class Rewriter {
           change(false, [&](Place at) { set_power(at.term(), i, power); });
       }
       change(true, [&](Place at) { set_power(at.term(), i, 0); });
+      if (factor.power.is(2)) bend_into_wave(factor, i);
     } else if (factor.part == Part::exp) {
       for (const double power : {-1.0, 1.0}) {
         change(true, [&](Place at) {
@@ -135,6 +136,22 @@ class Rewriter {
     factor.argument.erase(factor.argument.begin());
   }
 
+  // u² as 2·(1 − cos u), with u scaled to reach a few radians.
+  void bend_into_wave(const Factor& square, Index i) {
+    double reach = 0;
+    for (const Term& term : square.argument) reach += std::abs(term.coefficient.value);
+    for (const double rate : {3 / reach, 6 / reach}) {
+      change(false, [&](Place at) {
+        Sum angle = square.argument;
+        for (Term& term : angle) term.coefficient = fitted(term.coefficient.value * rate);
+        angle.push_back(term_of({kPi / 2}));
+        const Term cosine = times(function_of(Part::sin, angle), term_of(fitted(-1)));
+        at.term().factors[i] = function_of(Part::bracket, {term_of({1}), cosine}).factors[0];
+        scale(at.term(), 2 / (rate * rate));
+      });
+    }
+  }
+
   void rewrite_wave(const Factor& wave, Index i) {
     for (const double step : {-1.0, 1.0}) {
       if (!wave.power.whole() || wave.power.is(-step)) continue;
@@ -160,6 +177,17 @@ class Rewriter {
           }
         });
       }
+    }
+    // Near its crest, a wave is a parabola or a bell.
+    const double crest = kPi / 2 + kPi * std::round((typical(wave.argument) - kPi / 2) / kPi);
+    Sum from_crest = wave.argument;
+    from_crest.push_back(term_of(fitted(-crest)));
+    const Term square = times(function_of(Part::bracket, from_crest, {2}), term_of(fitted(-wave.power.value / 2)));
+    for (const Term& near : {function_of(Part::bracket, {term_of({1}), square}), function_of(Part::exp, {square})}) {
+      change(false, [&](Place at) {
+        at.term().factors[i] = near.factors[0];
+        scale(at.term(), std::pow(std::round(std::sin(crest)), wave.power.value));
+      });
     }
     // The same angle in the middle of the data, from the next phase.
     const auto is_constant = [](const Term& term) { return term.constant(); };
@@ -255,6 +283,25 @@ class Rewriter {
 };
 
 }  // namespace
+
+std::vector<Model> pruned(const Model& model) {
+  std::vector<Model> found;
+  Sum sum = model.sum;
+  const std::vector<Place> terms = places(sum);
+  for (Index t = terms.size() - 1; t >= 0; --t) {
+    const Index factors = terms[t].term().factors.size();
+    for (Index i = terms[t].sum->size() > 1 && !terms[t].anchor() ? -1 : 0; i < factors; ++i) {
+      const Place at = places(found.emplace_back(model).sum)[t];
+      if (i < 0) {
+        at.sum->erase(at.sum->begin() + at.position);
+        continue;
+      }
+      at.term().factors.erase(at.term().factors.begin() + i);
+      at.term().coefficient.free = true;
+    }
+  }
+  return found;
+}
 
 std::vector<Proposal> rewrite(const Model& parent, const Context& context) {
   return Rewriter(parent, context).proposals();

@@ -7,6 +7,9 @@
 
 namespace fewfit::equation {
 
+// Without one of its factors or terms, the outermost last. They are yet to be fitted.
+std::vector<Model> pruned(const Model& model);
+
 std::vector<Proposal> rewrite(const Model& parent, const Context& context);
 
 }  // namespace fewfit::equation

@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <limits>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "equation/canonical.hpp"
@@ -57,8 +58,14 @@ class Search {
     double shortest = pool_.best().model.length, improved_at = work_;
     while (work_ < budget.most && work_ - improved_at < budget.patience * patience()) {
       team_.report(budget.from + (budget.to - budget.from) * work_ / budget.most);
-      const std::vector<Model> parents = pool_.next(kParentsAtOnce);
-      if (parents.empty()) break;
+      std::vector<Model> parents;
+      if (TUNE(Q_PRUNED, 1) != 0 && work_ - improved_at > TUNE(Q_STALL, 0.1) * budget.patience * patience()) add_pruned(parents);
+      while (parents.size() < kParentsAtOnce) {
+ const Model* next = pool_.next();
+ if (next == nullptr) break;
+ parents.push_back(*next);
+ }
+ if (parents.empty()) break;
       expand(parents);
       if (pool_.best().model.length < shortest - TUNE(Q_IMPROVED, 1)) {
         shortest = pool_.best().model.length;
@@ -72,6 +79,23 @@ class Search {
   }
 
  private:
+  // Once the search stalls, it grows again from the best equation less one of its parts, which may
+  // be only a patch. On its own merits, such an equation would never get its turn.
+  void add_pruned(std::vector<Model>& parents) {
+    const Model& best = pool_.best().model;
+    if (best.length != pruned_length_) pruned_ = pruned(best);
+    pruned_length_ = best.length;
+    while (!pruned_.empty()) {
+      Model model = std::move(pruned_.back());
+      pruned_.pop_back();
+      Fitter& fitter = workers_[0].fitter;
+      if (!admissible(model) || !fitter.refine(model, context_.sample, 8) || !regrown_.insert(hash_of(model.sum)).second) continue;
+      
+      parents.push_back(std::move(model));
+      return;
+    }
+  }
+
   // The fewer equations are cheaper than the best, the sooner they have all been seen.
   double patience() const {
     const Model& best = pool_.best().model;
@@ -82,8 +106,7 @@ class Search {
       for (const Factor& factor : term.factors) parts += factor.power.free;
     });
     const double rows = 300 + context_.sample.rows();
-    return TUNE(Q_PATIENCE, 4e4) * rows * std::pow(parts, TUNE(Q_GROWTH, 1.5)) *
-           (context_.prices.exact(best) ? 0.1 : 1);
+    return TUNE(Q_PATIENCE, 4e4) * rows * std::pow(parts + TUNE(Q_BASE, 1), TUNE(Q_GROWTH, 1.5)) * (context_.prices.exact(best) && parts < 7 ? 0.1 : 1);
   }
 
   void show(const char* label, const Model& model) const {
@@ -243,6 +266,9 @@ class Search {
   Pool pool_;
   // How often each structure has been proposed.
   std::unordered_map<std::uint64_t, int> tries_;
+  std::vector<Model> pruned_;
+  double pruned_length_ = kInfinity;
+  std::unordered_set<std::uint64_t> regrown_;
   double work_ = 0;
 };
 

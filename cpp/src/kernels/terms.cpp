@@ -89,12 +89,19 @@ void range(const double* u, Index rows, double* low, double* high) {
   }
 }
 
-FEWFIT_INLINE Doubles floored_exp(Doubles u) { return exp(max(broadcast(-150.0), u)); }
+FEWFIT_INLINE Doubles floored_exp(Doubles u) {
+  return u < 700 ? exponential(max(broadcast(-150.0), u)) : broadcast(kNan);
+}
+
 FEWFIT_INLINE Doubles inverse(Doubles u) { return 1 / u; }
 
 template <Doubles (*Function)(Doubles)>
 void unary(const double* u, Index rows, double* out) {
-  for (Index row = 0; row < rows; row += kWidth) store(out + row, Function(load(u + row)));
+  for (Index row = 0; row < rows; row += 2 * kWidth) {
+    const Doubles first = Function(load(u + row)), second = Function(load(u + row + kWidth));
+    store(out + row, first);
+    store(out + row + kWidth, second);
+  }
 }
 
 struct Tangent {

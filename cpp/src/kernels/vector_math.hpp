@@ -39,11 +39,22 @@ FEWFIT_INLINE void store_narrow(T* to, Doubles wide) {
   __builtin_memcpy(to, &values, sizeof values);
 }
 
-// (eˣ − 1) / x, for |x| up to ln(2) / 2.
+constexpr double inverse_factorial(int n) { return n < 2 ? 1 : inverse_factorial(n - 1) / n; }
+
+// Σ xᵏ / (First + 2k)!, up to the factorial of Last.
+template <int First, int Last>
+FEWFIT_INLINE Doubles every_second_term(Doubles x) {
+  constexpr double kCoefficient = inverse_factorial(First);
+  if constexpr (First == Last) {
+    return broadcast(kCoefficient);
+  } else {
+    return kCoefficient + x * every_second_term<First + 2, Last>(x);
+  }
+}
+
+// (eˣ − 1) / x, for |x| up to ln(2) / 2. Two short chains run side by side.
 FEWFIT_INLINE Doubles exponential_series(Doubles x) {
-  Doubles series = broadcast(1.0);
-  FEWFIT_UNROLL for (int k = 12; k > 1; --k) series = 1 + series * (x * (1.0 / k));
-  return series;
+  return every_second_term<1, 11>(x * x) + x * every_second_term<2, 12>(x * x);
 }
 
 // For x from −700 to 700. Quicker than exp, but the error grows with |x|.
@@ -131,13 +142,8 @@ FEWFIT_INLINE SineAndCosine sin_and_cos(Doubles x) {
   const Doubles k = shifted - kShifter;
   const Doubles r = (((x - k * 0x1.921fb544p0) - k * 0x1.0b4611a6p-34) - k * 0x1.3198a2ep-69) -
                     k * 0x1.b839a252049c1p-104;
-  const Doubles square = r * r;
-  Doubles sine = broadcast(1.0), cosine = sine;
-  FEWFIT_UNROLL for (int n = 16; n > 0; n -= 2) {
-    sine = 1 - sine * (square * (1.0 / (n * (n + 1))));
-    cosine = 1 - cosine * (square * (1.0 / (n * (n - 1))));
-  }
-  sine *= r;
+  const Doubles sine = r * every_second_term<1, 17>(-r * r);
+  const Doubles cosine = every_second_term<0, 16>(-r * r);
   const Bits quarter = (Bits)shifted, swapped = -(quarter & 1);
   const Bits exchange = ((Bits)sine ^ (Bits)cosine) & swapped;
   SineAndCosine result = {(Doubles)((Bits)sine ^ exchange ^ ((quarter & 2) << 62)),
