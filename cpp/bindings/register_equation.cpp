@@ -3,7 +3,7 @@
 #include "convert.hpp"
 #include "fewfit/equation.hpp"
 
-namespace fewfit::bindings {
+namespace fewfit::bindings::for_equation {
 namespace {
 
 using equation::Equation;
@@ -67,4 +67,4 @@ void define(py::module_& module) {
 const Submodule registration("equation", define);
 
 }  // namespace
-}  // namespace fewfit::bindings
+}  // namespace fewfit::bindings::for_equation

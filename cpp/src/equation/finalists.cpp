@@ -69,9 +69,7 @@ std::vector<Candidate> eligible(const Pool& pool, const Context& context,
   }
   require(!found.empty(),
           "no equation within max_constants and the other constraints reads every required column");
-  std::stable_sort(found.begin(), found.end(), [](const Candidate& a, const Candidate& b) {
-    return a.model.length < b.model.length;
-  });
+
   return found;
 }
 
@@ -90,26 +88,36 @@ double design_effect(const Model& model, const Context& context, const std::vect
   return between > squares ? between / squares : 1;
 }
 
-// Each step to a larger equation is judged by the errors of the smaller one, since the larger has
-// already fitted part of what the groups differ by.
-Index choose(const std::vector<Candidate>& path, const Context& context,
-             const std::vector<Index>& groups) {
-  for (Index chosen = 0;;) {
-    const double effect = groups.empty() ? 1 : design_effect(path[chosen].model, context, groups);
+// Discounts the evidence by the design effect. Each step from the
+// constant on is judged by the errors of the equation before it, since a larger one has already
+// fitted part of what the groups differ by.
+void discount_for_groups(std::vector<Candidate>& candidates, const Context& context,
+                         const std::vector<Index>& groups) {
+  double effect = 1;
+  const auto length = [&](const Candidate& c) { return c.model.price + errors_of(c) / effect; };
+  auto chosen = std::min_element(
+      candidates.begin(), candidates.end(),
+      [](const Candidate& a, const Candidate& b) { return a.model.price < b.model.price; });
+  while (true) {
+    effect = design_effect(chosen->model, context, groups);
     const auto best = std::min_element(
-        path.begin() + chosen, path.end(), [&](const Candidate& a, const Candidate& b) {
-          return a.model.price + errors_of(a) / effect < b.model.price + errors_of(b) / effect;
-        });
-    if (best == path.begin() + chosen) return chosen;
-    chosen = best - path.begin();
+        candidates.begin(), candidates.end(),
+        [&](const Candidate& a, const Candidate& b) { return length(a) < length(b); });
+    if (best->model.price <= chosen->model.price) break;
+    chosen = best;
   }
+  for (Candidate& candidate : candidates) candidate.model.length = length(candidate);
 }
 
 }  // namespace
 
 Finalists finalists_of(const Pool& pool, const Context& context, const std::vector<Index>& required,
                        const std::vector<Index>& groups) {
-  const std::vector<Candidate> candidates = eligible(pool, context, required);
+  std::vector<Candidate> candidates = eligible(pool, context, required);
+  if (!groups.empty()) discount_for_groups(candidates, context, groups);
+  std::stable_sort(
+      candidates.begin(), candidates.end(),
+      [](const Candidate& a, const Candidate& b) { return a.model.length < b.model.length; });
   // Losses are comparable only under one model of the errors.
   const bool relative = candidates[0].model.relative;
   std::map<Index, Candidate> by_size;
@@ -118,14 +126,14 @@ Finalists finalists_of(const Pool& pool, const Context& context, const std::vect
   }
   Finalists finalists;
   for (const auto& [size, candidate] : by_size) {
-    const bool shortest = candidate.model.length == candidates[0].model.length;
+    const bool shortest = size == candidates[0].size;
+    if (shortest) finalists.chosen = finalists.path.size();
     if (finalists.path.empty() || shortest ||
         errors_of(candidate) < errors_of(finalists.path.back()) - 1) {
       finalists.path.push_back(candidate);
     }
     if (shortest && context.prices.exact(candidate.model)) break;
   }
-  finalists.chosen = choose(finalists.path, context, groups);
 
   const Candidate& chosen = finalists.path[finalists.chosen];
   std::vector<const Candidate*> shown = {&chosen};

@@ -6,6 +6,7 @@
 #include "equation/finalists.hpp"
 #include "equation/polish.hpp"
 #include "equation/search.hpp"
+#include "equation/slips.hpp"
 #include "equation/tune.hpp"
 #include "equation/variables.hpp"
 #include "fewfit/equation.hpp"
@@ -17,12 +18,15 @@ namespace {
 // The search starts on the first number of rows, and goes on from its best equations on the second.
 #define kFirstRows TUNE(F_ROWS1, 1024)
 #define kSecondRows TUNE(F_ROWS2, 8192)
-#define kFirstWork TUNE(F_WORK1, 4e9)
-#define kSecondWork TUNE(F_WORK2, 2e9)
+#define kFirstWork TUNE(F_WORK1, 2e9)
+#define kSecondWork TUNE(F_WORK2, 1.5e9)
 // Only the chosen equation is fitted to more rows than this.
 constexpr Index kPathRows = 32768;
 // With more variables than the first number, they enter by shortlists, for up to that many rounds.
 constexpr Index kMostVariables = 40, kShortlist = 10, kShortlistRounds = 3;
+
+// The share of the effort that goes into judging extreme rows by the others.
+constexpr double kProbeEffort = 0.15;
 
 void check(const Table& table, const Options& options) {
   const Index rows = table.x.rows, columns = table.x.cols;
@@ -94,17 +98,17 @@ class Fit {
     const Index rows = prepared_.shuffled.size();
     const bool two_samples = rows > 1.5 * kFirstRows;
     const Index first_rows = two_samples ? kFirstRows : rows;
-    const double work = kFirstWork * options_.effort;
+    const double work = kFirstWork * options_.effort * std::max(1.0, first_rows / 600.0);
     if (scaling_.variables.size() > kMostVariables) {
       search_by_shortlists(first_rows, work);
     } else {
-      search_on(first_rows, {work, options_.effort, 0, 0.6});
+      search_on(first_rows, {work, TUNE(F_BOOST, 3.5), options_.effort, 0, 0.6});
     }
     // A robust loss turns linear at a scale that shrinks with the errors.
     if (two_samples || objective_.robust()) {
       search_on(
           std::min<Index>(rows, kSecondRows),
-          {kSecondWork * options_.effort, TUNE(F_PATIENCE2, 0.2) * options_.effort, 0.6, 0.9});
+          {kSecondWork * options_.effort, 1, TUNE(F_PATIENCE2, 0.2) * options_.effort, 0.6, 0.9});
     }
     return finish();
   }
@@ -160,7 +164,8 @@ class Fit {
                                      round == 0 ? 2 * kShortlist : kShortlist))
         take(j);
       const double share = 0.6 / kShortlistRounds;
-      search_on(rows, {work / 2, options_.effort, round * share, (round + 1) * share});
+      search_on(rows, {work / 2, TUNE(F_BOOST, 3.5), options_.effort, round * share,
+                       (round + 1) * share});
       const Model& best = pool_.best().model;
       if (best.length > shortest - 1) break;
       shortest = best.length;
@@ -231,7 +236,25 @@ Result fit(MatrixView<double> x, Span<double> y, Span<double> weights, const Opt
            const Execution& execution) {
   const Table table{x, y, weights};
   check(table, options);
-  return Fit(table, options, execution).run();
+  const std::vector<Extremes> extremes = find_extremes(table, options);
+  if (extremes.empty()) return Fit(table, options, execution).run();
+
+  std::vector<double> kept(weights.begin(), weights.end());
+  kept.resize(x.rows, 1.0);
+  std::vector<double> ordinary = kept;
+  for (const Extremes& some : extremes) {
+    for (const Index row : some.rows) ordinary[row] = 0;
+  }
+  Options quick = options;
+  quick.effort *= kProbeEffort;
+  quick.required.clear();
+  const Table without{x, y, ordinary};
+  const std::vector<Index> slips =
+      slips_among(extremes, without, options, Fit(without, quick, execution).run());
+  for (const Index row : slips) kept[row] = 0;
+  Result result = Fit({x, y, kept}, options, execution).run();
+  result.slips = slips;
+  return result;
 }
 
 std::vector<double> predict(const Equation& equation, MatrixView<double> x, Span<double> fills,

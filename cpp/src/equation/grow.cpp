@@ -15,11 +15,8 @@
 namespace fewfit::equation {
 namespace {
 
-#define kSitesClimbed TUNE(G_SITES, 6)
 #define kClimbPatience TUNE(G_PATIENCE, 2)
 #define kMonomialsKept TUNE(G_KEPT, 3)
-#define kMonomialsShaped TUNE(G_SHAPED, 6)
-#define kProposals TUNE(G_PROPOSALS, 30)
 #define kMostConstantsForWaves TUNE(G_WAVES, 7)
 constexpr double kMostLatticeExponent = 5;
 
@@ -76,7 +73,8 @@ class Grower {
         count_constants(parent_.sum) <= kMostConstantsForWaves) {
       add_waves();
     }
-    if (TUNE(G_DIFF, 1) != 0 && count_constants(parent_.sum) <= kMostConstantsForWaves) add_differences();
+    if (TUNE(G_DIFF, 1) != 0 && count_constants(parent_.sum) <= kMostConstantsForWaves)
+      add_differences();
     add_levels();
     for (const int stage : {0, 1}) {
       std::stable_sort(atoms_.begin(), atoms_.end(), [&](const Atom& a, const Atom& b) {
@@ -84,7 +82,7 @@ class Grower {
       });
       const Index first = proposals_.size();
       for (const Atom& atom : atoms_) {
-        if (proposals_.size() - first >= kProposals) break;
+        if (proposals_.size() - first >= breadth_.proposals) break;
         propose(atom, stage);
       }
     }
@@ -242,7 +240,7 @@ class Grower {
       std::vector<Point>& points = lattices_[site].points;
       std::unordered_set<std::uint64_t> kept;
       for (const int stage : {1, 0}) {
-        if (rank < kSitesClimbed) climb(site, stage);
+        if (rank < breadth_.sites) climb(site, stage);
         std::stable_sort(points.begin(), points.end(), [&](const Point& a, const Point& b) {
           return a.scores[stage] > b.scores[stage];
         });
@@ -309,7 +307,7 @@ class Grower {
     }
     for (const int stage : {1, 0}) {
       rank(stage, false);
-      const Index most = chosen.size() + kMonomialsShaped * (stage == 1 ? 2 : 1) / 3;
+      const Index most = chosen.size() + breadth_.shaped * (stage == 1 ? 2 : 1) / 3;
       for (const Ranked& entry : ranked) {
         choose(*entry.monomial, entry.site, most);
         // A curve in m and one in 1/m start alike.
@@ -395,12 +393,14 @@ class Grower {
     Shape shape{{true, true, false}, {}};
     for (int a = 0; a < variables.size(); ++a) {
       for (int b = a + 1; b < variables.size(); ++b) {
-        if (variables[a].domain == Domain::binary || variables[b].domain == Domain::binary) continue;
+        if (variables[a].domain == Domain::binary || variables[b].domain == Domain::binary)
+          continue;
         const Sum difference = {term_of({1}, {{a, {}}}), term_of(fitted(-1), {{b, {}}})};
         shape.starts.push_back(function_of(Part::bracket, difference, {2}));
       }
     }
-    std::vector<Index> sites(order_.begin(), order_.begin() + std::min<Index>(order_.size(), kMostSites));
+    std::vector<Index> sites(order_.begin(),
+                             order_.begin() + std::min<Index>(order_.size(), kMostSites));
     if (!shape.starts.empty()) add_shape(shape, sites);
   }
 
@@ -459,6 +459,7 @@ class Grower {
 
   const Model& parent_;
   const Context& context_;
+  const Breadth breadth_ = breadth_for(parent_.sum);
   Rows rows_;
   Evaluator& evaluator_;
   Evaluator& spare_;

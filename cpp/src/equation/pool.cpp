@@ -48,7 +48,7 @@ void Pool::add(Candidate candidate) {
 
 const Model* Pool::next() {
   // The shortest and the cheapest take turns, so that the search also widens at its base.
-  const bool cheapest = ++turns_ % static_cast<int>(TUNE(Q_CHEAP, 2)) == 0;
+  const bool cheapest = ++turns_ % static_cast<int>(TUNE(Q_CHEAP, 4)) == 0;
   const auto key = [&](Index i) {
     const Model& model = candidates_[i].model;
     return std::pair(beaten_[i], cheapest ? model.price : model.length);

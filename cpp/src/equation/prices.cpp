@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "equation/tune.hpp"
 
@@ -21,7 +22,7 @@ constexpr double kLeastError = 1e-10;
 double price_of(Part part) {
   switch (part) {
     case Part::bracket:
-      return TUNE(P_BRACKET, 1.0);
+      return TUNE(P_BRACKET, 0.0);
     case Part::exp:
       return TUNE(P_EXP, 2.5);
     case Part::log:
@@ -40,13 +41,17 @@ double price_of(Part part) {
   return 0;
 }
 
-// The brackets that every science knows: the root of a sum of squares, and 1 ± exp(u).
+// The brackets that every science knows: the root of a sum of squares, 1 ± exp(u) and
+// exp(u) − exp(v).
 bool is_named(const Factor& bracket) {
   const Sum& sum = bracket.argument;
   if (bracket.power.free) return false;
+  const auto is_exponential = [](const Term& term) {
+    return term.powers.empty() && term.factors.size() == 1 && term.factors[0].part == Part::exp;
+  };
   if (std::abs(bracket.power.value) == 1) {
-    return sum.size() == 2 && sum[0].constant() && sum[1].powers.empty() &&
-           sum[1].factors.size() == 1 && sum[1].factors[0].part == Part::exp;
+    return sum.size() == 2 && (sum[0].constant() || is_exponential(sum[0])) &&
+           is_exponential(sum[1]);
   }
   const auto is_even = [](Number power) { return power.whole() && std::fmod(power.value, 2) == 0; };
   return std::abs(bracket.power.value) == 0.5 &&
@@ -56,6 +61,17 @@ bool is_named(const Factor& bracket) {
                   std::all_of(term.factors.begin(), term.factors.end(),
                               [&](const Factor& factor) { return is_even(factor.power); });
          });
+}
+
+// A fast wave needs more digits, and was one of more that were tried. One whose angle is not a
+// plain product is seldom more than a bump that happens to fit.
+double of_angle(const Sum& angle, double rate) {
+  double oddities = 0;
+  for (const Term& term : angle) {
+    oddities += term.factors.size();
+    for (const Power& power : term.powers) oddities += std::abs(power.exponent.value) != 1;
+  }
+  return TUNE(P_RATE, 2) * std::log(std::max(1.0, rate / 4)) + TUNE(P_ODD, 3) * oddities;
 }
 
 // The p for which a = bᵖ, or 0.
@@ -80,8 +96,9 @@ const std::vector<SimpleValue>& simple_exponents() {
                                  {1.5, 3.6},  {5, 4.4},       {2.5, 5.2},     {6, 5.2},
                                  {0.25, 5.4}, {1.0 / 3, 5.2}, {2.0 / 3, 5.6}, {0.75, 5.8}};
     for (const auto& [size, price] : sizes) {
-      both.push_back({size, price});
-      both.push_back({-size, price + 0.2});
+      const double rare = price > 5 ? TUNE(P_RARE, 0) : 0;
+      both.push_back({size, price + rare});
+      both.push_back({-size, price + rare + 0.2});
     }
     return both;
   }();
@@ -144,8 +161,9 @@ double Prices::of(const Term& term) const {
 // A formula that is longer than laws are is no law, and its reader's patience runs out.
 double Prices::of(const Sum& sum) const {
   Reading reading;
-  const double price = of(sum, reading);
-  const double excess = std::max(0.0, price - level_prices(sum) - TUNE(P_LONG, 55));
+  const bool constant = sum.size() == 1 && sum[0].constant();
+  const double price = of(sum, reading) + (constant ? 0 : TUNE(P_ANY, 3));
+  const double excess = std::max(0.0, price - level_prices(sum) - TUNE(P_LONG, 58));
   return price + excess * excess * std::sqrt(rows_ / 1000) / TUNE(P_CURVE, 200);
 }
 
@@ -165,7 +183,8 @@ double Prices::of(const Term& term, const Monomial& common, Reading& reading) co
     }
     reading.seen.push_back(&term.powers);
   }
-  double price = kTerm + powers + (term.coefficient.free ? constant_ : 0);
+  double price = (reading.depth > 0 ? TUNE(P_INNER, 0.5) : kTerm) + powers +
+                 (term.coefficient.free ? constant_ : 0);
   for (const Factor& factor : term.factors) price += of(factor, reading);
   return price;
 }
@@ -174,17 +193,23 @@ double Prices::of(const Factor& factor, Reading& reading) const {
   if (factor.part == Part::levels) return price_of(factor.part) + subsets_[1] + of_levels(factor);
   double price = price_of(factor.part) + exponent(factor.power);
   price += TUNE(P_DEPTH, 1.5) * std::max(0, reading.depth - (factor.part == Part::bracket));
-  if (factor.part == Part::bracket && is_named(factor)) price = TUNE(P_NAMED, 0.5);
-  if (factor.part == Part::sin) {
-    // A fast wave needs more digits, and was one of more that were tried.
-    double rate = 0;
-    for (const Term& term : factor.argument) rate += term.constant() ? 0 : std::abs(term.coefficient.value);
-    price += TUNE(P_RATE, 2) * std::log(std::max(1.0, rate / 4));
+  if (factor.part == Part::sin && reading.in_exponent) price += 3;
+  if (factor.part == Part::bracket && is_named(factor))
+    price = TUNE(P_NAMED, 0.5) - (factor.power.value < 0) * TUNE(P_DENOM, 0.7);
+  double rate = 0;
+  for (const Term& term : factor.argument) {
+    rate += term.constant() ? 0 : std::abs(term.coefficient.value);
   }
+  // A steep exponential has a coefficient such as 1e-129.
+  if (factor.part == Part::exp) price += 0.1 * std::max(0.0, rate - 50);
+  if (factor.part >= Part::sin && factor.part <= Part::cosh)
+    price += of_angle(factor.argument, rate);
   const int depth = reading.depth;
+  const bool in_exponent = std::exchange(reading.in_exponent, factor.part == Part::exp);
   reading.depth += !(factor.part == Part::bracket && is_tied(factor));
   price += of(factor.argument, reading);
   reading.depth = depth;
+  reading.in_exponent = in_exponent;
   return price;
 }
 
@@ -209,6 +234,10 @@ double Prices::least_loss(const Model& model) const {
 double Prices::dispersion(const Model& model) const {
   const double spare = std::max(1.0, rows_ - count_parameters(model.sum));
   return objective_->dispersion(std::max(model.loss / spare, least_loss(model)));
+}
+
+double Prices::unexplained(const Model& model) const {
+  return model.loss / (rows_ * (model.relative ? relative_spread_ : absolute_spread_));
 }
 
 bool Prices::exact(const Model& model) const { return model.loss <= rows_ * least_loss(model); }

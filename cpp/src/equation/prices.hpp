@@ -34,6 +34,8 @@ class Prices {
   void rate(Model& model) const;
   // The variance of a residual.
   double dispersion(const Model& model) const;
+  // The share of the best constant's loss that is left.
+  double unexplained(const Model& model) const;
   // Whether the errors are as small as rounding.
   bool exact(const Model& model) const;
 
@@ -42,6 +44,7 @@ class Prices {
   struct Reading {
     std::vector<const Monomial*> seen;
     int depth = 0;
+    bool in_exponent = false;
   };
   double of(const Sum& sum, Reading& reading) const;
   double of(const Term& term, const Monomial& common, Reading& reading) const;

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "equation/translate.hpp"
-#include "equation/tune.hpp"
 
 namespace fewfit::equation {
 namespace {
@@ -14,14 +13,13 @@ using formula::Interval;
 using Box = std::vector<Interval>;
 
 constexpr int kMostBoxes = 200;
-#define kMargin TUNE(B_MARGIN, 0.05)
 
 Box box_of(const Sum& sum, const Scaling& scaling, double margin) {
   Box box;
   for (const Variable& variable : scaling.variables) {
     const double low = variable.low, high = variable.high;
     const double more = variable.domain == Domain::binary ? 0 : margin * (high - low);
-    const double least = variable.domain == Domain::any_sign ? low - more : low * (1 - 4 * margin);
+    const double least = variable.domain == Domain::any_sign ? low - more : low / (1 + 4 * margin);
     box.push_back({std::max(low - more, least), high + more});
   }
   // One interval serves all the constants of a category.
@@ -132,10 +130,15 @@ bool not_negative(Interval range) { return range.low >= 0; }
 
 }  // namespace
 
-bool proved_finite(const Sum& sum, const Scaling& scaling) {
-  return !has_restricted_domain(sum) || holds_throughout(sum, scaling, kMargin, [](Interval range) {
+bool proved_finite(const Sum& sum, const Scaling& scaling, double margin) {
+  return !has_restricted_domain(sum) || holds_throughout(sum, scaling, margin, [](Interval range) {
     return !std::isnan(range.low);
   });
+}
+
+bool proved_within(const Sum& sum, const Scaling& scaling, double limit) {
+  return holds_throughout(sum, scaling, 0,
+                          [&](Interval range) { return -limit < range.low && range.high < limit; });
 }
 
 bool proved_not_negative(const Sum& sum, const Scaling& scaling) {

@@ -182,8 +182,10 @@ class Rewriter {
     const double crest = kPi / 2 + kPi * std::round((typical(wave.argument) - kPi / 2) / kPi);
     Sum from_crest = wave.argument;
     from_crest.push_back(term_of(fitted(-crest)));
-    const Term square = times(function_of(Part::bracket, from_crest, {2}), term_of(fitted(-wave.power.value / 2)));
-    for (const Term& near : {function_of(Part::bracket, {term_of({1}), square}), function_of(Part::exp, {square})}) {
+    const Term square =
+        times(function_of(Part::bracket, from_crest, {2}), term_of(fitted(-wave.power.value / 2)));
+    for (const Term& near :
+         {function_of(Part::bracket, {term_of({1}), square}), function_of(Part::exp, {square})}) {
       change(false, [&](Place at) {
         at.term().factors[i] = near.factors[0];
         scale(at.term(), std::pow(std::round(std::sin(crest)), wave.power.value));

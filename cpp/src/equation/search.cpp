@@ -15,17 +15,17 @@
 #include "equation/snap.hpp"
 #include "equation/translate.hpp"
 #include "equation/tune.hpp"
+#include "equation/written.hpp"
 
 namespace fewfit::equation {
 namespace {
 
 #define kParentsAtOnce TUNE(Q_BATCH, 2)
-#define kSemifinalists TUNE(Q_SEMI, 12)
-#define kFinalists TUNE(Q_FINAL, 3)
 #define kLeastRaceRows TUNE(Q_ROWS, 128)
 // The first heat has rows enough to show the best proposal's gain as this many nats.
 #define kVisibleGain TUNE(Q_VISIBLE, 60)
-// Only an equation this small may have a pole inside the box of the data, at a price.
+// Only an equation this small and precise may have a pole inside the box of the data, at a price.
+constexpr double kMostUnexplainedWithPole = 0.02;
 constexpr Index kMostConstantsWithPole = 5;
 #define kPolePrice TUNE(P_POLE, 5)
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -43,6 +43,7 @@ struct Entrant {
   Index heat;
   bool released;
   Rows rows;
+  Breadth breadth{};
   double score = kInfinity;
 };
 
@@ -56,16 +57,19 @@ class Search {
   Pool run(const std::vector<Model>& seeds, const Budget& budget) {
     start(seeds);
     double shortest = pool_.best().model.length, improved_at = work_;
-    while (work_ < budget.most && work_ - improved_at < budget.patience * patience()) {
-      team_.report(budget.from + (budget.to - budget.from) * work_ / budget.most);
+    while (work_ < most(budget) && work_ - improved_at < budget.patience * patience()) {
+      team_.report(budget.from +
+                   (budget.to - budget.from) * std::min(1.0, work_ / (budget.most * budget.boost)));
       std::vector<Model> parents;
-      if (TUNE(Q_PRUNED, 1) != 0 && work_ - improved_at > TUNE(Q_STALL, 0.1) * budget.patience * patience()) add_pruned(parents);
+      if (TUNE(Q_PRUNED, 1) != 0 &&
+          work_ - improved_at > TUNE(Q_STALL, 0.1) * budget.patience * patience())
+        add_pruned(parents);
       while (parents.size() < kParentsAtOnce) {
- const Model* next = pool_.next();
- if (next == nullptr) break;
- parents.push_back(*next);
- }
- if (parents.empty()) break;
+        const Model* next = pool_.next();
+        if (next == nullptr) break;
+        parents.push_back(*next);
+      }
+      if (parents.empty()) break;
       expand(parents);
       if (pool_.best().model.length < shortest - TUNE(Q_IMPROVED, 1)) {
         shortest = pool_.best().model.length;
@@ -89,11 +93,19 @@ class Search {
       Model model = std::move(pruned_.back());
       pruned_.pop_back();
       Fitter& fitter = workers_[0].fitter;
-      if (!admissible(model) || !fitter.refine(model, context_.sample, 8) || !regrown_.insert(hash_of(model.sum)).second) continue;
-      
+      if (!admissible(model) || !fitter.refine(model, context_.sample, 8) ||
+          !regrown_.insert(hash_of(model.sum)).second)
+        continue;
+
       parents.push_back(std::move(model));
       return;
     }
+  }
+
+  // Precise data repays a longer search.
+  double most(const Budget& budget) const {
+    const double digits = -std::log10(context_.prices.unexplained(pool_.best().model));
+    return budget.most * (digits > 1 ? std::min(digits, budget.boost) : 1);
   }
 
   // The fewer equations are cheaper than the best, the sooner they have all been seen.
@@ -106,7 +118,8 @@ class Search {
       for (const Factor& factor : term.factors) parts += factor.power.free;
     });
     const double rows = 300 + context_.sample.rows();
-    return TUNE(Q_PATIENCE, 4e4) * rows * std::pow(parts + TUNE(Q_BASE, 1), TUNE(Q_GROWTH, 1.5)) * (context_.prices.exact(best) && parts < 7 ? 0.1 : 1);
+    return TUNE(Q_PATIENCE, 4e4) * rows * std::pow(parts + TUNE(Q_BASE, 1), TUNE(Q_GROWTH, 1.5)) *
+           (context_.prices.exact(best) && parts < 7 ? 0.1 : 1);
   }
 
   void show(const char* label, const Model& model) const {
@@ -160,6 +173,7 @@ class Search {
   std::vector<Entrant> entrants_of(const Model& parent, Index number, Worker& worker) const {
     std::vector<Proposal> proposals = grow(parent, context_, worker.fitter, worker.spare);
     const Index grown = proposals.size();
+    const Breadth breadth = breadth_for(parent.sum);
     double promise = 1;
     for (const Proposal& proposal : proposals) promise = std::max(promise, proposal.promise);
     const double share = std::min(1.0, kVisibleGain / promise);
@@ -172,7 +186,7 @@ class Search {
       if (!admissible(proposal.model) || (proposal.released && !context_.vocabulary.roots))
         continue;
       const Index heat = 3 * number + (i >= grown ? 2 : proposal.released);
-      entrants.push_back({std::move(proposal.model), heat, proposal.released, rows});
+      entrants.push_back({std::move(proposal.model), heat, proposal.released, rows, breadth});
     }
     worker.spare.work += 6000.0 * proposals.size();
     return entrants;
@@ -205,12 +219,12 @@ class Search {
         std::printf("   h%d", (int)e.heat);
         show(" ", e.model);
       }
-    keep_best(entrants, kSemifinalists);
+    keep_best(entrants, &Breadth::semifinalists);
     for_each(entrants.size(), [&](Index i, Worker& worker) {
       entrants[i].rows = entrants[i].rows.first(context_.sample.rows());
       advance(entrants[i], worker, TUNE(Q_STEPS2, 5));
     });
-    keep_best(entrants, kFinalists);
+    keep_best(entrants, &Breadth::finalists);
     finish(entrants);
   }
 
@@ -223,7 +237,7 @@ class Search {
                     TUNE(Q_FREED, 1) * count_parameters(model.sum);
   }
 
-  static void keep_best(std::vector<Entrant>& entrants, Index count) {
+  static void keep_best(std::vector<Entrant>& entrants, Index Breadth::* count) {
     std::stable_sort(entrants.begin(), entrants.end(), [](const Entrant& a, const Entrant& b) {
       return std::pair(a.heat, a.score) < std::pair(b.heat, b.score);
     });
@@ -232,7 +246,8 @@ class Search {
     for (Entrant& entrant : entrants) {
       const bool same_heat = !kept.empty() && kept.back().heat == entrant.heat;
       if (entrant.score == kInfinity) continue;
-      if (same_heat && (rank >= count || entrant.score - kept.back().score < 1e-3)) continue;
+      if (same_heat && (rank >= entrant.breadth.*count || entrant.score - kept.back().score < 1e-3))
+        continue;
       rank = same_heat ? rank + 1 : 1;
       kept.push_back(std::move(entrant));
     }
@@ -277,16 +292,26 @@ class Search {
 Candidate judged(Model model, const Context& context) {
   const Scaling& scaling = context.sample.scaling();
   Candidate candidate;
-  candidate.size = count_constants(model.sum);
+  candidate.size = count_constants(written(model.sum, scaling));
   candidate.finite = proved_finite(model.sum, scaling);
+  const bool precise = context.prices.unexplained(model) < kMostUnexplainedWithPole;
+  const bool excused = precise && candidate.size <= kMostConstantsWithPole;
   candidate.eligible = candidate.size <= context.max_constants &&
                        2 * count_parameters(model.sum) <= context.sample.rows() &&
-                       (candidate.finite || candidate.size <= kMostConstantsWithPole) &&
-                       context.vocabulary.allows(model.sum) && proved_monotone(model.sum, scaling);
-  if (!candidate.finite) {
-    model.price += kPolePrice;
-    model.length += kPolePrice;
-  }
+                       (candidate.finite || excused) && context.vocabulary.allows(model.sum) &&
+                       proved_monotone(model.sum, scaling);
+  // Near a pole, nearly every step of growth crosses it, so such an equation is a dead end. And one
+  // that is huge in a corner of the box will meet a row there.
+  const bool near_pole = candidate.finite && !precise && candidate.size > TUNE(B_SIZE, 3) &&
+                         (!proved_finite(model.sum, scaling, TUNE(B_WIDE, 0.5)) ||
+                          (context.objective.loss() != Loss::logistic &&
+                           !proved_within(model.sum, scaling, TUNE(B_LIMIT, 1000))));
+  const double per_row = near_pole                     ? TUNE(P_NEAR, 0.02)
+                         : candidate.finite || excused ? 0
+                                                       : TUNE(P_POLE_ROW, 0.1);
+  const double price = per_row * context.sample.rows() + (candidate.finite ? 0 : kPolePrice);
+  model.price += price;
+  model.length += price;
   candidate.model = std::move(model);
   return candidate;
 }

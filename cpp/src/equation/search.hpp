@@ -13,6 +13,8 @@ namespace fewfit::equation {
 // In the cycles that Evaluator::work estimates.
 struct Budget {
   double most;
+  // For precise data, `most` grows up to this many times.
+  double boost;
   // Multiplies the work after the last improvement.
   double patience;
   // The progress to report at the start and at the end.

@@ -111,6 +111,7 @@ class Catalogue {
       });
     }
     const std::vector<double> centres = {q[1], q[2], q[3], spread_.dip, spread_.peak};
+    if (spread_.low >= 0) add_rise_and_decay();
     const double sharp = 1 / (width * width);
     add(kEither, centres, {10 * sharp, 60 * sharp, 400 * sharp}, [&](double centre, double c) {
       return of_one(Part::exp, with_coefficient(fitted(-c), around(centre, 2)));
@@ -123,6 +124,15 @@ class Catalogue {
   std::vector<Shape> shapes;
 
  private:
+  // exp(−a·m) − exp(−b·m), as in any chain of two first-order steps.
+  void add_rise_and_decay() {
+    const double reach = spread_.quantiles[4];
+    add(kMultiplied, {1 / reach, 3 / reach}, {3, 10, 40}, [&](double slow, double ratio) {
+      return bracket(of_one(Part::exp, times(-slow)),
+                     with_coefficient({-1}, of_one(Part::exp, times(-slow * ratio))), 1);
+    });
+  }
+
   Term times(double c) const { return term_of(fitted(c), monomial_); }
   Term around(double centre, double power) const {
     return bracket(term_of({1}, monomial_), term_of(fitted(-centre)), power);

@@ -96,8 +96,9 @@ std::vector<SimpleValue> simple_values(const Parameter& parameter, const Place& 
     const bool of_variable = parameter.kind == Kind::exponent;
     const bool zeros =
         of_variable && context.variables()[parameter.variable].domain != Domain::positive;
-    const double own =
-        of_variable ? 0.7 * prices.variable() : prices.of(Term{{}, {}, {term.factors[parameter.factor]}}) - prices.exponent(fitted(0));
+    const double own = of_variable ? 0.7 * prices.variable()
+                                   : prices.of(Term{{}, {}, {term.factors[parameter.factor]}}) -
+                                         prices.exponent(fitted(0));
     const double free = prices.exponent(fitted(0));
     for (const auto& [value, price] : simple_exponents()) {
       if ((zeros && value < 0) || !context.vocabulary.allows(Number{value})) continue;

@@ -75,9 +75,12 @@ class Writer {
     if (factor.part == Part::levels) return;
     const bool tied = is_tied(factor);
     if (factor.part == Part::bracket) choose_sign(term, factor);
+    if (factor.part == Part::log) turn_ratio(term, factor);
     write(factor.argument, 1);
     Sum& argument = factor.argument;
     if (factor.homogeneous() && !tied) {
+      clear_fraction(term, factor);
+      order(argument);
       // A shifted column reads best as x − x₀, and anything else as 1 + ….
       auto anchor = std::find_if(argument.begin(), argument.end(), is_constant);
       const auto column = std::find_if(argument.begin(), argument.end(), is_column);
@@ -94,6 +97,32 @@ class Writer {
     if (factor.part == Part::sin || factor.part == Part::tanh || factor.part == Part::cosh) {
       write_odd_or_even(term, factor);
     }
+  }
+
+  // 1 / (1 + c/x) as x / (x + c).
+  static void clear_fraction(Term& term, Factor& bracket) {
+    Sum& sum = bracket.argument;
+    if (bracket.part != Part::bracket || !bracket.power.is(-1) || sum.size() != 2) return;
+    const Term& other = sum[0].constant() ? sum[1] : sum[0];
+    if (!(sum[0].constant() || sum[1].constant()) || !other.factors.empty() ||
+        other.powers.size() != 1 || !other.powers[0].exponent.whole() ||
+        other.powers[0].exponent.value > 0) {
+      return;
+    }
+    const Monomial inverse = other.powers;
+    for (Term& inner : sum) inner.powers = times(inner.powers, inverse, {-1});
+    term.powers = times(term.powers, inverse, {-1});
+  }
+
+  // −ln(a/b) as ln(b/a).
+  static void turn_ratio(Term& term, Factor& log) {
+    Term& ratio = log.argument[0];
+    if (term.coefficient.value > 0 || !log.power.is(1) || log.argument.size() > 1 ||
+        ratio.powers.size() < 2 || !ratio.factors.empty())
+      return;
+    ratio.coefficient.value = 1 / ratio.coefficient.value;
+    ratio.powers = times({}, ratio.powers, {-1});
+    negate(term);
   }
 
   static bool is_even(Number power) { return power.whole() && std::fmod(power.value, 2) == 0; }

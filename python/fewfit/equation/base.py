@@ -152,7 +152,8 @@ class EquationEstimator(Predictor):
 
     def _outputs(self, X: Any) -> Floats:
         """A column for each equation."""
-        outputs = self._evaluator.values(self._encode(X), n_jobs=self.n_jobs)
+        codes = self._encode(X)
+        outputs = self._evaluator.values(codes, n_jobs=self.n_jobs)
         if np.count_nonzero(np.isnan(outputs)):
             rows = np.flatnonzero(np.isnan(outputs).any(axis=1))
             warnings.warn(

@@ -75,14 +75,12 @@ def pictures(estimator: Any) -> list[Block]:
     if len(model.paths) > 1 or len(model.paths[0].equations) < 2:
         return []
     caption = "The error of the best equation at each size."
-    sizes = Table(estimator.path_[["size", "score", "formula"]])
-    return [
-        Section(
-            "Other sizes",
-            [Pictures([Picture("equation.path", estimator, caption)]), sizes],
-            "pages",
-        )
-    ]
+    (name,), (path,) = estimator._left_sides(), model.paths
+    blocks: list[Block] = [Pictures([Picture("equation.path", estimator, caption)])]
+    for equation in path.equations:
+        heading = f"With {counted(equation.size, 'constant')}, and {_error(model, equation)}:"
+        blocks += [Paragraph(heading), _equations([name], [equation], notes=False)]
+    return [Section("Other sizes", blocks, "pages")]
 
 
 def _equations(
@@ -100,9 +98,16 @@ def _constants(equation: Equation) -> list[Table]:
             "standard error": list(map(_two_digits, equation.standard_errors.tolist())),
         }
     )
+    # The search's own names for its constants appear nowhere in the formula.
+    if equation.length is not None and len(equation.names) == equation.size:
+        frame = frame.drop(columns="constant").rename(columns={"value": "constant"})
     more = len(frame) - _MOST_CONSTANTS_LISTED
     footnote = f"`constants_` has {more} more." if more > 0 else ""
-    table = Table(frame.head(_MOST_CONSTANTS_LISTED), footnote=footnote, numeric=(1, 2))
+    table = Table(
+        frame.head(_MOST_CONSTANTS_LISTED),
+        footnote=footnote,
+        numeric=(frame.shape[1] - 2, frame.shape[1] - 1),
+    )
     return [table] * (len(frame) > 0)
 
 

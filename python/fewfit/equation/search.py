@@ -201,6 +201,7 @@ class Search:
             np.abs(np.nan_to_num(slopes / units[:, None])).mean(axis=0),
             change,
             _LOG_ODDS_ERROR if self.loss.name == "log_loss" else errors,
+            equation.rows,
         )
 
     def _score(self, predicted: Floats, rows: Ints, relative: bool) -> float:

@@ -8,9 +8,11 @@ from fewfit.arrays import Floats
 from fewfit.decimals import round_to
 
 # Rounding may move the predictions by this share of the errors, which adds 0.1% to their squares.
+# On a short table it may move them by their own standard error.
 SHARE_OF_ERRORS = 0.03
 _MOST_DIGITS = 1e-15
 _EXACT = 1e-10
+_NEAR_ONE = 0.04
 
 
 def rounded_constants(
@@ -19,6 +21,7 @@ def rounded_constants(
     slopes: Floats,
     change: Callable[[Floats], float],
     errors: float,
+    rows: int = 1000,
 ) -> Floats:
     """Each to the first digit of its standard error, or further where the predictions need it.
 
@@ -29,9 +32,12 @@ def rounded_constants(
     sizes = np.abs(values)
     known = np.where(np.isfinite(standard_errors), standard_errors, sizes / 100)
     steps = np.clip(known, _EXACT * sizes, sizes / 10)
+    # A constant that the data cannot tell from 1 is printed so.
+    steps[(np.abs(sizes - 1) < known) & (known < _NEAR_ONE)] = 0.1
+    allowed = errors * max(SHARE_OF_ERRORS, rows**-0.5)
     while True:
         rounded = np.array(list(map(round_to, values.tolist(), steps.tolist())))
         harm = np.nan_to_num(np.abs(rounded - values) * slopes) * (steps > _MOST_DIGITS * sizes)
-        if not harm.any() or change(rounded) <= SHARE_OF_ERRORS * errors:
+        if not harm.any() or change(rounded) <= allowed:
             return rounded
         steps[harm >= harm.max() / 2] /= 10
