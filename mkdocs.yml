@@ -18,6 +18,7 @@ nav:
       - command-line.md
       - migrating.md
   - Methods:
+      - equations.md
       - gmdh.md
       - gmdh-methods.md
       - pwa.md

@@ -58,14 +58,21 @@ def install(packages: Iterable[str]) -> None:
         _pip_install(sys.executable, missing)
 
 
-def isolated(requirements: Sequence[str], script: Path, *arguments: Any) -> Any:
-    """Runs `script` in an environment with `requirements`; its last line of output is JSON."""
+def isolated(
+    requirements: Sequence[str], script: Path, *arguments: Any, build_with: Sequence[str] = ()
+) -> Any:
+    """Runs `script` in an environment with `requirements`; its last line of output is JSON.
+
+    `build_with` is for a package that does not declare what it needs to be built.
+    """
     name = re.sub(r"\W+", "-", " ".join(requirements))
     home = CACHE / name
     python = home / ("Scripts" if os.name == "nt" else "bin") / "python"
     if not (home / "ready").exists():
         venv.create(home, with_pip=True, clear=True)
-        _pip_install(python, requirements)
+        if build_with:
+            _pip_install(python, build_with)
+        _pip_install(python, [*requirements, *["--no-build-isolation"] * bool(build_with)])
         (home / "ready").touch()
     output = subprocess.check_output([python, "-I", script, *map(str, arguments)], text=True)
     return json.loads(output.splitlines()[-1])

@@ -21,9 +21,11 @@ REGRESSORS = {
     "additive": fewfit.GMDHRegressor,
     "selectional": partial(fewfit.GMDHRegressor, "selectional"),
     "pwa": fewfit.PWARegressor,
+    "equation": partial(fewfit.EquationRegressor, effort=0.1),
 }
 CLASSIFIERS = {
     "gmdh classes": fewfit.GMDHClassifier,
+    "equation classes": partial(fewfit.EquationClassifier, effort=0.1),
     "hamming": fewfit.HammingClassifier,
     "bayes": fewfit.AdaptiveBayesClassifier,
 }
@@ -164,7 +166,11 @@ def test_gross_outliers_in_one_column(make, size, column):
 @pytest.mark.parametrize("factor", [5, 1000])
 def test_far_outside_the_range(make, factor):
     X, y = problem(make)
-    assert np.abs(make().fit(X, y).predict(factor * X)).max() < 3 * factor * np.abs(y).max()
+    far = make().fit(X, y).predict(factor * X)
+    if isinstance(make(), fewfit.EquationRegressor):
+        np.testing.assert_allclose(far, factor * X[:, 0] + 2 * (factor * X[:, 1]) ** 2, 0.1, factor)
+    else:
+        assert np.abs(far).max() < 3 * factor * np.abs(y).max()
     slopes = np.array([3, -2, 0, 0])
     noise = 0.01 * np.random.default_rng(1).normal(size=len(X))
     far = make().fit(X, X @ slopes + noise).predict(factor * X)

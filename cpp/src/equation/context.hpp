@@ -4,7 +4,7 @@
 #include <bitset>
 
 #include "equation/prices.hpp"
-#include "equation/tune.hpp"
+#include "equation/tuning.hpp"
 
 namespace fewfit::equation {
 
@@ -29,18 +29,8 @@ struct Vocabulary {
   }
 };
 
-// How widely the search looks from one equation. A long one is dear to fit, and seldom a step to a
-// law, so it gets the narrow look.
-struct Breadth {
-  Index sites, shaped, proposals, semifinalists, finalists;
-};
-
 inline Breadth breadth_for(const Sum& sum) {
-  if (count_constants(sum) <= TUNE(B_SMALL, 5))
-    return {6, (Index)TUNE(G_SHAPED, 6), (Index)TUNE(G_PROPOSALS, 30), (Index)TUNE(Q_SEMI, 12),
-            (Index)TUNE(Q_FINAL, 3)};
-  return {(Index)TUNE(N_SITES, 4), (Index)TUNE(N_SHAPED, 3), (Index)TUNE(N_PROPOSALS, 14),
-          (Index)TUNE(N_SEMI, 5), (Index)TUNE(N_FINAL, 2)};
+  return count_constants(sum) <= Tuning::kMostConstantsForBroad ? Tuning::kBroad : Tuning::kNarrow;
 }
 
 struct Context {

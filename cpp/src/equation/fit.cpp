@@ -7,7 +7,7 @@
 #include "equation/polish.hpp"
 #include "equation/search.hpp"
 #include "equation/slips.hpp"
-#include "equation/tune.hpp"
+#include "equation/tuning.hpp"
 #include "equation/variables.hpp"
 #include "fewfit/equation.hpp"
 #include "support/check.hpp"
@@ -15,11 +15,6 @@
 namespace fewfit::equation {
 namespace {
 
-// The search starts on the first number of rows, and goes on from its best equations on the second.
-#define kFirstRows TUNE(F_ROWS1, 1024)
-#define kSecondRows TUNE(F_ROWS2, 8192)
-#define kFirstWork TUNE(F_WORK1, 2e9)
-#define kSecondWork TUNE(F_WORK2, 1.5e9)
 // Only the chosen equation is fitted to more rows than this.
 constexpr Index kPathRows = 32768;
 // With more variables than the first number, they enter by shortlists, for up to that many rounds.
@@ -74,7 +69,7 @@ std::vector<Model> front_of(const Pool& pool) {
   std::vector<Model> front;
   std::vector<int> taken(kMaxConstants + 1);
   for (const Candidate* candidate : sorted) {
-    if (taken[candidate->size]++ == 0 || front.size() < TUNE(F_SEEDS, 6))
+    if (taken[candidate->size]++ == 0 || front.size() < Tuning::kLeastSeeds)
       front.push_back(candidate->model);
   }
   return front;
@@ -92,23 +87,31 @@ class Fit {
     require(options.errors != Errors::relative || prepared_.scaling.positive_target,
             "relative errors need targets that are all positive, or all negative");
     scaling_ = prepared_.scaling;
+    absolute_ = options.errors != Errors::relative;
+    relative_ = options.errors != Errors::absolute && scaling_.positive_target;
   }
 
   Result run() {
     const Index rows = prepared_.shuffled.size();
-    const bool two_samples = rows > 1.5 * kFirstRows;
-    const Index first_rows = two_samples ? kFirstRows : rows;
-    const double work = kFirstWork * options_.effort * std::max(1.0, first_rows / 600.0);
+    const bool two_samples = rows > 1.5 * Tuning::kFirstRows;
+    const Index first_rows = two_samples ? Tuning::kFirstRows : rows;
     if (scaling_.variables.size() > kMostVariables) {
-      search_by_shortlists(first_rows, work);
+      search_by_shortlists(first_rows);
     } else {
-      search_on(first_rows, {work, TUNE(F_BOOST, 3.5), options_.effort, 0, 0.6});
+      pool_ = search_on(first_rows, {}, budget(Tuning::kFirstWork, 0, 0.5));
+    }
+    std::vector<Model> seeds = front_of(pool_);
+    const bool lawless = pool_.best().size > Tuning::kMostConstantsOfLaw;
+    if (lawless) {
+      relative_ &= !absolute_ || !overstates_large_errors(pool_.best().model);
+      add_rational_seeds(seeds);
     }
     // A robust loss turns linear at a scale that shrinks with the errors.
-    if (two_samples || objective_.robust()) {
-      search_on(
-          std::min<Index>(rows, kSecondRows),
-          {kSecondWork * options_.effort, 1, TUNE(F_PATIENCE2, 0.2) * options_.effort, 0.6, 0.9});
+    if (two_samples || lawless || objective_.robust()) {
+      Budget second = budget(Tuning::kSecondWork * (two_samples ? 1 : 0.5), 0.7, 0.9);
+      second.boost = 1;
+      second.patience *= Tuning::kSecondPatience;
+      pool_ = search_on(std::min(rows, Tuning::kSecondRows), seeds, second);
     }
     return finish();
   }
@@ -117,32 +120,58 @@ class Fit {
   Span<Index> first(Index count) const { return {prepared_.shuffled.data(), count}; }
 
   Context context() const {
-    return {*sample_,
-            *prices_,
-            objective_,
-            vocabulary_of(options_.functions),
-            options_.max_constants,
-            options_.errors != Errors::relative,
-            options_.errors != Errors::absolute && scaling_.positive_target};
+    return {
+        *sample_,  *prices_, objective_, vocabulary_of(options_.functions), options_.max_constants,
+        absolute_, relative_};
   }
 
-  void search_on(Index rows, const Budget& budget) {
+  Budget budget(double work, double from, double to) const {
+    return {work * options_.effort, Tuning::kMostBoost, options_.effort, from, to};
+  }
+
+  Pool search_on(Index rows, std::vector<Model> seeds, const Budget& budget) {
     const Sample& sample = sample_.emplace(table_, first(rows), scaling_);
-    const std::vector<Model> seeds = front_of(pool_);
+    for (Model& seed : seeds) seed.relative &= relative_;
     Evaluator evaluator;
-    const Span<double> output = seeds.empty()
-                                    ? Span<double>()
-                                    : Span<double>(evaluator.forward(seeds[0].sum, sample), rows);
-    const bool defined = std::all_of(output.begin(), output.end(),
-                                     [](double value) { return std::isfinite(value); });
-    objective_.adapt(defined ? output : Span<double>(), {sample.target(), rows},
-                     {sample.weights(), rows});
+    Span<double> output;
+    if (!seeds.empty()) output = {evaluator.forward(seeds[0].sum, sample), rows};
+    if (!std::all_of(output.begin(), output.end(), [](double f) { return std::isfinite(f); }))
+      output = {};
+    objective_.adapt(output, {sample.target(), rows}, {sample.weights(), rows});
     prices_.emplace(sample, objective_, prepared_.scaling.variables.size());
-    pool_ = search(context(), seeds, budget, team_, result_.stats);
+    return search(context(), seeds, budget, team_, result_.stats);
+  }
+
+  // Where no law turns up, a search is led by its first steps. Sums of ratios with whole exponents
+  // are quick to search afresh, and are often the better start.
+  void add_rational_seeds(std::vector<Model>& seeds) {
+    Context rational = context();
+    rational.vocabulary =
+        vocabulary_of({options_.functions.divide, false, false, false, false, false, false, false});
+    const Pool pool =
+        search(rational, {}, budget(Tuning::kRationalWork, 0.5, 0.7), team_, result_.stats);
+    for (Model& model : front_of(pool)) seeds.push_back(std::move(model));
+  }
+
+  // Errors may grow with the target, but more slowly. Relative ones then neglect its large values.
+  bool overstates_large_errors(const Model& model) const {
+    if (!model.relative) return false;
+    Fitter fitter(objective_);
+    const double loss = fitter.loss(model, *sample_);
+    const double* residuals = fitter.linearise(model, *sample_);
+    double squares = 0, fourths = 0, weighted = 0;
+    for (Index i = 0; i < sample_->rows(); ++i) {
+      const double square = std::pow(sample_->target()[i], 2);
+      squares += square;
+      fourths += square * square;
+      weighted += square * residuals[i] * residuals[i];
+    }
+    const bool enough_large_rows = squares * squares / fourths > count_parameters(model.sum);
+    return enough_large_rows && weighted / squares < 0.5 * loss / sample_->rows();
   }
 
   // Each round adds the variables that go best with what is still unexplained.
-  void search_by_shortlists(Index rows, double work) {
+  void search_by_shortlists(Index rows) {
     const Scaling& all = prepared_.scaling;
     std::vector<bool> taken(all.variables.size());
     const auto take = [&](Index j) {
@@ -163,9 +192,9 @@ class Fit {
       for (const Index j : shortlist(table_, all, taken, first(rows), residuals,
                                      round == 0 ? 2 * kShortlist : kShortlist))
         take(j);
-      const double share = 0.6 / kShortlistRounds;
-      search_on(rows, {work / 2, TUNE(F_BOOST, 3.5), options_.effort, round * share,
-                       (round + 1) * share});
+      const double share = 0.5 / kShortlistRounds;
+      pool_ = search_on(rows, front_of(pool_),
+                        budget(Tuning::kFirstWork / 2, round * share, (round + 1) * share));
       const Model& best = pool_.best().model;
       if (best.length > shortest - 1) break;
       shortest = best.length;
@@ -224,6 +253,8 @@ class Fit {
   Prepared prepared_;
   // The prepared scaling, with only the variables that have entered.
   Scaling scaling_;
+  // The kinds of error that may be used.
+  bool absolute_, relative_;
   std::optional<Sample> sample_;
   std::optional<Prices> prices_;
   Pool pool_;

@@ -7,7 +7,7 @@
 
 #include "equation/screen.hpp"
 #include "equation/shapes.hpp"
-#include "equation/tune.hpp"
+#include "equation/tuning.hpp"
 #include "equation/waves.hpp"
 #include "kernels/gram.hpp"
 #include "support/isa.hpp"
@@ -15,9 +15,6 @@
 namespace fewfit::equation {
 namespace {
 
-#define kClimbPatience TUNE(G_PATIENCE, 2)
-#define kMonomialsKept TUNE(G_KEPT, 3)
-#define kMostConstantsForWaves TUNE(G_WAVES, 7)
 constexpr double kMostLatticeExponent = 5;
 
 // A place where an atom h can enter. To first order it changes the output along weight · h.
@@ -70,11 +67,10 @@ class Grower {
     add_monomials();
     add_shapes();
     if (context_.vocabulary.has(Part::sin) &&
-        count_constants(parent_.sum) <= kMostConstantsForWaves) {
+        count_constants(parent_.sum) <= Tuning::kMostConstantsForScans) {
       add_waves();
     }
-    if (TUNE(G_DIFF, 1) != 0 && count_constants(parent_.sum) <= kMostConstantsForWaves)
-      add_differences();
+    if (count_constants(parent_.sum) <= Tuning::kMostConstantsForScans) add_differences();
     add_levels();
     for (const int stage : {0, 1}) {
       std::stable_sort(atoms_.begin(), atoms_.end(), [&](const Atom& a, const Atom& b) {
@@ -141,7 +137,7 @@ class Grower {
 
   // Large gains are predicted poorly, so a simple atom is then preferred in proportion.
   Gains net(Gains gains, double price) const {
-    for (double& gain : gains) gain = gain * (1 - TUNE(G_SHRINK, 0.004) * price) - price;
+    for (double& gain : gains) gain = gain * (1 - Tuning::kGainShrinkage * price) - price;
     return gains;
   }
 
@@ -175,7 +171,7 @@ class Grower {
     for (int idle = 0, step = 0; step < 12; ++step) {
       Point& from = *std::max_element(points.begin(), points.end(), lower);
       idle = from.scores[stage] > best ? 0 : idle + 1;
-      if (from.expanded || idle > kClimbPatience) return;
+      if (from.expanded || idle > Tuning::kClimbPatience) return;
       best = std::max(best, from.scores[stage]);
       from.expanded = true;
       std::vector<Monomial> near;
@@ -244,7 +240,7 @@ class Grower {
         std::stable_sort(points.begin(), points.end(), [&](const Point& a, const Point& b) {
           return a.scores[stage] > b.scores[stage];
         });
-        for (Index i = 0; i < std::min<Index>(kMonomialsKept, points.size()); ++i) {
+        for (Index i = 0; i < std::min<Index>(Tuning::kMonomialsKept, points.size()); ++i) {
           if (!kept.insert(hash_of(points[i].monomial)).second) continue;
           atoms_.push_back(
               {site, term_of({}, points[i].monomial), {true, true, false}, points[i].scores});
@@ -271,7 +267,7 @@ class Grower {
       if (found == chosen.end()) {
         if (chosen.size() < most && !monomial.empty() && allowed(monomial))
           chosen.push_back({monomial, {site}});
-      } else if (found->second.size() < TUNE(G_SHAPE_SITES, 3) &&
+      } else if (found->second.size() < Tuning::kSitesShaped &&
                  std::count(found->second.begin(), found->second.end(), site) == 0) {
         found->second.push_back(site);
       }
@@ -301,7 +297,7 @@ class Grower {
     };
     for (const int stage : {1, 0}) {
       rank(stage, true);
-      const Index most = chosen.size() + TUNE(G_SINGLES, 2) - (stage == 0);
+      const Index most = chosen.size() + Tuning::kColumnsShaped - (stage == 0);
       for (const Ranked& entry : ranked)
         choose({{(*entry.monomial)[0].variable, {}}}, entry.site, most);
     }

@@ -4,14 +4,14 @@
 #include <cmath>
 #include <utility>
 
-#include "equation/tune.hpp"
+#include "equation/tuning.hpp"
 
 namespace fewfit::equation {
 namespace {
 
 // An equation that is not eligible cannot stand in the way of one that is.
 bool beats(const Candidate& a, const Candidate& b) {
-  return (a.eligible || !b.eligible) && a.model.price <= b.model.price + TUNE(Q_SLACK, 2) &&
+  return (a.eligible || !b.eligible) && a.model.price <= b.model.price + Tuning::kPriceSlack &&
          a.model.length < b.model.length;
 }
 
@@ -48,7 +48,7 @@ void Pool::add(Candidate candidate) {
 
 const Model* Pool::next() {
   // The shortest and the cheapest take turns, so that the search also widens at its base.
-  const bool cheapest = ++turns_ % static_cast<int>(TUNE(Q_CHEAP, 4)) == 0;
+  const bool cheapest = ++turns_ % Tuning::kCheapestTurn == 0;
   const auto key = [&](Index i) {
     const Model& model = candidates_[i].model;
     return std::pair(beaten_[i], cheapest ? model.price : model.length);

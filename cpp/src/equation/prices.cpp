@@ -4,33 +4,49 @@
 #include <cmath>
 #include <utility>
 
-#include "equation/tune.hpp"
-
 namespace fewfit::equation {
 namespace {
 
 // Relative errors below this are rounding.
 constexpr double kLeastError = 1e-10;
-#define kTerm TUNE(P_TERM, 0.7)
-#define kFreeExponent TUNE(P_FREE, 3.0)
-#define kRepeat TUNE(P_REPEAT, 1.5)
-#define kVariable TUNE(P_VAR, 0.7)
-// Relative errors must earn this much in every row. Where they are only a little more likely,
-// absolute ones predict the mean better.
-#define kRelativePerRow TUNE(P_REL, 0.15)
+// Prices in nats. They were chosen so that the forms of known laws come out cheaper than their
+// imitations. A constant costs ½·ln(rows) besides, and a variable the choice among the columns.
+struct Price {
+  // Of anything but a constant, which keeps noise from buying a column.
+  static constexpr double kAnyVariable = 3;
+  static constexpr double kConstant = 1, kVariable = 0.7, kTerm = 0.7, kInnerTerm = 0.5;
+  // On top of a constant's.
+  static constexpr double kFreeExponent = 3;
+  // Of a power of a monomial that has come before.
+  static constexpr double kRepeat = 1.5;
+  // For each level of nesting, and for an exponent there other than ±1 and ±2.
+  static constexpr double kDepth = 1.5, kUnusualExponent = 1.5;
+  // Of a named bracket with its power. Such brackets are commoner below the line.
+  static constexpr double kNamed = 0.5, kNamedDivisor = -0.2;
+  // For each e-fold of a wave's rate, for each oddity in its angle, and for a wave in an exponent.
+  static constexpr double kRate = 2, kOddity = 3, kWaveInExponent = 3;
+  // Past this price, a formula's price doubles its growth every so many nats on 1,000 rows.
+  static constexpr double kLong = 58, kDoubling = 100;
+  // Relative errors must earn this much in every row. Where they are only a little more likely,
+  // absolute ones predict the mean better.
+  static constexpr double kRelativePerRow = 0.15;
+};
+
+// Up to this many rows, each parameter takes a whole row's evidence away.
+constexpr double kShortTable = 40;
 
 double price_of(Part part) {
   switch (part) {
     case Part::bracket:
-      return TUNE(P_BRACKET, 0.0);
+      return 0.0;
     case Part::exp:
-      return TUNE(P_EXP, 2.5);
+      return 2.5;
     case Part::log:
       return 3.5;
     case Part::sin:
-      return TUNE(P_SIN, 4.0);
+      return 4.0;
     case Part::tanh:
-      return TUNE(P_TANH, 5.0);
+      return 5.0;
     case Part::hinge:
       return 4.5;
     case Part::cosh:
@@ -71,7 +87,7 @@ double of_angle(const Sum& angle, double rate) {
     oddities += term.factors.size();
     for (const Power& power : term.powers) oddities += std::abs(power.exponent.value) != 1;
   }
-  return TUNE(P_RATE, 2) * std::log(std::max(1.0, rate / 4)) + TUNE(P_ODD, 3) * oddities;
+  return Price::kRate * std::log(std::max(1.0, rate / 4)) + Price::kOddity * oddities;
 }
 
 // The p for which a = bᵖ, or 0.
@@ -96,9 +112,8 @@ const std::vector<SimpleValue>& simple_exponents() {
                                  {1.5, 3.6},  {5, 4.4},       {2.5, 5.2},     {6, 5.2},
                                  {0.25, 5.4}, {1.0 / 3, 5.2}, {2.0 / 3, 5.6}, {0.75, 5.8}};
     for (const auto& [size, price] : sizes) {
-      const double rare = price > 5 ? TUNE(P_RARE, 0) : 0;
-      both.push_back({size, price + rare});
-      both.push_back({-size, price + rare + 0.2});
+      both.push_back({size, price});
+      both.push_back({-size, price + 0.2});
     }
     return both;
   }();
@@ -109,11 +124,11 @@ Prices::Prices(const Sample& sample, const Objective& objective, Index choices)
     : sample_(&sample),
       objective_(&objective),
       rows_(sample.rows()),
-      constant_(0.5 * std::log(rows_) + TUNE(P_CONST, 1.0)) {
+      constant_(0.5 * std::log(rows_) + Price::kConstant) {
   subsets_.push_back(0);
   for (Index k = 1; k <= sample.variables().size() + 1; ++k) {
     const double ways = static_cast<double>(std::max(choices, k) - k + 1) / k;
-    subsets_.push_back(subsets_.back() + std::max(0.0, std::log(ways)) + kVariable);
+    subsets_.push_back(subsets_.back() + std::max(0.0, std::log(ways)) + Price::kVariable);
   }
   const Span<double> y(sample.target(), sample.rows()), weights(sample.weights(), sample.rows());
   const std::vector<double> start(sample.rows(), objective.start(y, weights));
@@ -131,7 +146,7 @@ double Prices::exponent(Number exponent) const {
       if (simple.value == exponent.value) return simple.price;
     }
   }
-  return constant_ + kFreeExponent;
+  return constant_ + Price::kFreeExponent;
 }
 
 double Prices::variable() const { return subsets_[1] + exponent({}); }
@@ -147,7 +162,7 @@ double Prices::of(const Monomial& monomial, const Monomial& common, int depth) c
     squared += exponent({power.value / 2, power.free});
     rooted += exponent({power.value * 2, power.free});
     if (depth > 0 && !power.free && (!power.whole() || std::abs(power.value) > 2)) {
-      unusual += TUNE(P_UNUSUAL, 1.5);
+      unusual += Price::kUnusualExponent;
     }
   }
   return subsets_[monomial.size() - common.size()] + std::min({plain, squared, rooted}) + unusual;
@@ -162,9 +177,9 @@ double Prices::of(const Term& term) const {
 double Prices::of(const Sum& sum) const {
   Reading reading;
   const bool constant = sum.size() == 1 && sum[0].constant();
-  const double price = of(sum, reading) + (constant ? 0 : TUNE(P_ANY, 3));
-  const double excess = std::max(0.0, price - level_prices(sum) - TUNE(P_LONG, 58));
-  return price + excess * excess * std::sqrt(rows_ / 1000) / TUNE(P_CURVE, 200);
+  const double price = of(sum, reading) + (constant ? 0 : Price::kAnyVariable);
+  const double excess = std::max(0.0, price - level_prices(sum) - Price::kLong);
+  return price + excess * excess * std::sqrt(rows_ / 1000) / (2 * Price::kDoubling);
 }
 
 double Prices::of(const Sum& sum, Reading& reading) const {
@@ -179,11 +194,11 @@ double Prices::of(const Term& term, const Monomial& common, Reading& reading) co
   if (term.powers.size() > 1) {
     for (const Monomial* earlier : reading.seen) {
       const double power = power_between(term.powers, *earlier);
-      if (power != 0) powers = std::min(powers, kRepeat + exponent({power}));
+      if (power != 0) powers = std::min(powers, Price::kRepeat + exponent({power}));
     }
     reading.seen.push_back(&term.powers);
   }
-  double price = (reading.depth > 0 ? TUNE(P_INNER, 0.5) : kTerm) + powers +
+  double price = (reading.depth > 0 ? Price::kInnerTerm : Price::kTerm) + powers +
                  (term.coefficient.free ? constant_ : 0);
   for (const Factor& factor : term.factors) price += of(factor, reading);
   return price;
@@ -192,10 +207,10 @@ double Prices::of(const Term& term, const Monomial& common, Reading& reading) co
 double Prices::of(const Factor& factor, Reading& reading) const {
   if (factor.part == Part::levels) return price_of(factor.part) + subsets_[1] + of_levels(factor);
   double price = price_of(factor.part) + exponent(factor.power);
-  price += TUNE(P_DEPTH, 1.5) * std::max(0, reading.depth - (factor.part == Part::bracket));
-  if (factor.part == Part::sin && reading.in_exponent) price += 3;
+  price += Price::kDepth * std::max(0, reading.depth - (factor.part == Part::bracket));
+  if (factor.part == Part::sin && reading.in_exponent) price += Price::kWaveInExponent;
   if (factor.part == Part::bracket && is_named(factor))
-    price = TUNE(P_NAMED, 0.5) - (factor.power.value < 0) * TUNE(P_DENOM, 0.7);
+    price = factor.power.value < 0 ? Price::kNamedDivisor : Price::kNamed;
   double rate = 0;
   for (const Term& term : factor.argument) {
     rate += term.constant() ? 0 : std::abs(term.coefficient.value);
@@ -250,9 +265,9 @@ double Prices::of_errors(const Model& model, Index rows) const {
   if (objective_->loss() == Loss::logistic) return 0.5 * rows_ * mean_loss;
   // Each parameter can match one row exactly, so a short table has only the others as evidence.
   const double spread = std::max(mean_loss, model.relative ? relative_spread_ : absolute_spread_);
-  const double spent = std::min(rows_ - 1, fitted * std::min(1.0, TUNE(P_SHORT, 40) / rows_));
+  const double spent = std::min(rows_ - 1, fitted * std::min(1.0, kShortTable / rows_));
   const double code = rows_ * std::log(spread) + (rows_ - spent) * std::log(mean_loss / spread);
-  if (model.relative) return 0.5 * code + log_sum_ + kRelativePerRow * rows_;
+  if (model.relative) return 0.5 * code + log_sum_ + Price::kRelativePerRow * rows_;
   return objective_->loss() == Loss::quantile ? code : 0.5 * code;
 }
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "equation/tune.hpp"
+#include "equation/tuning.hpp"
 
 namespace fewfit::equation {
 namespace {
@@ -35,7 +35,7 @@ double typical(const Sum& sum) {
 class Rewriter {
  public:
   Rewriter(const Model& parent, const Context& context) : parent_(parent), context_(context) {
-    small_ = count_constants(parent.sum) <= TUNE(R_SMALL, 7);
+    small_ = count_constants(parent.sum) <= Tuning::kMostConstantsForScans;
   }
 
   std::vector<Proposal> proposals() {

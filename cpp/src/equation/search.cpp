@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdio>
 #include <limits>
 #include <unordered_map>
 #include <unordered_set>
@@ -13,21 +12,12 @@
 #include "equation/proof.hpp"
 #include "equation/rewrite.hpp"
 #include "equation/snap.hpp"
-#include "equation/translate.hpp"
-#include "equation/tune.hpp"
+#include "equation/tuning.hpp"
 #include "equation/written.hpp"
 
 namespace fewfit::equation {
 namespace {
 
-#define kParentsAtOnce TUNE(Q_BATCH, 2)
-#define kLeastRaceRows TUNE(Q_ROWS, 128)
-// The first heat has rows enough to show the best proposal's gain as this many nats.
-#define kVisibleGain TUNE(Q_VISIBLE, 60)
-// Only an equation this small and precise may have a pole inside the box of the data, at a price.
-constexpr double kMostUnexplainedWithPole = 0.02;
-constexpr Index kMostConstantsWithPole = 5;
-#define kPolePrice TUNE(P_POLE, 5)
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 struct Worker {
@@ -61,24 +51,19 @@ class Search {
       team_.report(budget.from +
                    (budget.to - budget.from) * std::min(1.0, work_ / (budget.most * budget.boost)));
       std::vector<Model> parents;
-      if (TUNE(Q_PRUNED, 1) != 0 &&
-          work_ - improved_at > TUNE(Q_STALL, 0.1) * budget.patience * patience())
-        add_pruned(parents);
-      while (parents.size() < kParentsAtOnce) {
+      if (work_ - improved_at > Tuning::kStall * budget.patience * patience()) add_pruned(parents);
+      while (parents.size() < Tuning::kParentsAtOnce) {
         const Model* next = pool_.next();
         if (next == nullptr) break;
         parents.push_back(*next);
       }
       if (parents.empty()) break;
       expand(parents);
-      if (pool_.best().model.length < shortest - TUNE(Q_IMPROVED, 1)) {
+      if (pool_.best().model.length < shortest - 1) {
         shortest = pool_.best().model.length;
         improved_at = work_;
       }
     }
-    if (TUNE(DEBUG, 0) > 0)
-      std::printf("work %.3g last %.3g price %.1f pool %d\n", work_, improved_at,
-                  pool_.best().model.price, (int)pool_.candidates().size());
     return std::move(pool_);
   }
 
@@ -118,16 +103,8 @@ class Search {
       for (const Factor& factor : term.factors) parts += factor.power.free;
     });
     const double rows = 300 + context_.sample.rows();
-    return TUNE(Q_PATIENCE, 4e4) * rows * std::pow(parts + TUNE(Q_BASE, 1), TUNE(Q_GROWTH, 1.5)) *
+    return Tuning::kPatience * rows * std::pow(parts + 1, 1.5) *
            (context_.prices.exact(best) && parts < 7 ? 0.1 : 1);
-  }
-
-  void show(const char* label, const Model& model) const {
-    Equation equation;
-    equation.formula =
-        table_formula(model.sum, context_.sample.scaling(), 10000, equation.constants);
-    std::printf("%s %.1f price %.1f %s %s\n", label, model.length, model.price,
-                model.relative ? "rel" : "", text(equation, {}, 3).c_str());
   }
 
   // Tasks report their own work, so that the total does not depend on who ran them.
@@ -176,9 +153,10 @@ class Search {
     const Breadth breadth = breadth_for(parent.sum);
     double promise = 1;
     for (const Proposal& proposal : proposals) promise = std::max(promise, proposal.promise);
-    const double share = std::min(1.0, kVisibleGain / promise);
-    const Rows rows = Rows(context_.sample)
-                          .first(std::max<double>(kLeastRaceRows, share * context_.sample.rows()));
+    const double share = std::min(1.0, Tuning::kVisibleGain / promise);
+    const Rows rows =
+        Rows(context_.sample)
+            .first(std::max<double>(Tuning::kLeastHeatRows, share * context_.sample.rows()));
     for (Proposal& proposal : rewrite(parent, context_)) proposals.push_back(std::move(proposal));
     std::vector<Entrant> entrants;
     for (Index i = 0; i < proposals.size(); ++i) {
@@ -197,13 +175,11 @@ class Search {
     std::vector<std::vector<Entrant>> proposed(parents.size());
     for_each(parents.size(),
              [&](Index i, Worker& worker) { proposed[i] = entrants_of(parents[i], i, worker); });
-    if (TUNE(DEBUG, 0) > 1)
-      for (const Model& parent : parents) show("expand", parent);
     std::vector<Entrant> entrants;
     for (std::vector<Entrant>& some : proposed) {
       for (Entrant& entrant : some) {
         const auto key = hash_of(entrant.model.sum) + 2 * entrant.released + entrant.model.relative;
-        if (tries_[key]++ < TUNE(Q_TRIES, 2)) entrants.push_back(std::move(entrant));
+        if (tries_[key]++ < Tuning::kMostTries) entrants.push_back(std::move(entrant));
       }
     }
     stats_.fitted += entrants.size();
@@ -211,18 +187,12 @@ class Search {
       Entrant& entrant = entrants[i];
       entrant.model.price = context_.prices.of(entrant.model.sum);
       if (entrant.released) release(entrant.model, context_, worker.fitter);
-      advance(entrant, worker, TUNE(Q_STEPS1, 3));
+      advance(entrant, worker, Tuning::kFirstHeatSteps);
     });
-    if (TUNE(DEBUG, 0) > 3)
-      for (Entrant& e : entrants) {
-        e.model.length = e.score;
-        std::printf("   h%d", (int)e.heat);
-        show(" ", e.model);
-      }
     keep_best(entrants, &Breadth::semifinalists);
     for_each(entrants.size(), [&](Index i, Worker& worker) {
       entrants[i].rows = entrants[i].rows.first(context_.sample.rows());
-      advance(entrants[i], worker, TUNE(Q_STEPS2, 5));
+      advance(entrants[i], worker, Tuning::kSecondHeatSteps);
     });
     keep_best(entrants, &Breadth::finalists);
     finish(entrants);
@@ -231,10 +201,9 @@ class Search {
   void advance(Entrant& entrant, Worker& worker, int steps) const {
     Model& model = entrant.model;
     entrant.score = kInfinity;
-    if (!worker.fitter.refine(model, entrant.rows, steps, TUNE(Q_TOL, 1) / entrant.rows.count))
-      return;
+    if (!worker.fitter.refine(model, entrant.rows, steps, 1.0 / entrant.rows.count)) return;
     entrant.score = model.price + context_.prices.of_errors(model, entrant.rows.count) +
-                    TUNE(Q_FREED, 1) * count_parameters(model.sum);
+                    count_parameters(model.sum);
   }
 
   static void keep_best(std::vector<Entrant>& entrants, Index Breadth::* count) {
@@ -258,8 +227,8 @@ class Search {
     std::vector<std::vector<Candidate>> found(entrants.size());
     for_each(entrants.size(), [&](Index i, Worker& worker) {
       Model& model = entrants[i].model;
-      if (!worker.fitter.refine(model, context_.sample, TUNE(Q_STEPS3, 15),
-                                TUNE(Q_TOL3, 0.5) / context_.sample.rows()))
+      if (!worker.fitter.refine(model, context_.sample, Tuning::kFinalSteps,
+                                0.5 / context_.sample.rows()))
         return;
       for (Model& simple : snapped(std::move(model), context_, worker.fitter)) {
         if (std::isfinite(simple.length)) found[i].push_back(judged(std::move(simple), context_));
@@ -268,7 +237,6 @@ class Search {
     });
     for (std::vector<Candidate>& some : found) {
       for (Candidate& candidate : some) {
-        if (TUNE(DEBUG, 0) > 2) show(candidate.eligible ? "   +" : "   -", candidate.model);
         if (candidate.size <= context_.max_constants + 2) pool_.add(std::move(candidate));
       }
     }
@@ -294,22 +262,24 @@ Candidate judged(Model model, const Context& context) {
   Candidate candidate;
   candidate.size = count_constants(written(model.sum, scaling));
   candidate.finite = proved_finite(model.sum, scaling);
-  const bool precise = context.prices.unexplained(model) < kMostUnexplainedWithPole;
-  const bool excused = precise && candidate.size <= kMostConstantsWithPole;
+  const bool precise = context.prices.unexplained(model) < Tuning::kMostUnexplainedWithPole;
+  const bool excused = precise && candidate.size <= Tuning::kMostConstantsWithPole;
   candidate.eligible = candidate.size <= context.max_constants &&
                        2 * count_parameters(model.sum) <= context.sample.rows() &&
                        (candidate.finite || excused) && context.vocabulary.allows(model.sum) &&
                        proved_monotone(model.sum, scaling);
   // Near a pole, nearly every step of growth crosses it, so such an equation is a dead end. And one
   // that is huge in a corner of the box will meet a row there.
-  const bool near_pole = candidate.finite && !precise && candidate.size > TUNE(B_SIZE, 3) &&
-                         (!proved_finite(model.sum, scaling, TUNE(B_WIDE, 0.5)) ||
+  const bool near_pole = candidate.finite && !precise &&
+                         candidate.size > Tuning::kMostConstantsNearPole &&
+                         (!proved_finite(model.sum, scaling, Tuning::kNearPoleMargin) ||
                           (context.objective.loss() != Loss::logistic &&
-                           !proved_within(model.sum, scaling, TUNE(B_LIMIT, 1000))));
-  const double per_row = near_pole                     ? TUNE(P_NEAR, 0.02)
+                           !proved_within(model.sum, scaling, Tuning::kHuge)));
+  const double per_row = near_pole                     ? Tuning::kNearPolePricePerRow
                          : candidate.finite || excused ? 0
-                                                       : TUNE(P_POLE_ROW, 0.1);
-  const double price = per_row * context.sample.rows() + (candidate.finite ? 0 : kPolePrice);
+                                                       : Tuning::kPolePricePerRow;
+  const double price =
+      per_row * context.sample.rows() + (candidate.finite ? 0 : Tuning::kPolePrice);
   model.price += price;
   model.length += price;
   candidate.model = std::move(model);

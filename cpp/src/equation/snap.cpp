@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "equation/canonical.hpp"
-#include "equation/tune.hpp"
 #include "kernels/gram.hpp"
 #include "support/isa.hpp"
 
@@ -16,14 +15,14 @@ namespace {
 using Kind = Parameter::Kind;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-#define kMostAddedExponents TUNE(S_ADDED, 42)
+constexpr double kMostAddedExponents = 42;
 // An exponent's standard deviation before the data, which keeps the covariance finite.
 constexpr double kExponentPrior = 3;
 // The covariance holds only nearby, so the model is refitted once an exponent has moved this far.
-#define kTrustedMove TUNE(S_MOVE, 0.3)
+constexpr double kTrustedMove = 0.3;
 constexpr int kMostRefits = 8;
 // When exponents must be fixed, the evidence counts as that of this many rows.
-#define kForcedRows TUNE(S_FORCED, 40)
+constexpr double kForcedRows = 40;
 
 // A way to fix one parameter.
 struct Choice {
@@ -211,7 +210,7 @@ bool snap_some(Model& model, const Context& context, Fitter& fitter, bool forced
     if (std::min(loss, other) == kInfinity) return false;
     if (other < loss) next = std::move(unmoved);
   }
-  if (!fitter.refine(next, rows, TUNE(S_STEPS, 6), TUNE(S_TOL, 0.3) / rows.count)) return false;
+  if (!fitter.refine(next, rows, 6, 0.3 / rows.count)) return false;
   context.prices.rate(next);
   model = std::move(next);
   return true;
@@ -225,7 +224,7 @@ bool has_free_exponent(Model& model) {
 
 void finish(Model& model, const Context& context, Fitter& fitter) {
   regroup(model.sum, context.variables(), context.prices);
-  fitter.refine(model, context.sample, TUNE(S_LAST, 12), 0.03 / context.sample.rows());
+  fitter.refine(model, context.sample, 12, 0.03 / context.sample.rows());
   context.prices.rate(model);
 }
 

@@ -5,21 +5,20 @@
 #include <utility>
 
 #include "equation/shapes.hpp"
-#include "equation/tune.hpp"
 #include "kernels/gram.hpp"
 #include "support/isa.hpp"
 
 namespace fewfit::equation {
 namespace {
 
-#define kScanRows TUNE(W_ROWS, 256)
-#define kMostAngles TUNE(W_ANGLES, 110)
+constexpr Index kScanRows = 256;
+constexpr Index kMostAngles = 110;
 // Frequencies are a quarter of a cycle apart, over the middle 90% of an angle's values.
 constexpr double kStep = kPi / 2;
 constexpr Index kHarmonics = 24, kHarmonicsOfPairs = 12, kMostPaired = 8;
 // A table with few columns can afford a long scan, and may be a long record in time.
 constexpr Index kHarmonicsOfFew = 400;
-#define kWavesKept TUNE(W_KEPT, 5)
+constexpr Index kWavesKept = 5;
 
 // Products of one, two and three variables, while there are few enough.
 std::vector<Monomial> angles_of(const std::vector<Variable>& variables) {

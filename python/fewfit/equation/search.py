@@ -26,6 +26,7 @@ from fewfit.prediction.intervals import Errors
 from fewfit.prediction.profile import extremes
 from fewfit.settings import seed_from
 from fewfit.table.knowledge import Loss
+from fewfit.text import listed, quoted
 
 # Errors are measured on so many rows, and the harm of rounding on the first of those.
 _ROWS_FOR_ERRORS, _ROWS_FOR_ROUNDING = 6000, 400
@@ -86,6 +87,9 @@ class Search:
         }
         expr = parse(form, variables, self.name, named_in(start))
         names = constants_of([expr])
+        if names and not Program([Output("", expr)]).inputs:
+            known = listed(map(quoted, schema.names))
+            raise ValueError(f"`form=` reads none of the columns, which are {known}.")
         if len(names) > self.settings.max_constants:
             raise ValueError(
                 f"`form=` has {len(names)} constants, more than "

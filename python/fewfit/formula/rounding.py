@@ -23,7 +23,7 @@ def rounded_constants(
     errors: float,
     rows: int = 1000,
 ) -> Floats:
-    """Each to the first digit of its standard error, or further where the predictions need it.
+    """To three digits or the first of the standard error, or further where predictions need it.
 
     Constants that offset each other need more digits than their errors suggest. `change` measures
     how far some constants move the predictions, in the units of `errors`, and `slopes` how fast
@@ -31,7 +31,7 @@ def rounded_constants(
     """
     sizes = np.abs(values)
     known = np.where(np.isfinite(standard_errors), standard_errors, sizes / 100)
-    steps = np.clip(known, _EXACT * sizes, sizes / 10)
+    steps = np.clip(known, _EXACT * sizes, sizes / 100)
     # A constant that the data cannot tell from 1 is printed so.
     steps[(np.abs(sizes - 1) < known) & (known < _NEAR_ONE)] = 0.1
     allowed = errors * max(SHARE_OF_ERRORS, rows**-0.5)
