@@ -24,6 +24,8 @@ constexpr double kFirstEffort = 0.25;
 // Odds of 1 to 20, in units of the deviance.
 constexpr double kRivalMargin = 6;
 constexpr std::size_t kMostRivals = 3;
+// A plainer model may have this many times the mean squared error in simulation.
+constexpr double kLargerError = 1.5;
 
 struct Candidate {
   Structure structure;
@@ -137,9 +139,35 @@ class Search {
 
   double cost() const { return best_.cost; }
 
-  Fit result() const {
+  // A model with a disturbance is only an approximation, and its likelihood, which rests on short
+  // forecasts, buys terms that a simulation does not need. So the search is repeated at higher
+  // prices, and the plainest model that simulates about as well as any is kept.
+  void simplify() {
+    if (!best_.estimate.disturbed() || empty()) return;
+    std::vector<Search> versions{*this};
+    for (const auto& [thrift, is_polynomial] : {std::pair{3.0, false}, {3.0, true}, {12.0, true}}) {
+      Search next = *this;
+      next.restart(thrift, is_polynomial);
+      if (!next.empty() && std::isfinite(next.cost())) versions.push_back(std::move(next));
+    }
+    std::vector<double> errors;
+    for (const Search& version : versions) {
+      const Candidate& own = version.best_;
+      errors.push_back(free_run_error(record_, assemble(own.structure, order_, record_),
+                                      own.estimate.path, team_));
+    }
+    const double enough = kLargerError * *std::min_element(errors.begin(), errors.end());
+    std::size_t chosen = errors.size() - 1;
+    while (errors[chosen] > enough) --chosen;
+    if (key_of(versions[chosen].best_.structure) == key_of(best_.structure)) return;
+    best_ = std::move(versions[chosen].best_);
+    fitted_ = std::move(versions[chosen].fitted_);
+  }
+
+  Fit result() {
     require(std::isfinite(best_.cost),
             "the states cannot be fitted; give them and the times in other units");
+    simplify();
     const System system = assemble(best_.structure, order_, record_, best_.sharing.ties);
     Estimate estimate = best_.estimate;
     estimate.parameters = system.parameters;
@@ -154,6 +182,18 @@ class Search {
   }
 
  private:
+  void restart(double thrift, bool is_polynomial) {
+    record_.thrift = thrift;
+    if (is_polynomial) library_ = monomials(box_.size());
+    tries_.clear();
+    fitted_.clear();
+    best_ = fitted({Structure(record_.measured), splines_.estimate, {}}, INFINITY);
+    start_from_splines();
+    for (int round = 0; round < kMostRounds && std::isfinite(best_.cost); ++round) {
+      if (!step()) return;
+    }
+  }
+
   // Returns whether any was new.
   bool add_searched_terms(double share) {
     const std::size_t before = library_.size();

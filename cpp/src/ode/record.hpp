@@ -42,6 +42,8 @@ struct Record {
   double usual_step = 0;
   // What one more constant costs, in units of the deviance (Schwarz 1978).
   double constant_price = 0;
+  // Multiplies the prices of terms.
+  double thrift = 1;
   std::vector<double> spread;  // of each measured state
 
   // By node.

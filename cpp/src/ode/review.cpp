@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "ode/shooting.hpp"
+#include "ode/splines.hpp"
 #include "ode/terms.hpp"
 #include "support/covariance.hpp"
 
@@ -144,6 +145,34 @@ bool review(Record& record, const formula::Evaluator& rates, Estimate& estimate,
   smoother.set_noise(estimate.noise);
   const Smoothed smoothed = smoother.smooth(std::vector<double>(estimate.parameters.size()));
   return grow_noise_with_level(record, estimate, smoothed) || set_outliers_aside(record, smoothed);
+}
+
+double free_run_error(const Record& record, const System& system, const std::vector<double>& path,
+                      Team& team) {
+  constexpr Index kSamplesInStretch = 200;
+  const Index d = system.rates.outputs.size();
+  const Index m = record.measured;
+  SimulationOptions options{1e-5, {}};
+  for (Index j = 0; j < d; ++j)
+    options.floors.push_back(1e-3 * record.spread[j % m] / (j < m ? 1 : record.usual_step));
+  double squares = 0;
+  for (Index first = 0, last = 0; first < record.nodes(); first = ++last) {
+    for (Index samples = 0; samples < kSamplesInStretch && record.followed(last) > 0; ++last)
+      samples += record.row[last] >= 0 ? 1 : 0;
+    const Index rows = last - first + 1;
+    const auto inputs = row_major(record.drive.data() + first * record.inputs, rows, record.inputs);
+    const Trajectory run = simulate(system, {&record.times[first], rows}, {&path[first * d], d},
+                                    inputs, options, polling(team));
+    if (!std::isnan(run.ended_at)) return INFINITY;
+    for (Index i = 0; i < rows; ++i) {
+      for (Index j = 0; j < m; ++j) {
+        const double error =
+            (run.states[i * d + j] - record.values[(first + i) * m + j]) / record.spread[j];
+        squares += std::isnan(error) ? 0 : error * error;
+      }
+    }
+  }
+  return squares / record.observations();
 }
 
 Fit conclude(Record record, const formula::Formula& rates, Estimate estimate, Team& team) {

@@ -37,6 +37,11 @@ void refine(const Record& record, const formula::Evaluator& rates, Estimate& est
 // lets the noise grow with the level where it clearly does. Returns whether the record changed.
 bool review(Record& record, const formula::Evaluator& rates, Estimate& estimate, Team& team);
 
+// The mean squared error, in spreads, of free simulations over long stretches that start on the
+// path. Infinite if one of them diverges.
+double free_run_error(const Record& record, const System& system, const std::vector<double>& path,
+                      Team& team);
+
 // Refines and reviews in turn, with no floor to speak of under the noise.
 Fit conclude(Record record, const formula::Formula& rates, Estimate estimate, Team& team);
 

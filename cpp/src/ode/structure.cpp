@@ -82,7 +82,8 @@ double price_of(const Term& term, const Structure& structure, Index own, Index e
       if (j != own && other.key == term.key) choice = std::min(choice, 3.0);
     }
   }
-  return kTermPrice + choice + record.constant_price * (1 + kInnerShare * term.inner.size());
+  const double constants = 1 + kInnerShare * term.inner.size();
+  return record.thrift * (kTermPrice + choice + record.constant_price * constants);
 }
 
 Sharing share_constants(const Structure& structure, const Estimate& estimate,

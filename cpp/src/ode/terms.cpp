@@ -38,10 +38,12 @@ double price_of(const Formula& shape, const Node& node) {
       return 1.5 * (std::abs(exponent.value) - 1) + (exponent.value < 0 ? 3.5 : 0);
     }
     case Op::sqrt:
-    case Op::sin:
     case Op::exp:
       return 4;
+    // A wave of free frequency has many chances to fit.
+    case Op::sin:
     case Op::cos:
+      return (node.op == Op::sin ? 4 : 5) + (shape.parameters > 0 ? 12 : 0);
     case Op::log:
       return 5;
     default:

@@ -34,7 +34,7 @@ def runs(comparison: Comparison) -> "list[Axes]":
         # A run that diverges must not flatten the rest.
         low, high = np.nanmin(values), np.nanmax(values)
         ax.set_ylim(
-            np.clip(ax.get_ylim(), 2 * low - high - (low == high), 2 * high - low + (low == high))
+            *np.clip(ax.get_ylim(), 2 * low - high - (low == high), 2 * high - low + (low == high))
         )
     unit = system.layout.time_unit
     axes[-1].set_xlabel(unit or style.plain(system.layout.time_column or "t"))
@@ -73,7 +73,9 @@ def phase_plane(
             ax.plot(axes[0], rates[:, 0], color=style.MODEL)
         else:
             flow = [np.ma.masked_invalid(rates[:, j].reshape(_GRID, _GRID)) for j in pair]
-            ax.streamplot(*axes, *flow, color=style.FAINT, linewidth=0.7, arrowsize=0.7)
+            ax.streamplot(
+                axes[0], axes[1], flow[0], flow[1], color=style.FAINT, linewidth=0.7, arrowsize=0.7
+            )
     if comparison is not None and len(pair) == 2:
         for k, run in enumerate(comparison.runs[:_MOST_RUNS]):
             _, line = comparison.curve(k)
@@ -87,5 +89,5 @@ def phase_plane(
     ax.set(xlim=axes[0][[0, -1]], xlabel=style.plain(names[0]))
     ax.set_ylabel(style.plain(names[1] if len(pair) == 2 else f"d {names[0]}/dt"))
     if len(pair) == 2:
-        ax.set_ylim(axes[1][[0, -1]])
+        ax.set_ylim(axes[1][0], axes[1][-1])
     return ax

@@ -166,7 +166,12 @@ class ODEModel(Model):
             tuple(rates),
             constants,
             self.form is not None,
-            *(fit[name] for name in ("starts", "low", "high", "noise", "disturbance", "outliers")),
+            fit["starts"],
+            fit["low"],
+            fit["high"],
+            fit["noise"],
+            fit["disturbance"],
+            fit["outliers"],
             tuple(
                 tuple(expressions(rival, read, list(map(Number, values))))
                 for rival, values in fit["rivals"]

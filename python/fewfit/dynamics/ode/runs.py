@@ -1,6 +1,6 @@
 """The user's times, states and inputs, as checked arrays."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -112,7 +112,7 @@ class Layout:
         times = t.astype(float) if is_plain else self._counted(_as_index(t))
         if not (np.isfinite(times[[0, -1]]).all() and (times[1:] > times[:-1]).all()):
             advice = "Pass separate runs as lists."
-            check_rising(_as_index(t), lambda row: f"row {row}{where}", advice)
+            check_rising(_as_index(t), range(len(times)), "row {}" + where, advice)
         return times
 
     def _counted(self, index: pd.Index) -> Floats:
@@ -145,17 +145,20 @@ class Layout:
         return np.reshape(columns, (len(columns), len(times))).T
 
 
-def check_rising(times: pd.Index, row_name: Callable[[int], str], advice: str) -> None:
+def check_rising(times: pd.Index, numbers: Any, place: str, advice: str) -> None:
+    """A message names a row by its number in `numbers`, put into the template `place`."""
     absent = times.isna() | times.isin([np.inf, -np.inf] if times.dtype.kind == "f" else [])
     if absent.any():
         row = int(absent.argmax())
-        raise ValueError(f"The time of {row_name(row)} is {times[row]}; each row needs a time.")
+        raise ValueError(
+            f"The time of {place.format(numbers[row])} is {times[row]}; each row needs a time."
+        )
     if (stalled := np.asarray(times[1:] <= times[:-1])).any():
         row = int(stalled.argmax()) + 1
         raise ValueError(
-            f"The time {times[row]} is repeated in {row_name(row)}. {advice}"
+            f"The time {times[row]} is repeated in {place.format(numbers[row])}. {advice}"
             if times[row] == times[row - 1]
-            else f"The times are not sorted: {row_name(row)} has {times[row]}, after "
+            else f"The times are not sorted: {place.format(numbers[row])} has {times[row]}, after "
             f"{times[row - 1]}. {advice}"
         )
 

@@ -52,7 +52,7 @@ class TableRuns:
             advice = (
                 "If the table holds several runs, name the column of their labels with `group=`."
             )
-            check_rising(stamps[own], lambda k, own=own: f"data row {own[k] + 1}", advice)
+            check_rising(stamps[own], own + 1, "data row {}", advice)
         return cls(
             table, rows, [stamps[own] for own in rows], [*found.columns, *filter(None, [group])]
         )
