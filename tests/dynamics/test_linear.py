@@ -17,6 +17,7 @@ from fewfit._core import Execution
 from fewfit._core import dynamics as core
 from fewfit.dynamics import Recordings
 from fewfit.plot import dynamics as plots
+from helpers import FIXTURES
 
 # Modes at 2 and 9 Hz, with 2% and 3% damping, and a gain of 3.
 SPEEDS, DAMPINGS = 2 * np.pi * np.array([2, 9]), np.array([0.02, 0.03])
@@ -227,3 +228,11 @@ def test_a_table_is_split_scored_and_simulated_in_its_own_order(tmp_path):
     found = run_command("identify", path, "--model", "linear", "--json").json()
     assert (found["sample_time"], found["y_lags"]) == (0.5, [1, 2])
     assert found["summary"][0]["value"] == pytest.approx(7.5)
+
+
+def test_a_saved_file_keeps_its_filter_and_its_standard_errors():
+    model = fewfit.load(FIXTURES / "version_2" / "narx_linear.json")
+    (u, y), clean = linear(seed=1, noise=0.1), linear(seed=1)[1]
+    assert rmse(clean, model.predict(u, y)) < 0.07
+    (gain,), (error,) = figures(model, "gain")
+    assert abs(gain - 7.5) < 3 * error < 0.1

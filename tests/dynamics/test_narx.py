@@ -287,7 +287,7 @@ def test_files_pickles_and_exports_simulate_alike(kind, tmp_path):
     check_program(model.to_program(), u[1:30], {"prediction": run[1:]})
 
 
-@pytest.mark.parametrize("name", ["narx_gmdh", "narx_pwa"])
+@pytest.mark.parametrize("name", ["narx_gmdh", "narx_pwa", "version_2/narx_equation"])
 def test_a_saved_file_still_simulates(name):
     u, y = bilinear(seed=1, noise=0)
     assert rmse(y, fewfit.load(FIXTURES / f"{name}.json").simulate(u, y[:2])) < 0.03
