@@ -27,6 +27,7 @@ nav:
       - selection.md
       - clustering.md
       - dynamics.md
+      - linear.md
       - control.md
       - ode.md
       - forecasting.md
