@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 from benchmarks.harness import THREADS, geometric_mean, isolated, peak_memory, rmse, table, timed
-from benchmarks.suites.gmdh import least_squares, regression_splits
+from benchmarks.suites.gmdh import Split, least_squares, regression_splits
 from fewfit import EquationRegressor
 from fewfit.formula.fitting import fit_form
 
@@ -132,30 +133,24 @@ def noise() -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["rows", "constant"])
 
 
-def split_scores(count: int) -> pd.DataFrame:
+def split_score(name: str, split: Split) -> dict[str, Any]:
     from lightgbm import LGBMRegressor
 
-    rows = []
-    for name, split in regression_splits(count):
-        seconds, model = timed(lambda s=split: EquationRegressor().fit(s.X, s.y), repeats=1)
-        ten = model.at_size(min(10, model.n_constants_))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            error, short = (rmse(split.y_test, m.predict(split.X_test)) for m in (model, ten))
-        boosted = split.error(LGBMRegressor(verbose=-1, n_jobs=THREADS))
-        rows.append(
-            {
-                "set": name,
-                "constants": model.n_constants_,
-                "characters": len(model.formula()),
-                "seconds": seconds,
-                "RMSE ratio": error / boosted,
-                "at 10 constants": short / boosted,
-                "over least squares": error / split.error(least_squares()),
-                "unproved": not model.model_.equations[0].finite,
-            }
-        )
-    return pd.DataFrame(rows)
+    model = EquationRegressor(n_jobs=1).fit(split.X, split.y)
+    ten = model.at_size(min(10, model.n_constants_))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        error, short = (rmse(split.y_test, m.predict(split.X_test)) for m in (model, ten))
+    boosted = split.error(LGBMRegressor(verbose=-1, n_jobs=1))
+    return {
+        "set": name,
+        "constants": model.n_constants_,
+        "characters": len(model.formula()),
+        "RMSE ratio": error / boosted,
+        "at 10 constants": short / boosted,
+        "over least squares": error / split.error(least_squares()),
+        "unproved": not model.model_.equations[0].finite,
+    }
 
 
 @table(peers=["lightgbm"])
@@ -166,7 +161,9 @@ def accuracy() -> pd.DataFrame:
     the largest RMSE over that of least squares in ten splits, and `unproved` counts the equations
     among those that are not proved finite over the training ranges.
     """
-    scores = split_scores(10)
+    scores = pd.DataFrame(
+        Parallel(THREADS)(delayed(split_score)(*each) for each in regression_splits(10))
+    )
     checks = scores.groupby("set").agg(
         worst=("over least squares", "max"), unproved=("unproved", "sum")
     )
@@ -219,10 +216,14 @@ def against_operon() -> pd.DataFrame:
         ratios.append(np.array(errors) / split.error(LGBMRegressor(verbose=-1, n_jobs=THREADS)))
     ratios = pd.DataFrame(ratios, columns=["fewfit", "Operon"])
     best = ratios.idxmin(axis=1).value_counts()
+    seconds = {"fewfit": [time for time, _ in fits], "Operon": [run["seconds"] for run in runs]}
     rows = [
-        (name, own.median(), geometric_mean(own), best.get(name, 0)) for name, own in ratios.items()
+        (name, own.median(), geometric_mean(own), best.get(name, 0), np.median(seconds[name]))
+        for name, own in ratios.items()
     ]
-    return pd.DataFrame(rows, columns=["method", "median", "geometric mean", "better on"])
+    return pd.DataFrame(
+        rows, columns=["method", "median", "geometric mean", "better on", "median s"]
+    )
 
 
 def fit_large(rows: int, columns: int, law: bool) -> tuple[float, str]:

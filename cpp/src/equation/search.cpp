@@ -267,7 +267,7 @@ Candidate judged(Model model, const Context& context) {
   candidate.eligible = candidate.size <= context.max_constants &&
                        2 * count_parameters(model.sum) <= context.sample.rows() &&
                        (candidate.finite || excused) && context.vocabulary.allows(model.sum) &&
-                       proved_monotone(model.sum, scaling);
+                       writable(model.sum, scaling) && proved_monotone(model.sum, scaling);
   // Near a pole, nearly every step of growth crosses it, so such an equation is a dead end. And one
   // that is huge in a corner of the box will meet a row there.
   const bool near_pole = candidate.finite && !precise &&

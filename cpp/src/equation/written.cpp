@@ -186,6 +186,22 @@ class Writer {
 
 }  // namespace
 
+bool writable(const Sum& sum, const Scaling& scaling) {
+  constexpr double kMostLogarithm = 680;
+  bool fits = true;
+  for_each_term(sum, [&](const Term& term) {
+    double rising = 0, falling = 0;
+    for (const auto& [variable, exponent] : term.powers) {
+      const double logarithm = exponent.value * std::log(scaling.variables[variable].unit);
+      (logarithm > 0 ? rising : falling) += std::abs(logarithm);
+    }
+    const double target = std::log(std::abs(scaling.target_unit));
+    fits &= term.powers.empty() ||
+            std::max({rising, falling, std::abs(target - rising + falling)}) < kMostLogarithm;
+  });
+  return fits;
+}
+
 Sum written(Sum sum, const Scaling& scaling) {
   Writer(scaling).write(sum, scaling.target_unit);
   add_constant(sum, scaling.target_origin);

@@ -10,4 +10,7 @@ namespace fewfit::equation {
 // (1 − x/3), a cosine where it has a phase, and a positive term first. It has as many free numbers.
 Sum written(Sum sum, const Scaling& scaling);
 
+// Whether no term would overflow or vanish in the table's units.
+bool writable(const Sum& sum, const Scaling& scaling);
+
 }  // namespace fewfit::equation

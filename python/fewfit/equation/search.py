@@ -31,7 +31,7 @@ from fewfit.text import listed, quoted
 # Errors are measured on so many rows, and the harm of rounding on the first of those.
 _ROWS_FOR_ERRORS, _ROWS_FOR_ROUNDING = 6000, 400
 # The size of an error in log-odds, and of a relative one that is only rounding.
-_LOG_ODDS_ERROR, _LEAST_ERROR = 2.0, 1e-10
+_LOG_ODDS_ERROR, _LEAST_ERROR = 2.0, 1e-13
 
 
 @dataclass
