@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import expit, huber, kl_div
 
 from fewfit import GMDHRegressor, _core
 from fewfit.gmdh.model import Input, Network, Node
+from fewfit.table.knowledge import LOSSES
 from helpers import INSTRUCTION_SETS, run_python
 
 ONE_THREAD = _core.Execution(1)
@@ -201,8 +203,26 @@ def nudged(network, step):
         yield with_item("nodes", k, node._replace(weight=node.weight + step))
 
 
-@pytest.mark.parametrize("logistic", [False, True])
-def test_normal_equations(logistic):
+def slow_loss(name, f, y, quantile, scale):
+    """Each row's loss, negative gradient and curvature."""
+    error, mean = y - f, expit(f) if name == "log_loss" else np.exp(f)
+    size = np.maximum(np.abs(error), scale)
+    if name == "huber":
+        return 2 * huber(scale, error), error.clip(-scale, scale), scale / size
+    if name == "quantile":
+        rounded = huber(scale, error) / scale + scale / 2
+        return rounded + (2 * quantile - 1) * error, error / size / 2 + quantile - 0.5, 0.5 / size
+    if name == "poisson":
+        return 2 * kl_div(y, mean), y - mean, mean
+    if name == "gamma":
+        return 2 * (np.log(mean / y) + y / mean - 1), y / mean - 1, 1
+    if name == "log_loss":
+        return 2 * (np.logaddexp(0, f) - y * f), y - mean, mean * (1 - mean)
+    return error**2, error, 1
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_normal_equations(name):
     rng = np.random.default_rng(2)
     network = random_network(rng, 3, 5)
     X = rng.uniform(-1, 1, (1001, 3))
@@ -210,15 +230,19 @@ def test_normal_equations(logistic):
     pairs = zip(nudged(network, 1e-7), nudged(network, -1e-7), strict=True)
     J = np.array([(slow_output(up, X) - slow_output(down, X)) / 2e-7 for up, down in pairs])
     f = slow_output(network, X)
-    mean = 1 / (1 + np.exp(-f)) if logistic else f
-    losses = 2 * (np.logaddexp(0, f) - y * f) if logistic else (y - f) ** 2
-    gram = (J * weights * (mean * (1 - mean) if logistic else 1)) @ J.T
+    y += 0.5 * (name == "gamma")
+    losses, gradients, curvatures = slow_loss(name, f, y, 0.8, 0.4)
+    gram = (J * weights * curvatures) @ J.T
 
-    sums = network.compiled.block_sums((int(logistic), 0.5, 1), True, X, y, weights, ONE_THREAD)
+    sums = network.compiled.block_sums(
+        (LOSSES.index(name), 0.8, 0.4), True, X, y, weights, ONE_THREAD
+    )
     loss, descent, found = np.split(sums, [1, 1 + len(J)])
     np.testing.assert_allclose(loss, weights @ losses, rtol=1e-12)
-    np.testing.assert_allclose(descent, J @ (weights * (y - mean)), atol=1e-4)
-    np.testing.assert_allclose(np.triu(found.reshape(gram.shape)), np.triu(gram), atol=1e-4)
+    np.testing.assert_allclose(descent, J @ (weights * gradients), rtol=1e-5, atol=1e-4)
+    np.testing.assert_allclose(
+        np.triu(found.reshape(gram.shape)), np.triu(gram), rtol=1e-5, atol=1e-4
+    )
 
 
 def test_single_precision_refinement_reaches_the_noise():

@@ -12,6 +12,8 @@ import fewfit
 from export_checks import check_exports
 from fewfit import GMDHClassifier, GMDHRegressor
 
+pytestmark = pytest.mark.filterwarnings("ignore:In .* (is far outside|holds a category|is missing)")
+
 
 def rmse(a, b):
     return np.sqrt(np.mean((a - b) ** 2))
@@ -126,7 +128,6 @@ def worst_violation(predict, X, signs):
     return worst
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("seed", range(10))
 def test_no_violation_even_where_the_data_disagree(seed):
     rng = np.random.default_rng(seed)

@@ -8,6 +8,8 @@ import fewfit
 from export_checks import check_exports
 from fewfit import GMDHClassifier, GMDHRegressor
 
+pytestmark = pytest.mark.filterwarnings("ignore:In .* (is far outside|holds a category|is missing)")
+
 
 def rmse(a, b):
     return np.sqrt(np.mean((a - b) ** 2))
@@ -101,7 +103,6 @@ def test_every_one_of_many_categories_is_used(count, tmp_path):
     assert GMDHClassifier().fit(X, y > 0).score(new, new_y > 0) > 0.9
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_effects_of_categories_are_exported():
     X, y = stores(1500, 50, 0)
     model = GMDHRegressor(max_nodes=3).fit(X, y)
@@ -127,7 +128,6 @@ def test_a_category_seen_once_is_like_a_new_one(count):
     assert odd == new
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 def test_a_target_that_is_never_negative_gets_no_negative_prediction():
     rng = np.random.default_rng(0)
     X = rng.uniform(0, 1, (400, 2))

@@ -60,7 +60,11 @@ struct AdditiveConstants {
   int idle_rounds = 3;
   int idle_rounds_with_folds = 2;
   // Rules on categories, such as parity, pay only once several nodes are in place.
-  int further_rounds_for_classes = 2;
+  int idle_rounds_for_classes = 6;
+  int weak_rounds_for_classes = 4;
+  // They also take more steps to show, which are cheap on so few rows.
+  int steps_for_classes = 40;
+  double few_rows = 1000;
   // Clamped nodes give up after so many rounds behind smooth ones. Those give up only when their
   // rival's loss is this share of theirs.
   int rounds_behind_smooth = 2;

@@ -83,9 +83,11 @@ bool Growth::grow(Index most_nodes) {
       std::min(std::max<Index>(before * kAdditive.growth, least), most_nodes - before);
   evidence_ =
       extend(fitting_, screening_.columns_and_nodes(fitting_, wanted, stuck), wanted).evidence;
+  const bool thorough =
+      problem_.objective.link() == Link::logit && fitting_.weight < kAdditive.few_rows;
   for (int bout = 0; bout < kAdditive.most_bouts; ++bout) {
     const double loss = fitting_.loss;
-    fitting_.refine(1, kAdditive.steps);
+    fitting_.refine(1, thorough ? kAdditive.steps_for_classes : kAdditive.steps);
     if (fitting_.loss >
         loss * (1 - kAdditive.share_to_go_on - kAdditive.gain_to_go_on / fitting_.weight))
       break;

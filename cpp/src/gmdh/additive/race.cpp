@@ -69,11 +69,14 @@ class Runner {
     const double least = kAdditive.least_gain + kAdditive.least_gain_per_node * (size() - before);
     idle_ = best_ < (1 - least) * earlier ? 0 : idle_ + 1;
     weak_ = growths_.back()->evidence() < kAdditive.weak_below ? weak_ + 1 : 0;
-    const int further =
-        problem_.objective.link() == Link::logit ? kAdditive.further_rounds_for_classes : 0;
-    const int patience =
-        growths_.size() > 1 ? kAdditive.idle_rounds_with_folds : kAdditive.idle_rounds;
-    running_ = idle_ < patience + further && weak_ < kAdditive.weak_rounds + further;
+    if (problem_.objective.link() == Link::logit) {
+      running_ =
+          idle_ < kAdditive.idle_rounds_for_classes && weak_ < kAdditive.weak_rounds_for_classes;
+    } else {
+      const int patience =
+          growths_.size() > 1 ? kAdditive.idle_rounds_with_folds : kAdditive.idle_rounds;
+      running_ = idle_ < patience && weak_ < kAdditive.weak_rounds;
+    }
   }
 
   // Gives up after some rounds in a row in which the rival's loss is below this share of its own.

@@ -43,7 +43,7 @@ struct RefinementConstants {
   double least_gain_of_bout = 8;
 
   // Pruning removes a term that gains less than this.
-  double price_of_term = 2.5;
+  double price_of_term = 3;
   // It goes in batches, each followed by some steps. Nobody reads a large network term by term, so
   // that gets one batch.
   int batches = 4;
