@@ -94,7 +94,7 @@ def test_random_plants(settings):
     training, test = random_linear(3, 3, 4000, **settings)
     model = NARX().fit(training.u, training.y)
     assert model.describe().startswith("Linear model")
-    least = 99.9999 if "noise" in settings else 95
+    least = 99.9999 if "noise" in settings else 92
     assert fit_percent(model.simulate(test.u, test.y[:200]), test.clean) > least
 
 

@@ -21,6 +21,8 @@ from fewfit.dynamics.trial import Finalist, Trial
 _CLEAR_GAIN = 0.05
 # On fewer rows, the test for a nonlinear plant can miss what a noise model has absorbed.
 _ROWS_TO_TRUST_TEST = 4000
+# A free run whose error is this share of the output's spread has found nothing.
+_USELESS = 0.8
 # The rows before the held-out ones that start their free run.
 _STARTING_ROWS = 200
 # An outside regressor takes a call for each step.
@@ -90,9 +92,13 @@ class Identification:
         ]
         if any(is_idle) and moves[: lags.outputs].any():
             return False
+        one_step, free_run = self.held_out_errors(plant.finalist).T
+        spreads = np.nanstd(lags.signals[:, : lags.outputs], axis=0)
+        # The test builds on the model's own signals, so it is blind where the model finds nothing.
+        if not plant.is_unstable and (free_run > _USELESS * spreads + self._floor).any():
+            return False
         if plant.loop == "closed" or len(lags.signals) >= _ROWS_TO_TRUST_TEST:
             return True
-        one_step, free_run = self.held_out_errors(plant.finalist).T
         return bool((free_run <= one_step * np.exp(2 * _CLEAR_GAIN) + self._floor).all())
 
     @property
