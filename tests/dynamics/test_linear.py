@@ -236,3 +236,9 @@ def test_a_saved_file_keeps_its_filter_and_its_standard_errors():
     assert rmse(clean, model.predict(u, y)) < 0.07
     (gain,), (error,) = figures(model, "gain")
     assert abs(gain - 7.5) < 3 * error < 0.1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_table_with_no_time_keeps_its_order():
+    table = pd.DataFrame(dict(zip("uy", linear(50), strict=True)))
+    assert Recordings.of(table, ["u"], ["y"]).time is None

@@ -15,7 +15,7 @@ from fewfit.formula.printer import Namer
 from fewfit.table.choice import Wanted, choose_inputs, signal_targets
 from fewfit.table.names import Names
 from fewfit.table.roles import match_columns
-from fewfit.table.timeline import NO_TIME, Timeline
+from fewfit.table.timeline import NO_TIME, Time, Timeline
 from fewfit.text import cell, listed
 
 
@@ -49,9 +49,13 @@ class Recordings:
         `group` names a column that tells recordings apart. Names may be in another letter case.
         """
         spelt = {Names(table.columns).find(name): name for name in [*inputs, *outputs]}
-        position = Namer([*map(str, table.columns), *inputs, *outputs])("position")
-        numbered = table.rename(columns=spelt).assign(**{position: np.arange(len(table))})
-        line = Timeline.of(numbered, time, group, [*inputs, *outputs])
+        table, signals = table.rename(columns=spelt), [*inputs, *outputs]
+        if time is None:
+            # Before the rows are numbered, as their numbers would pass for the time.
+            found = Time.of(table, None, group and Names(table.columns).find(group), signals)
+            time = found.columns[0] if found.columns else NO_TIME
+        position = Namer(map(str, table.columns))("position")
+        line = Timeline.of(table.assign(**{position: np.arange(len(table))}), time, group, signals)
         measured = list(outputs) if len(outputs) > 1 else outputs[0]
         u, y = ([part[names] for part in line.parts] for names in (list(inputs), measured))
         rows = [part[position].to_numpy() for part in line.parts]
