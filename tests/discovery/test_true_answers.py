@@ -31,6 +31,12 @@ def test_it_finds_what_a_line_finds_and_nothing_in_noise(seed):
     assert not discover(shuffled(table, seed), "y", effort=0.1).found
 
 
+def test_four_faults_that_logistic_regression_finds_are_found():
+    found = discover(varied_table(113), "y", effort=0.1)
+    assert found.found
+    assert found.score.auc > 0.95
+
+
 def test_copied_noise_is_no_finding():
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 4)), columns=list("abcy"))
     found = discover(pd.concat([noise] * 4), "y", effort=0.1)

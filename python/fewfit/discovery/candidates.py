@@ -56,7 +56,11 @@ class Candidates:
         if name == FULL_LINEAR:
             if self._problem.classes is None and not self._chain.monotonic:
                 return self._problem.fit(self._chain.make("PWARegressor", n_modes=1))
-            return self._chain.informed("GMDH", self._problem, max_nodes=0)
+            # Left to choose, a network may drop every column where a class has few rows.
+            columns = self._problem.inputs.columns
+            required = tuple(columns) if len(columns) <= _FEW_COLUMNS else self._chain.required
+            chain = replace(self._chain, required=required)
+            return chain.informed("GMDH", self._problem, max_nodes=0)
         if name == LINEAR:
             return self._linear
         if not self._selected:
