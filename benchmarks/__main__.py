@@ -30,6 +30,10 @@ def main() -> None:
             importlib.import_module(f"{suites.__name__}.{suite}")
     if arguments.record_from is not None:
         saved = [record.results_in(path.read_text("utf-8")) for path in arguments.record_from]
+        if empty := [
+            str(p) for p, run in zip(arguments.record_from, saved, strict=True) if not run
+        ]:
+            parser.error(f"no table under a heading such as ## suite.table in {', '.join(empty)}")
         record.record({name: result for run in saved for name, result in run.items()})
         return
 
