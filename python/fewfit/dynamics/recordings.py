@@ -14,6 +14,7 @@ from fewfit.dynamics.narx import NARX
 from fewfit.formula.printer import Namer
 from fewfit.table.choice import Wanted, choose_inputs, signal_targets
 from fewfit.table.names import Names
+from fewfit.table.order import group_codes
 from fewfit.table.roles import match_columns
 from fewfit.table.timeline import NO_TIME, Time, Timeline
 from fewfit.text import cell, listed
@@ -52,7 +53,9 @@ class Recordings:
         table, signals = table.rename(columns=spelt), [*inputs, *outputs]
         if time is None:
             # Before the rows are numbered, as their numbers would pass for the time.
-            found = Time.of(table, None, group and Names(table.columns).find(group), signals)
+            labels = [Names(table.columns).find(group)] if group else []
+            first = group_codes(table[labels[0]]) == 0 if labels else slice(None)
+            found = Time.of(table, None, [*signals, *labels], first)
             time = found.columns[0] if found.columns else NO_TIME
         position = Namer(map(str, table.columns))("position")
         line = Timeline.of(table.assign(**{position: np.arange(len(table))}), time, group, signals)
