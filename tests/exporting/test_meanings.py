@@ -96,7 +96,7 @@ def test_an_equation_with_categories_and_gaps_runs_everywhere(kind):
 
 
 def test_a_sheet_reads_labels_that_it_has_turned_into_numbers():
-    program = reading(pd.Categorical(["007", "1.1", "1.10", "x"]))
+    program = reading(pd.Categorical(["007", "1.1", "1.10", "x"], ordered=True))
     assert [in_sheet(program, cell) for cell in ("007", 7, "7", "1.10", 8)] == [0, 0, -1, 2, -1]
     assert in_sheet(program, 1.1)["type"] == "Error"
 

@@ -46,8 +46,10 @@ def _table(table: Table) -> str:
         rf"p{{{share:.2f}\linewidth}}" if width > _LONGEST_CELL else "r" if right else "l"
         for width, right in zip(widths, table.to_the_right, strict=True)
     )
+    size = r"\footnotesize" * (sum(narrow) > _CHARACTERS_PER_LINE)
     return "\n".join(
-        f"\\begin{{center}}\\begin{{tabular}}{{{layout}}}\n\\hline\n{_row(table.headings)}\\hline\n"
+        f"\\begin{{center}}{size}\\begin{{tabular}}{{{layout}}}\n"
+        + f"\\hline\n{_row(table.headings)}\\hline\n"
         + "".join(map(_row, rows[start : start + _ROWS_PER_TABULAR]))
         + "\\hline\n\\end{tabular}\\end{center}"
         for start in range(0, len(rows), _ROWS_PER_TABULAR)
