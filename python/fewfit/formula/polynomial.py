@@ -5,7 +5,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 
-from fewfit.formula.expression import Call, Expr, Number, Step, operand, product, total
+from fewfit.formula.expression import Call, Cases, Expr, Number, Step, operand, product, total
 
 # Coefficients by monomial, a monomial being the sorted positions of the factors that it multiplies.
 Polynomial = dict[tuple[int, ...], float]
@@ -49,7 +49,7 @@ class Expander:
         match expr:
             case Number(value):
                 return {(): value}
-            case Step(body=body):
+            case Step(body=body) if not isinstance(body, Cases):
                 return self(body)
             case Call("clamp", [value, Number(low), Number(high)]):
                 self.clamps.append((value, low, high))

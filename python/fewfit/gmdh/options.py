@@ -91,6 +91,7 @@ def validation(
             splits = ((np.flatnonzero(among(a)), np.flatnonzero(among(b))) for a, b in splits)
     elif groups is not None or copies is not None:
         if groups is None:
+            assert copies is not None
             groups, independent = copies, len(np.unique(copies))
         else:
             groups, independent = np.asarray(groups)[slice(None) if kept is None else kept], rows

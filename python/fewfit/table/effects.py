@@ -74,8 +74,8 @@ def supervised_design(
         columns.append(size * crossed)
         for j, factor, table in zip(wide, factors, tables, strict=True):
             effects = np.where(counts[j] >= _LEAST_ROWS, table[1:], 0)
-            effects = _short(size * effects, size * factor.deviation)
-            regressors.append(Regressor(j, "effect", effects=effects, output=name))
+            short = _short(size * effects, size * factor.deviation)
+            regressors.append(Regressor(j, "effect", effects=short, output=name))
     return Design(schema, tuple(regressors)), np.hstack(columns)
 
 
@@ -89,7 +89,7 @@ class _Factor:
 
     def means(self, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """By category, with its weight."""
-        totals = np.bincount(self.positions, weights)
+        totals = np.asarray(np.bincount(self.positions, weights), dtype=np.float64)
         return np.bincount(self.positions, weights * values) / np.maximum(totals, 1e-300), totals
 
     def learn(self, values: Floats, weights: Floats) -> None:

@@ -87,7 +87,7 @@ def monotonic_signs(monotonic_cst: Any, schema: Schema) -> Ints:
             raise ValueError(
                 f"monotonic_cst names {column.name!r}, whose categories have no order."
             )
-        signs[position] = sign
+        signs[position] = round(sign)
     return signs
 
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "gmdh/additive/constants.hpp"
 #include "gmdh/refinement/prune.hpp"
@@ -70,7 +71,7 @@ bool Growth::take_all_columns() {
                           ? fitting_.loss - all.loss
                           : (all.weight - count - 2) * std::log(fitting_.loss / all.loss);
   if (!(gain > 20 + 2.0 * (count - Index(network().inputs.size())))) return false;
-  fitting_ = all;
+  fitting_ = std::move(all);
   return true;
 }
 

@@ -103,9 +103,10 @@ class Spikes {
       // Under a link, a full step from a confident error overshoots by far.
       double length =
           objective.link() == Link::identity ? 1 : std::min(1.0, 2 / reach(terms, step));
-      for (; !(next < now) && length > 1e-12; length /= 4) {
+      for (int attempt = 0; attempt < 20 && !(next < now); ++attempt) {
         for (std::size_t j = 0; j < step.size(); ++j) trial[j] = coefficients[j] + length * step[j];
         next = loss(terms, trial);
+        length /= 4;
       }
       // Log-odds that separate the rows would grow for ever.
       const double least_gain = objective.link() == Link::logit ? 0.5 : 1e-6 * now;
