@@ -11,6 +11,7 @@ using Runs = std::vector<std::tuple<Contiguous<double>, Array<double>, Array<dou
 
 std::vector<ode::Run> views(const Runs& runs) {
   std::vector<ode::Run> result;
+  result.reserve(runs.size());
   for (const auto& [times, states, inputs] : runs)
     result.push_back({span(times), view(states), view(inputs)});
   return result;
@@ -18,6 +19,7 @@ std::vector<ode::Run> views(const Runs& runs) {
 
 std::vector<ode::Hold> holds_of(const std::vector<bool>& held) {
   std::vector<ode::Hold> holds;
+  holds.reserve(held.size());
   for (const bool is_held : held)
     holds.push_back(is_held ? ode::Hold::previous : ode::Hold::linear);
   return holds;

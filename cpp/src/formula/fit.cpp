@@ -111,7 +111,8 @@ void tidy(const Regression& problem, const Parameters& given, Parameters& best) 
 Fit finish(Regression& problem, const Objective& objective, const Parameters& given,
            Parameters parameters) {
   Fit result;
-  if (!std::isfinite(result.loss = problem.loss(parameters))) return result;
+  result.loss = problem.loss(parameters);
+  if (!std::isfinite(result.loss)) return result;
   for (int round = 0; round < (objective.robust() ? 6 : 2); ++round) {
     problem.adapt(parameters);
     result.loss = problem.descend(parameters, 300, objective.robust() ? 1e-10 : 1e-14);

@@ -40,7 +40,7 @@ std::string key_of(const Structure& structure) {
     std::set<std::string> sorted;
     for (const Term& term : equation) sorted.insert(term.key);
     for (const std::string& part : sorted) key += part + " ";
-    key += ";";
+    key += ';';
   }
   return key;
 }

@@ -195,7 +195,7 @@ void refine(const Record& record, const formula::Evaluator& rates, Estimate& est
       damping = levenberg_marquardt(problem, {1, 1e-4, damping}, latest.parameters).damping;
       damping = std::clamp(damping, kLeastDamping, 1.0);
     }
-    if (latest.parameters == origin) {
+    if (!next || latest.parameters == origin) {
       next.emplace(record, rates, origin,
                    bounded(current.smooth(std::vector<double>(origin.size())).path), team);
     }

@@ -85,8 +85,8 @@ std::vector<Index> best_additions(const SubsetProblem& problem, const std::vecto
   }
   const std::size_t count = std::min(kAdditions, ranked.size());
   std::partial_sort(ranked.begin(), ranked.begin() + count, ranked.end());
-  std::vector<Index> best;
-  for (std::size_t k = 0; k < count; ++k) best.push_back(ranked[k].second);
+  std::vector<Index> best(count);
+  for (std::size_t k = 0; k < count; ++k) best[k] = ranked[k].second;
   return best;
 }
 

@@ -308,6 +308,7 @@ std::vector<Term> terms_of(const Formula& equation, const std::vector<double>& c
     others.insert(others.begin(), splice(whole, plain.shape, plain.shape.outputs[0], {}));
     Part part = part_of(whole, whole.call(Op::multiply, others));
     std::vector<double> inner;
+    inner.reserve(part.parameters.size());
     for (const Index parameter : part.parameters) inner.push_back(constants[parameter]);
     terms.emplace_back(std::move(part.formula), inner);
   }
