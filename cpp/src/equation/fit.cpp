@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <cmath>
-#include <optional>
+#include <memory>
 #include <utility>
 
 #include "equation/finalists.hpp"
@@ -130,7 +130,8 @@ class Fit {
   }
 
   Pool search_on(Index rows, std::vector<Model> seeds, const Budget& budget) {
-    const Sample& sample = sample_.emplace(table_, first(rows), scaling_);
+    sample_ = std::make_unique<Sample>(table_, first(rows), scaling_);
+    const Sample& sample = *sample_;
     for (Model& seed : seeds) seed.relative &= relative_;
     Evaluator evaluator;
     Span<double> output;
@@ -138,7 +139,7 @@ class Fit {
     if (!std::all_of(output.begin(), output.end(), [](double f) { return std::isfinite(f); }))
       output = {};
     objective_.adapt(output, {sample.target(), rows}, {sample.weights(), rows});
-    prices_.emplace(sample, objective_, prepared_.scaling.variables.size());
+    prices_ = std::make_unique<Prices>(sample, objective_, prepared_.scaling.variables.size());
     return search(context(), seeds, budget, team_, result_.stats);
   }
 
@@ -255,8 +256,8 @@ class Fit {
   Scaling scaling_;
   // The kinds of error that may be used.
   bool absolute_, relative_;
-  std::optional<Sample> sample_;
-  std::optional<Prices> prices_;
+  std::unique_ptr<Sample> sample_;
+  std::unique_ptr<Prices> prices_;
   Pool pool_;
   Result result_;
 };

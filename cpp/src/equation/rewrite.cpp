@@ -216,7 +216,7 @@ class Rewriter {
     if (!first.factors.empty()) return;
     const Index size = place.sum->size();
     // `left` is the term that stays outside, if any.
-    for (Index left = size == 2 ? -1 : -1; size > 1 && left < (size == 2 ? 0 : size); ++left) {
+    for (Index left = -1; size > 1 && left < (size == 2 ? 0 : size); ++left) {
       if (left == place.position) continue;
       Sum argument = {term_of({1})};
       for (Index t = 0; t < size; ++t) {

@@ -244,7 +244,7 @@ void release(Model& model, const Context& context, Fitter& fitter) {
     return !place.anchor() && !offset;
   };
   const auto added = std::count_if(terms.begin(), terms.end(), varies) * absent.size();
-  if (added > std::min<double>(kMostAddedExponents, rows.count / 3)) absent.clear();
+  if (added > std::min<double>(kMostAddedExponents, rows.count / 3.0)) absent.clear();
 
   bool evaluated = false;
   for (Index t = 0; t < terms.size(); ++t) {

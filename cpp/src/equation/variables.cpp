@@ -158,6 +158,7 @@ void drop_gaps(const Table& table, const std::vector<Summary>& summaries, const 
                Prepared& prepared) {
   const auto count = static_cast<double>(prepared.rows.size());
   std::vector<double> targets;
+  targets.reserve(prepared.rows.size());
   for (const Index row : prepared.rows) targets.push_back(table.y[row]);
   const double mean = std::accumulate(targets.begin(), targets.end(), 0.0) / count;
   const double spread = root_mean_square(targets, mean);

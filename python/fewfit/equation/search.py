@@ -11,8 +11,9 @@ from fewfit._core import Execution
 from fewfit._core import equation as core
 from fewfit.arrays import Floats, Ints
 from fewfit.base import Training
+from fewfit.equation.measuring import FittedRows, complete
 from fewfit.equation.model import Equation, Path
-from fewfit.equation.settings import core_options, is_never_negative
+from fewfit.equation.settings import core_options
 from fewfit.formula import columns
 from fewfit.formula.evaluation import Evaluator, expressions
 from fewfit.formula.expression import Cases, Expr, Input, OneOf, Parameter, Step, Value, let
@@ -20,18 +21,11 @@ from fewfit.formula.fitting import FormFit, fit_form, named_in
 from fewfit.formula.graph import in_order
 from fewfit.formula.parsing import constants_of, parse
 from fewfit.formula.program import Output, Program
-from fewfit.formula.rounding import rounded_constants
 from fewfit.formula.substitution import substitute
-from fewfit.prediction.intervals import Errors
 from fewfit.prediction.profile import extremes
 from fewfit.settings import seed_from
 from fewfit.table.knowledge import Loss
 from fewfit.text import listed, quoted
-
-# Errors are measured on so many rows, and the harm of rounding on the first of those.
-_ROWS_FOR_ERRORS, _ROWS_FOR_ROUNDING = 6000, 400
-# The size of an error in log-odds, and of a relative one that is only rounding.
-_LOG_ODDS_ERROR, _LEAST_ERROR = 2.0, 1e-13
 
 
 @dataclass
@@ -46,15 +40,14 @@ class Search:
     def run(self, groups: Ints | None, share: float, execution: Execution) -> Path:
         schema, codes = self.training.schema, self.training.codes
         options = core_options(self.settings, schema, self.y, self.loss, groups, share)
-        # A slip in the form should not have to wait for the search.
+        self._has_gaps = np.isnan(extremes(codes)[0])
+        # A mistake in the form should not have to wait for the search.
         self._form([math.nan] * len(schema.columns))
         result = core.fit(codes, self.y, self.weights, options, execution)
 
-        self._kept = np.delete(np.arange(len(codes)), result.slips)
-        count = min(len(self._kept), _ROWS_FOR_ERRORS)
-        rows = np.random.default_rng(0).choice(self._kept, count, replace=False)
-        self._rows, self._fills = rows, result.fills
-        self._has_gaps = np.isnan(extremes(codes)[0])
+        kept = np.delete(np.arange(len(codes)), result.slips)
+        self._rows = FittedRows(codes, self.y, self.weights, self.loss, kept)
+        self._fills = result.fills
         equations = tuple(map(self._found, result.path))
         form = self._form(result.fills)
         relative = equations[result.chosen].relative
@@ -118,12 +111,12 @@ class Search:
             found.length,
             found.finite,
         )
-        return self._measured(unrounded)
+        return self._rows.measured(unrounded)
 
     def _given(self, form: Expr, relative: bool, execution: Execution) -> Equation:
         codes = self.training.codes
         read = [input.position for input in Program([Output("", form)]).inputs]
-        rows = self._kept[~np.isnan(codes[np.ix_(self._kept, read)]).any(axis=1)]
+        rows = complete(codes, self._rows.kept, read)
         if not rows.size:
             raise ValueError("No row has a value in every column that `form=` reads.")
         if len(rows) < len(codes):
@@ -150,8 +143,8 @@ class Search:
                 raise
             fit = fitted(relative := False)
         evaluator = Evaluator([form], codes.shape[1], parameters=fit.names)
-        box = np.nan_to_num([np.fmin.reduce(codes), np.fmax.reduce(codes)])
-        finite = bool(np.isfinite(evaluator.bounds(*box, fit.values)).all())
+        low, high = np.nan_to_num(np.fmin.reduce(codes)), np.nan_to_num(np.fmax.reduce(codes))
+        finite = bool(np.isfinite(evaluator.bounds(low, high, fit.values)).all())
         size = len(fit.names)
         unrounded = Equation(
             form,
@@ -166,60 +159,7 @@ class Search:
             None,
             finite,
         )
-        return replace(self._measured(unrounded), cautions=tuple(fit.cautions))
-
-    def _measured(self, equation: Equation) -> Equation:
-        """With its constants rounded, and the errors that it then makes."""
-        codes = self.training.codes
-        rows = self._rows[~np.isnan(codes[np.ix_(self._rows, equation.columns)]).any(axis=1)]
-        rows = rows if 2 * len(rows) >= len(self._rows) else self._rows
-        x, y = codes[rows], self.y[rows]
-        evaluator = Evaluator([equation.form], codes.shape[1], parameters=equation.names)
-        with np.errstate(all="ignore"):
-            printed = self._rounded(
-                equation, evaluator, x[:_ROWS_FOR_ROUNDING], y[:_ROWS_FOR_ROUNDING]
-            )
-            predicted = evaluator.values(x, printed, n_jobs=1)[:, 0]
-            score = self._score(predicted, rows, equation.relative)
-        errors = None
-        if self.loss.name != "log_loss":
-            constants = len(equation.names) * len(self._rows) / len(self._kept)
-            errors = Errors.measured(
-                predicted, y, constants, None, is_never_negative(self.y, self.loss)
-            )
-        return replace(equation, printed=printed, score=score, errors=errors)
-
-    def _rounded(self, equation: Equation, evaluator: Evaluator, x: Floats, y: Floats) -> Floats:
-        outputs, slopes = evaluator.by_parameters(x, equation.values, n_jobs=1)
-        outputs, slopes = outputs[:, 0], slopes[:, 0]
-        units = np.abs(y) if equation.relative else np.full(len(y), np.abs(y).max() or 1.0)
-        errors = max(_rms((y - outputs) / units), _LEAST_ERROR * _rms(y / units))
-
-        def change(constants: Floats) -> float:
-            moved = evaluator.values(x, constants, n_jobs=1)[:, 0] - outputs
-            return _rms((moved / units)[np.isfinite(outputs)], skip_nan=False)
-
-        return rounded_constants(
-            equation.values,
-            equation.standard_errors,
-            np.abs(np.nan_to_num(slopes / units[:, None])).mean(axis=0),
-            change,
-            _LOG_ODDS_ERROR if self.loss.name == "log_loss" else errors,
-            equation.rows,
-        )
-
-    def _score(self, predicted: Floats, rows: Ints, relative: bool) -> float:
-        y, weights = self.y[rows], None if self.weights is None else self.weights[rows]
-        if self.loss.name == "log_loss":
-            return float(np.average(np.logaddexp(0, (1 - 2 * y) * predicted), weights=weights))
-        errors = np.log(y / predicted) if relative else y - predicted
-        unit = np.abs(errors).max() or 1.0
-        return float(unit * np.sqrt(np.average((errors / unit) ** 2, weights=weights)))
-
-
-def _rms(values: Floats, skip_nan: bool = True) -> float:
-    values = values[np.isfinite(values)] if skip_nan else values
-    return float(np.sqrt(np.mean(values**2))) if values.size else 0.0
+        return replace(self._rows.measured(unrounded), cautions=tuple(fit.cautions))
 
 
 def _named(form: Expr, placeholders: Sequence[Parameter]) -> tuple[Expr, tuple[str, ...]]:
