@@ -95,16 +95,16 @@ void discount_for_groups(std::vector<Candidate>& candidates, const Context& cont
                          const std::vector<Index>& groups) {
   double effect = 1;
   const auto length = [&](const Candidate& c) { return c.model.price + errors_of(c) / effect; };
-  auto chosen = std::min_element(
+  std::stable_sort(
       candidates.begin(), candidates.end(),
       [](const Candidate& a, const Candidate& b) { return a.model.price < b.model.price; });
-  while (true) {
+  for (auto chosen = candidates.begin();;) {
     effect = design_effect(chosen->model, context, groups);
-    const auto best = std::min_element(
-        candidates.begin(), candidates.end(),
-        [&](const Candidate& a, const Candidate& b) { return length(a) < length(b); });
-    if (best->model.price <= chosen->model.price) break;
-    chosen = best;
+    const auto next = std::find_if(chosen + 1, candidates.end(), [&](const Candidate& other) {
+      return length(other) < length(*chosen);
+    });
+    if (next == candidates.end()) break;
+    chosen = next;
   }
   for (Candidate& candidate : candidates) candidate.model.length = length(candidate);
 }
