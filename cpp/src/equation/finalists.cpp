@@ -114,6 +114,11 @@ void discount_for_groups(std::vector<Candidate>& candidates, const Context& cont
 Finalists finalists_of(const Pool& pool, const Context& context, const std::vector<Index>& required,
                        const std::vector<Index>& groups) {
   std::vector<Candidate> candidates = eligible(pool, context, required);
+  for (Candidate& candidate : candidates) {
+    const double margin = candidate.finite ? 0 : Tuning::kPoleMarginPerRow * context.sample.rows();
+    candidate.model.price += margin;
+    candidate.model.length += margin;
+  }
   if (!groups.empty()) discount_for_groups(candidates, context, groups);
   std::stable_sort(
       candidates.begin(), candidates.end(),

@@ -101,7 +101,7 @@ class Fit {
       pool_ = search_on(first_rows, {}, budget(Tuning::kFirstWork, 0, 0.5));
     }
     std::vector<Model> seeds = front_of(pool_);
-    const bool lawless = pool_.best().size > Tuning::kMostConstantsOfLaw;
+    const bool lawless = pool_.best().size > Tuning::kMostConstantsOfLaw || !pool_.best().finite;
     if (lawless) {
       relative_ &= !absolute_ || !overstates_large_errors(pool_.best().model);
       add_rational_seeds(seeds);

@@ -252,7 +252,7 @@ Equation Polisher::polish(Model model, bool finite, Span<Index> rows) {
   refit(model);
   choose_shrinkage(model);
   if (!level_means_.empty()) refit(model);
-  if ((finite && !proved_finite(model.sum, scaling_)) || !proved_monotone(model.sum, scaling_)) {
+  if ((finite && !proved_finite(model.sum, scaling_, 0)) || !proved_monotone(model.sum, scaling_)) {
     model = searched;
   }
 

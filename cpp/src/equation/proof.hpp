@@ -7,8 +7,8 @@
 
 namespace fewfit::equation {
 
-// Over a box that is wider by `margin` of each range, as new rows fall just outside the old ones.
-bool proved_finite(const Sum& sum, const Scaling& scaling, double margin = 0.05);
+// Over a box that is wider by `margin` of each range.
+bool proved_finite(const Sum& sum, const Scaling& scaling, double margin);
 // Whether its size stays below `limit`, in scaled units.
 bool proved_within(const Sum& sum, const Scaling& scaling, double limit);
 bool proved_not_negative(const Sum& sum, const Scaling& scaling);

@@ -27,6 +27,20 @@ struct Worker {
   Evaluator spare;
 };
 
+// Near a pole, nearly every step of growth crosses it, so such an equation is a dead end. And one
+// that is huge in a corner of the box will meet a row there. Only a short, close fit may be a law.
+double risk_per_row(const Model& model, Index size, const Context& context) {
+  const Scaling& scaling = context.sample.scaling();
+  const bool close = context.prices.unexplained(model) < Tuning::kMostUnexplainedNearPole;
+  if (size <= (close ? Tuning::kMostConstantsNearPole : 1)) return 0;
+  int risks = !proved_finite(model.sum, scaling, Tuning::kNearPoleMargin);
+  if (context.objective.loss() != Loss::logistic &&
+      !proved_within(model.sum, scaling, Tuning::kHuge)) {
+    risks = 1 + !proved_within(model.sum, scaling, 100 * Tuning::kHuge);
+  }
+  return risks * Tuning::kNearPolePricePerRow;
+}
+
 // A proposal on its way through the heats. Those of one `heat` compete with each other.
 struct Entrant {
   Model model;
@@ -261,23 +275,18 @@ Candidate judged(Model model, const Context& context) {
   const Scaling& scaling = context.sample.scaling();
   Candidate candidate;
   candidate.size = count_constants(written(model.sum, scaling));
-  candidate.finite = proved_finite(model.sum, scaling);
+
   const bool precise = context.prices.unexplained(model) < Tuning::kMostUnexplainedWithPole;
   const bool excused = precise && candidate.size <= Tuning::kMostConstantsWithPole;
+  candidate.finite = proved_finite(model.sum, scaling, excused ? 0 : Tuning::kMargin);
   candidate.eligible = candidate.size <= context.max_constants &&
                        2 * count_parameters(model.sum) <= context.sample.rows() &&
                        (candidate.finite || excused) && context.vocabulary.allows(model.sum) &&
                        writable(model.sum, scaling) && proved_monotone(model.sum, scaling);
-  // Near a pole, nearly every step of growth crosses it, so such an equation is a dead end. And one
-  // that is huge in a corner of the box will meet a row there.
-  const bool near_pole = candidate.finite && !precise &&
-                         candidate.size > Tuning::kMostConstantsNearPole &&
-                         (!proved_finite(model.sum, scaling, Tuning::kNearPoleMargin) ||
-                          (context.objective.loss() != Loss::logistic &&
-                           !proved_within(model.sum, scaling, Tuning::kHuge)));
-  const double per_row = near_pole                     ? Tuning::kNearPolePricePerRow
-                         : candidate.finite || excused ? 0
-                                                       : Tuning::kPolePricePerRow;
+  const double per_row = candidate.finite
+                             ? (precise ? 0 : risk_per_row(model, candidate.size, context))
+                         : excused ? 0
+                                   : Tuning::kPolePricePerRow;
   const double price =
       per_row * context.sample.rows() + (candidate.finite ? 0 : Tuning::kPolePrice);
   model.price += price;

@@ -65,14 +65,19 @@ struct Tuning {
 
   // Poles.
 
+  // A proof covers a box this much wider than the data, as new rows fall just outside the old.
+  static constexpr double kMargin = 0.05;
   // Only an equation this small and precise may have a pole inside the box of the data.
   static constexpr Index kMostConstantsWithPole = 5;
   static constexpr double kMostUnexplainedWithPole = 0.02;
   // The price of such a pole, and for each row that of any other.
   static constexpr double kPolePrice = 5, kPolePricePerRow = 0.1;
-  // A larger, rough equation pays this for each row if it has a pole within so wide a margin of the
-  // box, or grows so large inside it.
+  // To be returned, an equation with a pole must also win by this much for each row.
+  static constexpr double kPoleMarginPerRow = 0.1;
+  // A larger or rougher equation pays this for each row if it has a pole within so wide a margin of
+  // the box, or grows so large inside it.
   static constexpr Index kMostConstantsNearPole = 3;
+  static constexpr double kMostUnexplainedNearPole = 0.25;
   static constexpr double kNearPolePricePerRow = 0.02, kNearPoleMargin = 0.5, kHuge = 1000;
 };
 

@@ -121,7 +121,8 @@ class Search:
         price = trial.price(pool)
         score = partial(Candidate.score, price=price, one_step_share=share)
         best = min(pool, key=score)
-        if self.kinds.equations:
+        # An integrator sums a short equation's bias without end.
+        if self.kinds.is_only_equation or (self.kinds.equations and not best.structure.integrates):
             noise = best.final.estimate_noise(trial.signals, self.execution)
             screening, trial = (
                 rows.filtered_by(best.final, best.structure, noise) for rows in (screening, trial)
