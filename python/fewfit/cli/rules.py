@@ -100,4 +100,4 @@ def command(
         return
     say(estimator.describe())
     if scoring is not None:
-        say(f"\n{scoring.text()}")
+        say(f"\n{scoring}")

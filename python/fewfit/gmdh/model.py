@@ -177,9 +177,9 @@ class GMDHModel:
             regressor, (values,) = regressors[i], self.quantiles_of([i]).tolist()
             j, is_value = regressor.column, regressor.kind == "value"
             if is_value or j not in ranges or (regressor.kind == "equals" and np.median(values)):
-                ends = (values[0], values[-1]) if is_value else (-np.inf, np.inf)
+                low, high = (values[0], values[-1]) if is_value else (-np.inf, np.inf)
                 typical = regressor.fill if is_value else float(regressor.category)
-                ranges[j] = Range(j, *ends, typical, j in gaps)
+                ranges[j] = Range(j, low, high, typical, j in gaps)
         errors = tuple(tuple(p.step.error_quantiles for p in ps) for ps in self.outputs)
         return Profile(tuple(ranges.values()), absolute_errors=errors if self.targets else ())
 

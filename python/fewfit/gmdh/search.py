@@ -80,7 +80,7 @@ class _Search:
         self._budgets = options.node_budgets(settings.max_nodes, self._members * len(task.ys))
         self._signs = monotonic_signs(settings.monotonic_cst, training.schema)
         self._required = required_positions(settings.required_columns, training.schema)
-        options.check_constraints(settings, self._signs.any(), self._required.size > 0)
+        options.check_constraints(settings, bool(self._signs.any()), self._required.size > 0)
 
         self._groups = copy_groups(training.schema, training.codes, task.labels)
         strata = task.labels.reshape(len(task.labels), -1)[:, 0]
