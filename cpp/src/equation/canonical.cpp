@@ -178,20 +178,35 @@ std::vector<Monomial> divisors(const Term& term, const Factor& bracket,
   return found;
 }
 
+bool is_movable(const Factor& factor) { return factor.part == Part::bracket && !is_tied(factor); }
+
 void regroup(Term& term, const Variables& variables, const Prices& prices) {
   constexpr int kMostMoves = 6;
   for (Index i = 0; i < term.factors.size(); ++i) {
-    if (term.factors[i].part != Part::bracket || is_tied(term.factors[i])) continue;
+    if (!is_movable(term.factors[i])) continue;
     double lowest = prices.of(term);
+    const auto consider = [&](const Term& other) {
+      if (const double price = prices.of(other); price < lowest - 1e-9) {
+        lowest = price;
+        term = other;
+      }
+    };
     for (int move = 0; move < kMostMoves; ++move) {
       const Term from = term;
       const double before = lowest;
       for (const Monomial& divisor : divisors(from, from.factors[i], variables)) {
         Term moved = from;
         if (!take_out(moved, i, divisor, variables)) continue;
-        if (const double price = prices.of(moved); price < lowest - 1e-9) {
-          lowest = price;
-          term = std::move(moved);
+        consider(moved);
+        // What leaves one bracket may go into another, as above and below a fraction's line.
+        for (Index j = 0; j < from.factors.size(); ++j) {
+          const Factor& other = from.factors[j];
+          if (j == i || !is_movable(other) || !other.power.whole() ||
+              !from.factors[i].power.whole())
+            continue;
+          Term passed = moved;
+          const double ratio = -from.factors[i].power.value / other.power.value;
+          if (take_out(passed, j, times({}, divisor, {ratio}), variables)) consider(passed);
         }
       }
       if (lowest == before) break;

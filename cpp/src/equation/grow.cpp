@@ -5,17 +5,15 @@
 #include <unordered_set>
 #include <utility>
 
+#include "equation/hints.hpp"
+#include "equation/lattice.hpp"
 #include "equation/screen.hpp"
 #include "equation/shapes.hpp"
 #include "equation/tuning.hpp"
 #include "equation/waves.hpp"
-#include "kernels/gram.hpp"
-#include "support/isa.hpp"
 
 namespace fewfit::equation {
 namespace {
-
-constexpr double kMostLatticeExponent = 5;
 
 // A place where an atom h can enter. To first order it changes the output along weight · h.
 struct Site {
@@ -28,6 +26,8 @@ struct Site {
   const double* weight;
   // What multiplies an atom that is added to a sum.
   Monomial prefix;
+  // Whether an atom here is a new term of the equation itself.
+  bool adds_to_top = false;
 };
 
 struct Atom {
@@ -36,19 +36,6 @@ struct Atom {
   Uses uses;
   // Net of its price.
   Gains scores;
-};
-
-struct Point {
-  Monomial monomial;
-  Gains scores;
-  bool expanded = false;
-};
-
-// The monomials with whole exponents, scored at one site as a climb reaches them.
-struct Lattice {
-  std::vector<Point> points;
-  std::unordered_set<std::uint64_t> seen;
-  double best = -1e300;
 };
 
 class Grower {
@@ -96,24 +83,25 @@ class Grower {
       const double* weight = evaluator_.by_log_term(t);
       const bool plain = place.term().constant();
       if (!plain || place.owner == nullptr || place.owner->homogeneous()) {
-        sites_.push_back({Site::Kind::term, t, weight, {}});
+        sites_.push_back({Site::Kind::term, t, weight, {}, plain && place.owner == nullptr});
       }
       // A constant's site is that of its sum.
       const auto is_constant = [](const Term& term) { return term.constant(); };
       const bool covered = (place.owner == nullptr || place.owner->homogeneous()) &&
                            std::any_of(place.sum->begin(), place.sum->end(), is_constant);
       if (place.position == 0 && !covered) {
-        sites_.push_back({Site::Kind::sum, t, evaluator_.by_sum(t), {}});
+        sites_.push_back({Site::Kind::sum, t, evaluator_.by_sum(t), {}, place.owner == nullptr});
       }
       if (place.owner == nullptr) {
         for (Index row = 0; row < rows_.length(); ++row) whole[row] += weight[row];
       }
       for (const double power : {1.0, -1.0}) {
-        seeds_.push_back(rounded(times({}, place.term().powers, {power})));
+        seeds_.push_back(whole_exponents(times({}, place.term().powers, {power})));
       }
     }
     if (sum.size() > 1) sites_.push_back({Site::Kind::whole, 0, whole, {}});
-    if (!parent_.relative) envelope_ = rounded(envelope_of(screen_.residuals(), context_, spare_));
+    if (!parent_.relative)
+      envelope_ = whole_exponents(envelope_of(screen_.residuals(), context_, spare_));
     seeds_.push_back(envelope_);
     for (int j = 0; j < context_.variables().size(); ++j) {
       for (const double exponent : {1.0, -1.0}) seeds_.push_back({{j, {exponent}}});
@@ -121,111 +109,13 @@ class Grower {
     seeds_.emplace_back();
   }
 
-  static Monomial rounded(Monomial monomial) {
-    for (Power& power : monomial) power.exponent = {std::round(power.exponent.value)};
-    return times({}, monomial);
-  }
-
-  bool allowed(const Monomial& monomial) const {
-    return std::all_of(monomial.begin(), monomial.end(), [&](const Power& power) {
-      const double exponent = power.exponent.value;
-      const Domain domain = context_.variables()[power.variable].domain;
-      if (exponent < 0 && (domain != Domain::positive || !context_.vocabulary.ratios)) return false;
-      return std::abs(exponent) <= (domain == Domain::binary ? 1 : kMostLatticeExponent);
-    });
-  }
-
-  // Large gains are predicted poorly, so a simple atom is then preferred in proportion.
-  Gains net(Gains gains, double price) const {
-    for (double& gain : gains) gain = gain * (1 - Tuning::kGainShrinkage * price) - price;
-    return gains;
-  }
-
-  void visit(Index site, const std::vector<Monomial>& monomials) {
-    Lattice& lattice = lattices_[site];
-    const Index first = lattice.points.size();
-    for (const Monomial& monomial : monomials) {
-      if (!allowed(monomial) || !lattice.seen.insert(hash_of(monomial)).second) continue;
-      evaluator_.monomial(monomial, rows_, sites_[site].weight, screen_.next());
-      lattice.points.push_back({monomial, {}});
-    }
-    const std::vector<Gains> gains = screen_.take();
-    for (Index i = 0; i < gains.size(); ++i) {
-      Point& point = lattice.points[first + i];
-      point.scores = net(gains[i], context_.prices.of(point.monomial) + context_.prices.constant());
-      lattice.best = std::max({lattice.best, point.scores[0], point.scores[1]});
-    }
-    evaluator_.work += 400.0 * monomials.size();
-  }
-
-  // Best first, until the best point has stood for a while.
-  void climb(Index site, int stage) {
-    std::vector<Point>& points = lattices_[site].points;
-    const auto lower = [&](const Point& a, const Point& b) {
-      return std::pair(!a.expanded, a.scores[stage]) < std::pair(!b.expanded, b.scores[stage]);
-    };
-    double best = -1e300;
-    for (const Point& point : points) {
-      if (point.expanded) best = std::max(best, point.scores[stage]);
-    }
-    for (int idle = 0, step = 0; step < 12; ++step) {
-      Point& from = *std::max_element(points.begin(), points.end(), lower);
-      idle = from.scores[stage] > best ? 0 : idle + 1;
-      if (from.expanded || idle > Tuning::kClimbPatience) return;
-      best = std::max(best, from.scores[stage]);
-      from.expanded = true;
-      std::vector<Monomial> near;
-      for (const double power : {-1.0, 2.0, 0.5}) {
-        near.push_back(rounded(times({}, from.monomial, {power})));
-      }
-      for (int j = 0; j < context_.variables().size(); ++j) {
-        for (const double exponent : {1.0, -1.0}) {
-          near.push_back(times(from.monomial, {{j, {exponent}}}));
-        }
-      }
-      visit(site, near);
-    }
-  }
-
-  // Two variables can matter together although neither does alone.
-  std::vector<Monomial> strongest_pairs(const double* weight) {
-    const Index count = context_.variables().size(), length = rows_.length();
-    spare_.forward({}, rows_);
-    double *centred = spare_.scratch(count), *weighted = spare_.scratch(count);
-    for (int j = 0; j < count; ++j) {
-      const double* values[] = {rows_->value(j), rows_->ones()};
-      const double mean = spare_.kernel.dot(values[0], values[1], length) / length;
-      const double spread =
-          std::sqrt(spare_.kernel.dot(values[0], values[0], length) / length - mean * mean);
-      const double weights[] = {1 / spread, -mean / spread};
-      spare_.kernel.combine(weights, values, 2, length, centred + j * length);
-      const double* operands[] = {centred + j * length, weight, screen_.residuals()};
-      spare_.kernel.product(1, operands, 3, length, weighted + j * length);
-    }
-    std::vector<double> dots(count * count);
-    active<kernels::GramKernels>().f64.add_products(
-        {centred, count, length}, {weighted, count, length}, length, dots.data(), count);
-    spare_.work += count * length * (1 + count / 12.0);
-    std::vector<std::pair<double, Index>> ranked;
-    for (Index i = 0; i < dots.size(); ++i) {
-      if (i / count > i % count && std::isfinite(dots[i]))
-        ranked.emplace_back(-std::abs(dots[i]), i);
-    }
-    std::sort(ranked.begin(), ranked.end());
-    std::vector<Monomial> pairs;
-    for (Index i = 0; i < std::min<Index>(ranked.size(), count); ++i) {
-      const int first = ranked[i].second % count, second = ranked[i].second / count;
-      pairs.push_back({{first, {}}, {second, {}}});
-    }
-    return pairs;
-  }
-
   void add_monomials() {
-    lattices_.resize(sites_.size());
     for (Index site = 0; site < sites_.size(); ++site) {
-      visit(site, seeds_);
-      if (sites_[site].weight == evaluator_.by_sum(0) || is_top_constant(sites_[site])) {
-        visit(site, strongest_pairs(sites_[site].weight));
+      const double* weight = sites_[site].weight;
+      Lattice& lattice = lattices_.emplace_back(weight, context_, screen_, evaluator_);
+      lattice.visit(seeds_);
+      if (sites_[site].adds_to_top) {
+        lattice.visit(strongest_pairs(weight, screen_.residuals(), context_, spare_));
       }
       order_.push_back(site);
     }
@@ -236,7 +126,7 @@ class Grower {
       std::vector<Point>& points = lattices_[site].points;
       std::unordered_set<std::uint64_t> kept;
       for (const int stage : {1, 0}) {
-        if (rank < breadth_.sites) climb(site, stage);
+        if (rank < breadth_.sites) lattices_[site].climb(stage);
         std::stable_sort(points.begin(), points.end(), [&](const Point& a, const Point& b) {
           return a.scores[stage] > b.scores[stage];
         });
@@ -249,15 +139,6 @@ class Grower {
     }
   }
 
-  bool is_top_constant(const Site& site) const {
-    Index t = 0;
-    for (const Term& term : parent_.sum) {
-      if (t == site.term) return site.kind == Site::Kind::term && term.constant();
-      for_each_term(Sum{term}, [&](const Term&) { ++t; });
-    }
-    return false;
-  }
-
   // The monomials to take shapes of, each with the sites at which it did well.
   std::vector<std::pair<Monomial, std::vector<Index>>> promising() const {
     std::vector<std::pair<Monomial, std::vector<Index>>> chosen;
@@ -265,7 +146,7 @@ class Grower {
       auto found = std::find_if(chosen.begin(), chosen.end(),
                                 [&](const auto& entry) { return same(entry.first, monomial); });
       if (found == chosen.end()) {
-        if (chosen.size() < most && !monomial.empty() && allowed(monomial))
+        if (chosen.size() < most && !monomial.empty() && on_lattice(monomial, context_))
           chosen.push_back({monomial, {site}});
       } else if (found->second.size() < Tuning::kSitesShaped &&
                  std::count(found->second.begin(), found->second.end(), site) == 0) {
@@ -345,7 +226,7 @@ class Grower {
         }
       }
       for (const int stage : {0, 1}) {
-        Gains scores = net(gains[best[stage]], price);
+        Gains scores = net_of(gains[best[stage]], price);
         scores[1 - stage] = -1e300;
         atoms_.push_back({sites[s], shape.starts[best[stage] / sites.size()], shape.uses, scores});
       }
@@ -471,55 +352,6 @@ class Grower {
 };
 
 }  // namespace
-
-Monomial envelope_of(const double* values, const Context& context, Evaluator& evaluator) {
-  const Rows rows = Rows(context.sample).first(512);
-  const auto& variables = context.variables();
-  const Index size = variables.size() + 2, length = rows.length();
-  evaluator.forward({}, rows);
-  double* columns = evaluator.scratch(size);
-  // The logarithm of a value near 0 is mostly noise, so such a row counts for little.
-  double* weights = evaluator.scratch();
-  const double mean_square = evaluator.kernel.dot(values, values, length) / length;
-  std::vector<double> sizes(values, values + rows.count);
-  for (double& value : sizes) value = std::abs(value);
-  std::nth_element(sizes.begin(), sizes.begin() + sizes.size() / 2, sizes.end());
-  const double floor = 0.3 * sizes[sizes.size() / 2] + 1e-9 * std::sqrt(mean_square);
-  for (Index row = 0; row < length; ++row) {
-    weights[row] =
-        rows->root_weights()[row] * std::abs(values[row]) / (std::abs(values[row]) + floor);
-  }
-  const auto put_log = [&](const double* of, double* column) {
-    for (Index row = 0; row < length; ++row) column[row] = std::abs(of[row]) + 1e-30;
-    evaluator.kernel.log(column, length, column);
-    const double* operands[] = {column, weights};
-    evaluator.kernel.product(1, operands, 2, length, column);
-  };
-  std::copy_n(weights, length, columns);
-  for (int j = 0; j < variables.size(); ++j) put_log(rows->value(j), columns + (j + 1) * length);
-  put_log(values, columns + (size - 1) * length);
-  evaluator.work += size * length * (4 + size / 20.0);
-
-  const auto& kernel = active<kernels::GramKernels>();
-  std::vector<double> gram((size - 1) * (size - 1)), exponents(size - 1);
-  kernel.f64.add_lower({columns, size - 1, length}, length, gram.data(), size - 1);
-  kernel.f64.add_products({columns, size - 1, length}, {columns + (size - 1) * length, 1, length},
-                          length, exponents.data(), size - 1);
-  for (Index j = 1; j < size - 1; ++j) gram[j * size] += 1e-4 * gram[0];
-  if (!kernel.cholesky(gram.data(), size - 1)) return {};
-  kernel.cholesky_solve(gram.data(), size - 1, exponents.data());
-
-  Monomial envelope;
-  for (int j = 0; j < variables.size(); ++j) {
-    const double exponent = std::clamp(exponents[j + 1], -kMostExponent, kMostExponent);
-    if (variables[j].domain == Domain::positive) {
-      envelope.push_back({j, fitted(exponent)});
-    } else if (exponent > 0.5 && variables[j].domain != Domain::binary) {
-      envelope.push_back({j, {std::round(exponent)}});
-    }
-  }
-  return envelope;
-}
 
 std::vector<Proposal> grow(const Model& parent, const Context& context, Fitter& fitter,
                            Evaluator& spare) {

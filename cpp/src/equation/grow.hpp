@@ -20,8 +20,4 @@ struct Proposal {
 std::vector<Proposal> grow(const Model& parent, const Context& context, Fitter& fitter,
                            Evaluator& spare);
 
-// The monomial whose size follows that of `values`, by least squares on logarithms. Its exponents
-// are free where their variables allow it.
-Monomial envelope_of(const double* values, const Context& context, Evaluator& evaluator);
-
 }  // namespace fewfit::equation

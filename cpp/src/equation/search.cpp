@@ -9,6 +9,7 @@
 
 #include "equation/canonical.hpp"
 #include "equation/grow.hpp"
+#include "equation/hints.hpp"
 #include "equation/proof.hpp"
 #include "equation/rewrite.hpp"
 #include "equation/snap.hpp"
