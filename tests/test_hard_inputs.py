@@ -291,19 +291,23 @@ def test_a_nonsense_setting_is_refused(make):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_ctrl_c_stops_a_fit_inside_the_core():
-    """The search has two hundred million pairs, and so never ends by itself in this test."""
-    script = """
+@pytest.mark.parametrize(
+    "fit",
+    [
+        "fewfit.GMDHRegressor('mia', cv=100).fit(X := rng.random((300, 20000)), X[:, 0])",
+        "fewfit.EquationRegressor(50, effort=1e4).fit(X := rng.random((1500, 9)), np.ptp(X, 1))",
+    ],
+)
+def test_ctrl_c_stops_a_fit_inside_the_core(fit):
+    """Neither search ends by itself within this test. The core's progress reports print a line."""
+    script = f"""
 import numpy as np, fewfit, signal
-from fewfit._core import Execution
-from fewfit.gmdh import base, options
+from fewfit import _core, execution
 # A background job inherits an order to ignore the signal.
 signal.signal(signal.SIGINT, signal.default_int_handler)
-X = np.random.default_rng(0).random((300, 20000))
-settings = options.core_options(fewfit.GMDHRegressor("mia"))
-running = Execution(2, lambda _: print(flush=True))
-settings |= dict(max_nodes=9, splits=[], folds=100, holdout=0, execution=running)
-base.core.fit(X, X[:, 0], None, False, **settings)
+execution.on_threads = lambda _: _core.Execution(2, lambda _: print(flush=True))
+rng = np.random.default_rng(0)
+{fit}
 """
     command = [sys.executable, "-c", script]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:

@@ -135,7 +135,7 @@ def command(
     save_model(fitted, output)
     if plot is not None:
         save_plot(fitting.drawn(model, fitted, problem), plot)
-    scores = fitting.score(fitted, model, problem, seed) if score else None
+    scores = fitting.score(fitted, fitting.title(model), problem, seed) if score else None
     if json:
         results = fitting.results(fitted, problem, targets, left_out, scores)
         say_json(results if source.is_whole else results | {"rows": source.rows})

@@ -73,7 +73,11 @@ def estimator(
     return model.set_params(**settings)
 
 
-def score(model: TableModel, kind: str, problem: Supervised, seed: int) -> HeldOutScores | None:
+def title(kind: str) -> str:
+    return _MODELS[kind][0]
+
+
+def score(model: TableModel, name: str, problem: Supervised, seed: int) -> HeldOutScores | None:
     if len(problem) < LEAST_ROWS:
         note(f"With fewer than {LEAST_ROWS} rows, none are held out to score the model.")
         return None
@@ -84,7 +88,7 @@ def score(model: TableModel, kind: str, problem: Supervised, seed: int) -> HeldO
         sample_weight=problem.weights,
         groups=problem.groups,
         in_time_order=problem.in_time_order,
-        name=_MODELS[kind][0],
+        name=name,
         random_state=seed,
         verbose=True,
     )
