@@ -179,6 +179,7 @@ std::vector<double> filtered_states(const System& system, MatrixView<double> sig
   if (system.noise.empty() || !Filter::suits(system.structure)) return {};
   Filter filter(system, team);
   std::vector<Tuning> tunings;
+  tunings.reserve(system.noise.size());
   for (const Noise& noise : system.noise) tunings.push_back({noise.predicting, 0});
   std::vector<Errors> errors(tunings.size());
   std::vector<double> states(signals.rows * filter.depth() * tunings.size(), NAN);

@@ -107,6 +107,7 @@ class Tuner {
   // With the process noise this many times the sensor's. Gives each output's deviance for a row.
   std::vector<Tuning> likeliest(double ratio, std::vector<double>& deviances) {
     std::vector<Tuning> tunings;
+    tunings.reserve(units_.size());
     for (const double unit : units_)
       tunings.push_back({{unit / (1 + ratio), unit * ratio / (1 + ratio)}, 0});
     deviances.clear();

@@ -6,7 +6,7 @@ namespace fewfit::dynamics {
 
 void eliminate(std::vector<double>& gram, Index size, Index count) {
   const std::vector<double> original = gram;
-  for (double ridge = 1e-13; ridge < 1e3; ridge *= 1e3) {
+  for (const double ridge : {1e-13, 1e-10, 1e-7, 1e-4, 0.1, 100.0}) {
     for (Index j = 0; j < count; ++j) {
       double& diagonal = gram[j * size + j];
       diagonal = diagonal > 0 ? diagonal * (1 + ridge) : 1;

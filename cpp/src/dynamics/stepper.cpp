@@ -116,7 +116,7 @@ void Equation::move(const double* changes, const double* pivot) {
     network_->set_coefficients(values);
     return;
   }
-  if (formula_) {
+  if (formula_ && row_evaluator_) {
     for (Index i = 0; i < size_; ++i) formula_->constants[i] += changes[i];
     row_evaluator_->set_parameters(formula_->constants.data());
     return;
@@ -136,7 +136,7 @@ void Equation::differentiate(Span<double> terms, const double* pivot, double* by
     network_->differentiate(by_term, by_change);
     return;
   }
-  if (formula_) {
+  if (row_evaluator_) {
     double value = 0;
     row_evaluator_->differentiate(terms.data(), &value, by_term, by_change);
     return;

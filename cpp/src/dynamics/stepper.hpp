@@ -42,7 +42,7 @@ class Equation {
 
   double evaluate(const double* terms) {
     if (network_) return network_->evaluate(terms);
-    if (formula_) {
+    if (row_evaluator_) {
       double value = 0;
       row_evaluator_->evaluate(terms, &value);
       return value;

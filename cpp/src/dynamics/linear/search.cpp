@@ -421,7 +421,8 @@ Index typical_length(const Problem& problem) {
   std::sort(lengths.begin(), lengths.end());
   Index left = std::accumulate(lengths.begin(), lengths.end(), Index{0}) / 2;
   for (const Index length : lengths) {
-    if ((left -= length) < 0) return length;
+    left -= length;
+    if (left < 0) return length;
   }
   return 0;
 }
