@@ -185,31 +185,32 @@ void regroup(Term& term, const Variables& variables, const Prices& prices) {
   for (Index i = 0; i < term.factors.size(); ++i) {
     if (!is_movable(term.factors[i])) continue;
     double lowest = prices.of(term);
+    Term cheapest;
     const auto consider = [&](const Term& other) {
       if (const double price = prices.of(other); price < lowest - 1e-9) {
         lowest = price;
-        term = other;
+        cheapest = other;
       }
     };
     for (int move = 0; move < kMostMoves; ++move) {
-      const Term from = term;
       const double before = lowest;
-      for (const Monomial& divisor : divisors(from, from.factors[i], variables)) {
-        Term moved = from;
+      for (const Monomial& divisor : divisors(term, term.factors[i], variables)) {
+        Term moved = term;
         if (!take_out(moved, i, divisor, variables)) continue;
         consider(moved);
         // What leaves one bracket may go into another, as above and below a fraction's line.
-        for (Index j = 0; j < from.factors.size(); ++j) {
-          const Factor& other = from.factors[j];
+        for (Index j = 0; j < term.factors.size(); ++j) {
+          const Factor& other = term.factors[j];
           if (j == i || !is_movable(other) || !other.power.whole() ||
-              !from.factors[i].power.whole())
+              !term.factors[i].power.whole())
             continue;
           Term passed = moved;
-          const double ratio = -from.factors[i].power.value / other.power.value;
+          const double ratio = -term.factors[i].power.value / other.power.value;
           if (take_out(passed, j, times({}, divisor, {ratio}), variables)) consider(passed);
         }
       }
       if (lowest == before) break;
+      term = cheapest;
     }
   }
 }

@@ -214,6 +214,7 @@ bool Autoregression::has_lone_controller() const {
 bool Autoregression::has_proportional_input() const {
   for (Index input = outputs_; input < width_ && rows_ > 0; ++input) {
     std::vector<Column> law;
+    law.reserve(outputs_);
     for (Index j = 0; j < outputs_; ++j) law.push_back(value(j, 0));
     const Column target = value(input, 0);
     const double unforeseen = left(past(outputs_, width_), target);
