@@ -199,7 +199,6 @@ bool Autoregression::has_lone_controller() const {
       std::vector<Column> law(is_filtered, change(input, 1));
       for (Index j = 0; j < outputs_; ++j) law.insert(law.end(), {change(j, 0), change(j, 1)});
       const double without_integral = left(law, target);
-      law.reserve(outputs_);
       for (Index j = 0; j < outputs_; ++j) law.push_back(value(j, 0));
       const double rest = left(law, target);
       // A plant that passes its input straight through also gives the input from the outputs. But
