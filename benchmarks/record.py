@@ -12,7 +12,7 @@ _OPENING = """\
 `python -m benchmarks suite.table --record` measures one of these tables and writes it here, under
 its function's docstring. fewfit and its peers run in the same run, on the same number of threads,
 with default settings unless the table says otherwise. Between runs on a shared machine, a time
-moves by up to a factor of two.
+moves by up to a factor of two. Where a guide names a table with no link, it has no current run.
 """
 _SECTION = re.compile(r"^## (\S+)\n(.*?)(?=^## |\Z)", re.MULTILINE | re.DOTALL)
 _MACHINE = re.compile(r"^(?:Measured on )?(.* kernels, .*?)\.?$", re.MULTILINE)
