@@ -84,7 +84,7 @@ def run_peer(name: str, tasks: Sequence[tuple[Any, ...]]) -> list[dict[str, Any]
 
 @table(peers=["sympy"])
 def peers() -> pd.DataFrame:
-    """Feynman laws found at 1% noise, each method on one thread.
+    """Every third Feynman law at 1% noise, with each method on one thread.
 
     For each law a peer gets five times fewfit's time, rounded up to whole seconds. Its formula may
     have 25 numbers and a spare intercept. RILS-ROLS gets the laws' own units, which it relies on.
@@ -93,7 +93,7 @@ def peers() -> pd.DataFrame:
 
     from benchmarks.laws import feynman
 
-    trials = {"operon": feynman(0.01, SEED), "rils-rols": feynman(0.01, SEED, own_units=True)}
+    trials = {name: feynman(0.01, SEED, own_units=name == "rils-rols")[::3] for name in PEERS}
     fits = [
         timed(lambda t=t: EquationRegressor(n_jobs=1).fit(t.X, t.y), 1) for t in trials["operon"]
     ]
@@ -114,7 +114,7 @@ def peers() -> pd.DataFrame:
         chosen = [sympy.sympify(run["formulas"][0]) for run in runs]
         found = sum(t.is_law(f, 25, True) for t, f in zip(trials[name], chosen, strict=True))
         rows.append((name, found, np.median([run["seconds"] for run in runs])))
-    return pd.DataFrame(rows, columns=["method", "found of 116", "median s"])
+    return pd.DataFrame(rows, columns=["method", "found of 39", "median s"])
 
 
 @table()
