@@ -15,7 +15,7 @@ from fewfit.description import Block, Equations, Paragraph
 from fewfit.dynamics.structure import Structure, Term
 from fewfit.dynamics.system import Matrices, Noise, System
 from fewfit.formula.columns import value
-from fewfit.formula.expression import Expr, State, affine, let, soft
+from fewfit.formula.expression import Expr, State, affine, clamp, let, soft
 from fewfit.formula.program import Output, Program
 from fewfit.gmdh import GMDHRegressor
 
@@ -197,7 +197,7 @@ Plant = System | Cascade
 def _is_plain(model: Any) -> bool:
     (network,) = model.networks
     count = len(network.inputs)
-    unscaled = all(i[1:6] == (0, 1, False, -np.inf, np.inf) for i in network.inputs)
+    unscaled = all(i[1:4] == (0, 1, False) and not i.trend for i in network.inputs)
     bends = all(n.smooth and n.p < count and not any(n.coefficients[2:]) for n in network.nodes)
     return model.design.is_plain and unscaled and bends
 
@@ -211,12 +211,13 @@ def _expression(stage: System, source: Expr | None) -> Expr:
     """On one line, where a network would name each of its inputs and nodes."""
     model = stage.regressors[0].model_
     (network,) = model.networks
-    terms = [
-        source
-        if source is not None and stage.structure.terms[input.regressor] == Term(1, 0)
-        else value(model.schema, input.regressor)
-        for input in network.inputs
-    ]
+
+    def read(regressor: int) -> Expr:
+        if source is not None and stage.structure.terms[regressor] == Term(1, 0):
+            return source
+        return value(model.schema, regressor)
+
+    terms = [clamp(read(input.regressor), input.low, input.high) for input in network.inputs]
     bends = [
         soft(affine(n.coefficients[0], n.coefficients[1:2], [terms[n.p]])) for n in network.nodes
     ]

@@ -5,7 +5,7 @@ import numpy as np
 from fewfit._core import Execution
 from fewfit._core import dynamics as core
 from fewfit.arrays import Floats
-from fewfit.dynamics.cascade_search.stages import Stages
+from fewfit.dynamics.cascade_search.stages import Limits, Stages
 from fewfit.dynamics.signals import stretches
 from fewfit.gmdh.model import Network
 
@@ -23,8 +23,6 @@ _SCALES = np.ones(3)
 _DAMPING = 1e-9
 # Keeps a bend whose weight is still small from leaping.
 _CAUTION = 0.01
-
-Limits = tuple[float, float]
 
 
 class Bench:

@@ -1,6 +1,5 @@
-"""Finds a cascade's stages: shares a linear model out between two filters, and grows the best."""
+"""Improves a cascade's stages, one pole, zero, bend or stop at a time."""
 
-import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -8,77 +7,21 @@ from typing import Any
 import numpy as np
 
 from fewfit.arrays import Floats
+from fewfit.decimals import round_to
 from fewfit.dynamics.cascade_search.bench import MOST_LAGS, Bench
-from fewfit.dynamics.cascade_search.stages import ALMOST_ZERO, Bend, Stage, Stages
+from fewfit.dynamics.cascade_search.stages import ALMOST_ZERO, NO_STOPS, Bend, Stage, Stages
 
-# The real roots and conjugate pairs that may go to either filter. The others go to the second.
-_MOST_SHARED = 8
-_STARTS = 4
 _NEW_POLE = 0.6
 _FIRST_STEPS, _STEPS, _TOLERANCE = 5, 20, 1e-3
 _MOST_BENDS, _MOST_ROUNDS = 10, 24
 _QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 _SLOPES = (1.5, 4, 12)
+# Of the rows, before refinement.
+_SHARES_AT_STOP = (0.03, 0.1)
 
 
-def starts(bench: Bench, linear: Stage) -> list[Stages]:
-    """The most promising pairs of filters, each with a curve, best first."""
-    poles = linear.poles.astype(complex)
-    poles *= np.minimum(1, (1 - 1 / len(bench.y)) / (np.abs(poles) + 1e-300))
-    slowest = np.abs(poles).max(initial=0.5)
-    # Two lags in a row often look like a well damped resonance, which cannot be shared out.
-    lags = [
-        _with_curve(bench, *(Stage.of_roots([slowest**power], []) for power in powers))[1]
-        for powers in ((1, 4), (4, 1))
-    ]
-    shared = [_with_curve(bench, *pair) for pair in _shared_out(poles, np.roots(linear.taps))]
-    shared.sort(key=lambda each: each[0])
-    found = [*(stages for _, stages in shared[:_STARTS]), *lags]
-    found = [bench.refined(stages, _STEPS, _TOLERANCE) for stages in found]
-    return sorted(found, key=lambda stages: cost(bench, stages, 0))
-
-
-def _shared_out(poles: np.ndarray, zeros: np.ndarray) -> Iterator[tuple[Stage, Stage]]:
-    """Each way to part a linear model's roots (Sjöberg, Lauwers and Schoukens 2012)."""
-    groups = [
-        (is_pole, [root] if root.imag == 0 else [root, root.conjugate()])
-        for is_pole, roots in ((True, poles), (False, zeros))
-        for root in roots.astype(complex)
-        if root.imag >= 0
-    ]
-    # Roots far from the unit circle hardly shape the response.
-    groups.sort(key=lambda group: (not group[0], abs(np.log(abs(group[1][0]) + 1e-300))))
-    for in_front in itertools.product((False, True), repeat=min(len(groups), _MOST_SHARED)):
-        roots: dict[tuple[bool, bool], list[complex]] = {}
-        for (is_pole, own), side in zip(groups, [*in_front, *[False] * len(groups)], strict=False):
-            roots.setdefault((side, is_pole), []).extend(own)
-        front, back = (
-            Stage.of_roots(roots.get((side, True), []), roots.get((side, False), []))
-            for side in (True, False)
-        )
-        # More zeros than poles would sharpen the input, as no plant does.
-        if len(front.taps) <= len(front.feedback) + 1:
-            yield front, back
-
-
-def _with_curve(bench: Bench, front: Stage, back: Stage) -> tuple[float, Stages]:
-    """The curve between two given filters is a linear problem. Gives its squared error too."""
-    x = front.filtered(bench.u - bench.u[0])
-    spread = x.std() or 1
-    front = front.times(1 / spread)
-    offset = -front.taps.sum() * bench.u[0] - front.denominator.sum() * x.mean() / spread
-    front, x = replace(front, bias=offset + ALMOST_ZERO), (x - x.mean()) / spread
-    back = back.times(1 / (back.filtered(x).std() or 1))
-    bends = [Bend.at(centre, _SLOPES[0]) for centre in np.quantile(x, [0.1, 0.5, 0.9])]
-    shapes = np.column_stack([x, *(bend.shape(x) for bend in bends)])
-    columns = np.column_stack([back.filtered(shapes - shapes[0]), np.ones(len(x))])[bench.compared]
-    y = bench.y[bench.compared]
-    fit = np.linalg.lstsq(columns.T @ columns, columns.T @ y, rcond=None)[0] + ALMOST_ZERO
-    weighted = (b._replace(weight=w) for b, w in zip(bends, fit[1:-1], strict=True))
-    curve = Stage(np.empty(0), fit[:1], bends=tuple(weighted))
-    bias = fit[-1] * back.denominator.sum() - back.taps.sum() * shapes[0] @ fit[:-1]
-    error = float(np.sum((y - columns @ fit) ** 2))
-    return error, Stages(front, curve, replace(back, bias=bias + ALMOST_ZERO))
+def settled(bench: Bench, stages: Stages) -> Stages:
+    return bench.refined(stages, _STEPS, _TOLERANCE)
 
 
 def cost(bench: Bench, stages: Stages, price: float) -> float:
@@ -97,9 +40,7 @@ def grown(bench: Bench, stages: Stages, price: float, only_curve: bool = False) 
         changes += [] if only_curve else _filter_changes(bench, stages)
         tried = [bench.refined(other, _FIRST_STEPS, _TOLERANCE) for other in changes]
         tried.sort(key=lambda other: cost(bench, other, price))
-        tried = [
-            bench.refined(other, _STEPS, _TOLERANCE) for other in tried[: 1 if only_curve else 3]
-        ]
+        tried = [settled(bench, other) for other in tried[: 1 if only_curve else 3]]
         stages = min(tried, key=lambda other: cost(bench, other, price))
         if not (now := cost(bench, stages, price)) < least - 1e-3:
             return
@@ -118,7 +59,23 @@ def _curve_changes(bench: Bench, stages: Stages) -> Iterator[Stages]:
 def _filter_changes(bench: Bench, stages: Stages) -> Iterator[Stages]:
     for name, values in ("front", bench.run(stages)[0]), ("back", bench.y[bench.compared]):
         for other in _other_filters(getattr(stages, name), values):
-            yield stages._replace(**{name: other})
+            changed = stages._replace(**{name: other})
+            is_lag = len(changed.front.feedback) == 1
+            yield changed.stopped(stages.front.stops if is_lag else NO_STOPS)
+    yield from with_stop(bench, stages)
+    if stages.front.stops != NO_STOPS:
+        yield stages.stopped(NO_STOPS)
+
+
+def with_stop(bench: Bench, stages: Stages) -> Iterator[Stages]:
+    """A stop stays where it is put: refinement moves the hidden signal's zero instead."""
+    if len(stages.front.feedback) != 1 or stages.front.stops != NO_STOPS:
+        return
+    x = bench.run(stages)[0]
+    for share in _SHARES_AT_STOP:
+        low, high = (round_to(end, x.std() or 1, 3) for end in np.quantile(x, [share, 1 - share]))
+        yield stages.stopped((low, np.inf))
+        yield stages.stopped((-np.inf, high))
 
 
 def _other_filters(stage: Stage, values: Floats) -> Iterator[Stage]:
@@ -185,14 +142,13 @@ def _best_bend(bench: Bench, stages: Stages, x: Floats, errors: Floats) -> Bend:
 
 def _without_bend(curve: Stage, x: Floats) -> Stage:
     """The one that the others best make up for."""
-    shapes, wanted = _shapes(curve, x), curve.level(x)
+    shapes, wanted = _shapes(curve, x), replace(curve, held=np.empty(0)).level(x)
     found = []
     for k in range(len(curve.bends)):
         others = np.delete(shapes, 2 + k, axis=1)
         fit = np.linalg.lstsq(others.T @ others, others.T @ wanted, rcond=None)[0] + ALMOST_ZERO
         kept = zip(curve.bends[:k] + curve.bends[k + 1 :], fit[2:], strict=True)
-        stage = Stage(
-            curve.feedback, fit[1:2], fit[0], tuple(b._replace(weight=w) for b, w in kept)
-        )
+        bends = tuple(b._replace(weight=w) for b, w in kept)
+        stage = replace(curve, taps=fit[1:2], bias=fit[0], bends=bends)
         found.append((np.sum((wanted - others @ fit) ** 2), stage))
     return min(found, key=lambda each: each[0])[1]

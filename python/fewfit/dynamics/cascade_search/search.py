@@ -1,6 +1,6 @@
 """The best cascade for a record of one input and one output."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,13 +12,14 @@ from fewfit.arrays import Floats
 from fewfit.decimals import round_to
 from fewfit.dynamics import equations
 from fewfit.dynamics.cascade import Cascade
-from fewfit.dynamics.cascade_search import growth
+from fewfit.dynamics.cascade_search import growth, starts
 from fewfit.dynamics.cascade_search.bench import MOST_LAGS, Bench
 from fewfit.dynamics.cascade_search.stages import Bend, Stage, Stages
 from fewfit.dynamics.families import CONSTANTS_IN_NODE
 from fewfit.dynamics.lags import Lags
 from fewfit.dynamics.local import Local
-from fewfit.dynamics.signals import starts, stretches
+from fewfit.dynamics.signals import starts as example_rows
+from fewfit.dynamics.signals import stretches
 from fewfit.dynamics.structure import Structure, Term
 from fewfit.dynamics.system import System
 from fewfit.dynamics.trial import SHORT_RECORD, Finalist, Trial, independent_errors, price_of_node
@@ -49,16 +50,9 @@ class CascadeSearch:
         signals = self.lags.signals
         whole = Trial(signals, 1, 1, 0, self.execution)
         trial, longer = whole.at_most(_SEARCH_ROWS), whole.at_most(_CURVE_ROWS)
-        benches = [self._bench(trial.early, delay) for delay in self._delays]
-        found = sorted(
-            (
-                (growth.cost(bench, stages, 0), bench, stages)
-                for bench in benches
-                if bench.compared.sum() > MOST_LAGS
-                for stages in growth.starts(bench, self._linear_stage)
-            ),
-            key=lambda each: each[0],
-        )
+        found = self._starts(trial.early, starts.filters, self._delays)
+        found += self._starts(trial.early, starts.stores, self._store_delays)
+        found.sort(key=lambda each: each[0])
         if not found or not found[0][0] < np.log(error_to_beat / self._spreads[0]) + _MOST_GAIN:
             return None
         errors = found[0][1].run(found[0][2])[1]
@@ -69,9 +63,12 @@ class CascadeSearch:
             for stages in (growth.grown(bench, start, price) if error < np.inf else ())
         ]
         _, delay, tested, final = min(judged, key=lambda each: each[0])
-        if longer is not trial:
+        early = self._bench(longer.early, delay)
+        if len(signals) < SHORT_RECORD:
+            delay, final = self._regrown(final, delay, price)
+        elif longer is not trial:
             # The curve's far ends show only in a long record.
-            *_, tested = growth.grown(self._bench(longer.early, delay), final, price, True)
+            *_, tested = growth.grown(early, final, price, True)
             final = self._bench(signals, delay).refined(tested, 10, 1e-3)
         bench = self._bench(longer.signals, delay)
         if not (final.is_stable and tested.is_stable):
@@ -88,13 +85,38 @@ class CascadeSearch:
         cascade = self._with_noise(self._cascade(final, delay, x), signals)
         return Finalist(
             cascade,
-            self._with_noise(self._cascade(tested, delay, x), longer.early),
+            self._with_noise(
+                self._cascade(tested, early.delay, early.run(tested)[0]), longer.early
+            ),
             final.constants,
             longer.first + int(longer.late_rows[0]),
             longer.first + len(longer.signals),
             uncertainty_of(cascade, neighbours, signals),
             price,
         )
+
+    def _regrown(self, stages: Stages, delay: int, price: float) -> tuple[int, Stages]:
+        """On all rows: what happens once in a short record may happen in its last quarter."""
+        signals = self.lags.signals
+        stores = self._starts(signals, starts.stores, self._store_delays)
+        stores.sort(key=lambda each: each[0])
+        regrown = (
+            (growth.cost(bench, grown, price), bench.delay, grown)
+            for _, bench, start in [(0, self._bench(signals, delay), stages), *stores[:1]]
+            for grown in growth.grown(bench, start, price)
+        )
+        return min(regrown, key=lambda each: each[0])[1:]
+
+    def _starts(
+        self, signals: Floats, kind: Callable[[Bench, Stage], list[Stages]], delays: Iterable[int]
+    ) -> list[tuple[float, Bench, Stages]]:
+        """With their log errors."""
+        return [
+            (growth.cost(bench, stages, 0), bench, stages)
+            for bench in (self._bench(signals, delay) for delay in delays)
+            if bench.compared.sum() > MOST_LAGS
+            for stages in kind(bench, self._linear_stage)
+        ]
 
     @cached_property
     def _spreads(self) -> Floats:
@@ -113,6 +135,12 @@ class CascadeSearch:
     def _delays(self) -> range:
         first = min(self.linear.structure.lags(1), default=1)
         return range(max(first - _DELAY_SLACK, min(first, 1)), first + 1)
+
+    @property
+    def _store_delays(self) -> list[int]:
+        """A linear model's dead time may stand in for a whole lag, if that lag is not linear."""
+        first = self._delays[-1]
+        return sorted({min(first, 1), (first + 1) // 2, first})
 
     @cached_property
     def _linear_stage(self) -> Stage:
@@ -177,7 +205,7 @@ class CascadeSearch:
         inner = signals.copy()
         for first, last in stretches(signals, 1):
             inner[first:last, 1:] = cascade.curved_from_rest(signals[first:last], self.execution)
-        if len(starts(inner, cascade.back.structure.order)) < MOST_LAGS:
+        if len(example_rows(inner, cascade.back.structure.order)) < MOST_LAGS:
             return cascade
         return replace(cascade, back=cascade.back.with_noise(inner, self.execution))
 
@@ -185,7 +213,7 @@ class CascadeSearch:
 def _rounded(stages: Stages, cost: Callable[[Stages], float]) -> Stages:
     """Each group of coefficients with the fewest digits that leave the error as it is."""
     for name in Stages._fields:
-        for field in "feedback", "taps", "bends", "bias":
+        for field in "feedback", "taps", "held", "bends", "bias":
             stage, least = getattr(stages, name), cost(stages)
             values = np.array(getattr(stage, field), dtype=float)
             for digits in range(2, 13) if values.size else ():

@@ -1,7 +1,7 @@
 """A cascade's three stages while they are fitted, on standardised signals."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,9 @@ from fewfit.gmdh.model import Input, Network, Node
 
 # A coefficient that changes nothing yet, but that refinement may adjust, unlike a zero.
 ALMOST_ZERO = 1e-9
+NO_STOPS = (-np.inf, np.inf)
+
+Limits = tuple[float, float]
 
 
 class Bend(NamedTuple):
@@ -45,6 +48,11 @@ class Stage:
     bends: tuple[Bend, ...] = ()
     # Added in a short record's first steps, to stand for the state before it.
     kicks: tuple[float, ...] = ()
+    # A filter remembers no value beyond these, as a tank that overflows or a lever at its stop.
+    # The curve after it has the same, and adds `held` times its source kept within them, so that
+    # what overflows can have an effect of its own.
+    stops: Limits = NO_STOPS
+    held: Floats = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def of_roots(cls, poles: ArrayLike, zeros: ArrayLike) -> "Stage":
@@ -65,7 +73,9 @@ class Stage:
 
     @property
     def constants(self) -> int:
-        return len(self.feedback) + len(self.taps) + len(Bend._fields) * len(self.bends)
+        linear = len(self.feedback) + len(self.taps) + len(self.held)
+        stops = int(np.isfinite(self.stops).sum()) * bool(len(self.feedback))
+        return linear + len(Bend._fields) * len(self.bends) + stops
 
     def times(self, factor: float) -> "Stage":
         return replace(self, taps=self.taps * factor)
@@ -74,7 +84,10 @@ class Stage:
         return replace(self, bends=(*self.bends, bend))
 
     def in_units(self, own: tuple[float, float], source: tuple[float, float]) -> "Stage":
-        """For signals with these centres and spreads. Short coefficients stay short."""
+        """For signals with these centres and spreads. Short coefficients stay short.
+
+        Only the hidden signals have stops, and those keep their units.
+        """
         (centre, spread), (read_centre, read_spread) = own, own if len(self.feedback) else source
         taps = self.taps * spread / source[1]
         bias = spread * self.bias + centre * self.denominator.sum() - source[0] * taps.sum()
@@ -83,23 +96,28 @@ class Stage:
             for offset, slope, weight in self.bends
         )
         shortened = tuple(Bend(*map(_short, bend)) for bend in bends)
-        return Stage(self.feedback, np.array(list(map(_short, taps))), _short(bias), shortened)
+        taps = np.array(list(map(_short, taps)))
+        return replace(self, taps=taps, bias=_short(bias), bends=shortened, kicks=())
 
     def filtered(self, source: Floats) -> Floats:
         """By its linear part alone, from rest at 0."""
         return lfilter(self.taps, self.denominator, source, axis=0)
 
     def level(self, source: Floats) -> Floats:
-        """Where it rests. That is exact unless it has both feedback and bends."""
+        """Where it rests. That is exact unless it has feedback and is not linear."""
         bends = sum(b.weight * b.shape(source) for b in self.bends if not len(self.feedback))
-        return (self.bias + self.taps.sum() * source + bends) / self.denominator.sum()
+        held = self.held.sum() * np.clip(source, *self.stops)
+        return (self.bias + self.taps.sum() * source + bends + held) / self.denominator.sum()
 
     def network(self, columns: Sequence[int]) -> Network:
         """`columns` are those of its own lags, its source's, and perhaps its kicks."""
         weights = [*self.feedback, *self.taps, *self.kicks, *[ALMOST_ZERO] * len(self.feedback)]
+        ranges = [self.stops] * len(self.feedback) + [NO_STOPS] * len(weights)
+        read = [*zip(columns, ranges, weights, strict=False)]
+        read += [(columns[0], self.stops, weight) for weight in self.held]
         inputs = (
-            Input(column, 0.0, 1.0, False, -np.inf, np.inf, float(weight), 0.0)
-            for column, weight in zip(columns, weights, strict=False)
+            Input(column, 0.0, 1.0, False, *ends, float(weight), 0.0)
+            for column, ends, weight in read
         )
         nodes = (
             Node(0, 0, (offset, slope, 0.0, 0.0, 0.0, 0.0), True, -np.inf, np.inf, weight)
@@ -109,9 +127,10 @@ class Stage:
 
     def fitted_as(self, network: Network) -> "Stage":
         weights = np.array([input.weight for input in network.inputs])
-        feedback, taps, kicks = np.split(weights, np.cumsum([len(self.feedback), len(self.taps)]))
-        bends = (Bend(*node.coefficients[:2], node.weight) for node in network.nodes)
-        return Stage(feedback, taps, network.bias, tuple(bends), tuple(kicks))
+        ends = [*np.cumsum([len(self.feedback), len(self.taps)]), len(weights) - len(self.held)]
+        feedback, taps, kicks, held = np.split(weights, ends)
+        bends = tuple(Bend(*node.coefficients[:2], node.weight) for node in network.nodes)
+        return Stage(feedback, taps, network.bias, bends, tuple(kicks), self.stops, held)
 
 
 class Stages(NamedTuple):
@@ -123,6 +142,15 @@ class Stages(NamedTuple):
     def constants(self) -> int:
         """The hidden signals' units and zeros are free, and the output has a level."""
         return sum(stage.constants for stage in self) - 1
+
+    def stopped(self, stops: Limits) -> "Stages":
+        """With the filtered input's memory kept within these."""
+        weight = self.curve.held.sum()
+        held = np.full(int(stops != NO_STOPS), weight or ALMOST_ZERO)
+        curve = replace(
+            self.curve, taps=self.curve.taps + weight - held.sum(), stops=stops, held=held
+        )
+        return Stages(replace(self.front, stops=stops), curve, self.back)
 
     @property
     def is_stable(self) -> bool:
