@@ -54,9 +54,31 @@ def test_a_long_record_is_fitted_to_its_noise():
 
 
 def test_two_tanks_in_a_row():
-    training, test = simulated.cascaded_tanks(4)
-    model = NARX("cascade").fit(training.u, training.y)
-    assert simulated.fit_percent(model.simulate(test.u, test.y[:200]), test.clean) > 90
+    fits = []
+    for training, test in map(simulated.cascaded_tanks, (4, 5, 6)):
+        model = NARX("cascade").fit(training.u, training.y)
+        fits.append(simulated.fit_percent(model.simulate(test.u, test.y[:200]), test.clean))
+    assert np.median(fits) > 95 and min(fits) > 85
+
+
+@pytest.mark.parametrize(("side", "name"), [(1, "min(x[t-1]"), (-1, "max(x[t-1]")])
+def test_a_hidden_store_that_fills_up_or_runs_dry(side, name, tmp_path):
+    def record(seed):
+        rng = np.random.default_rng(seed)
+        u, x = simulated.levels(rng, 1000, -1, 1, 12), np.zeros(1000)
+        for t in range(1, 1000):
+            x[t] = 0.95 * min(x[t - 1], 0.5) + 0.1 * u[t - 1]
+        clean = side * signal.lfilter([0.15], [1, -0.85], x)
+        return side * u, clean + 0.003 * rng.normal(size=1000), clean
+
+    model, (u, y, clean) = NARX("cascade").fit(*record(0)[:2]), record(1)
+    run = model.simulate(u, y[:50])
+    assert name in model.describe() and rmse(run, clean) < 0.003
+    fewfit.save(model, tmp_path / "plant.json")
+    np.testing.assert_array_equal(fewfit.load(tmp_path / "plant.json").simulate(u, y[:50]), run)
+    u, y, _ = record(0)
+    run = model.simulate(np.r_[u[0], u[:300]], y[:1])[1:]
+    check_program(model.to_program(), pd.DataFrame({"u": u[:300]}), {"prediction": run})
 
 
 def test_the_summary_is_that_of_the_plant():

@@ -18,6 +18,9 @@ _QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
 _SLOPES = (1.5, 4, 12)
 # Of the rows, before refinement.
 _SHARES_AT_STOP = (0.03, 0.1)
+# In log error, beyond that of its constants. At the record's edge a stop can stand in for a bend,
+# and it would then cap the output where the plant does not.
+_PRICE_OF_STOP = 0.1
 
 
 def settled(bench: Bench, stages: Stages) -> Stages:
@@ -25,10 +28,11 @@ def settled(bench: Bench, stages: Stages) -> Stages:
 
 
 def cost(bench: Bench, stages: Stages, price: float) -> float:
-    """The log error, and `price` for each constant."""
+    """The log error, with `price` for each constant and that of a stop."""
     if not stages.is_stable:
         return np.inf
-    return 0.5 * float(np.log(bench.error(stages) + 1e-14)) + price * stages.constants
+    prices = price * stages.constants + _PRICE_OF_STOP * (stages.front.stops != NO_STOPS)
+    return 0.5 * float(np.log(bench.error(stages) + 1e-14)) + prices
 
 
 def grown(bench: Bench, stages: Stages, price: float, only_curve: bool = False) -> Iterator[Stages]:
