@@ -64,6 +64,8 @@ _LAWS: dict[str, Callable[..., Any]] = {
     "a·(1 + c) / (0.1 + a + b)": lambda a, b, c, d: a * (1 + c) / (0.1 + a + b),
     "2a − b, cut off at 0 and 1": lambda a, b, c, d: np.clip(2 * a - b, 0, 1) + c / 2,
     "min(a, 1 − b, c + 0.2)": lambda a, b, c, d: np.minimum(np.minimum(a, 1 - b), c + 0.2),
+    "min(a + c, 1.5 − b − d/2)": lambda a, b, c, d: np.minimum(a + c, 1.5 - b - d / 2),
+    "median(a, 1 − b, c)": lambda a, b, c, d: np.median([a, 1 - b, c], axis=0),
     "stairs in a, a jump in b": lambda a, b, c, d: np.floor(4 * a) / 4 - (b > 0.5) * c,
 }
 
@@ -73,22 +75,23 @@ def monotone() -> pd.DataFrame:
     """Test RMSE of a monotone model over the free model's, where the truth is monotone.
 
     Four uniform columns, of which two are constrained; 2,000 training rows, with noise as a share
-    of the law's spread.
+    of the law's spread. Each figure is the median of five tables, as on a law with jumps two free
+    models can differ by a fifth.
     """
-    generator = np.random.default_rng(0)
-    rows = []
-    for name, law in _LAWS.items():
+
+    def ratio(law: Callable[..., Any], noise: float, seed: int) -> float:
+        generator = np.random.default_rng(seed)
         X = generator.uniform(size=(7000, 4))
-        row: dict[str, Any] = {"law": name}
-        for noise in 0.3, 0.1, 0.03:
-            y = law(*X.T) + noise * law(*X.T).std() * generator.normal(size=len(X))
-            free, held = (
-                rmse(
-                    y[2000:],
-                    GMDHRegressor(monotonic_cst=signs).fit(X[:2000], y[:2000]).predict(X[2000:]),
-                )
-                for signs in (None, [1, -1, 0, 0])
-            )
-            row[f"noise {noise:.0%}"] = held / free
-        rows.append(row)
-    return pd.DataFrame(rows)
+        y = law(*X.T) + noise * law(*X.T).std() * generator.normal(size=len(X))
+        models = (GMDHRegressor(monotonic_cst=signs) for signs in (None, [1, -1, 0, 0]))
+        free, held = (rmse(y[2000:], m.fit(X[:2000], y[:2000]).predict(X[2000:])) for m in models)
+        return held / free
+
+    return pd.DataFrame(
+        {"law": name}
+        | {
+            f"noise {noise:.0%}": np.median([ratio(law, noise, seed) for seed in range(100, 105)])
+            for noise in (0.3, 0.1, 0.03)
+        }
+        for name, law in _LAWS.items()
+    )

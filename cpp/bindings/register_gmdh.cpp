@@ -14,7 +14,7 @@ using Rows = Contiguous<Index>;
 // Python sees an input or a node as a tuple of its fields, in the order of the struct.
 using InputFields = std::tuple<Index, double, double, bool, double, double, double, double>;
 using NodeFields =
-    std::tuple<Index, Index, std::array<double, gmdh::kTerms>, bool, double, double, double>;
+    std::tuple<Index, Index, std::array<double, gmdh::kTerms>, bool, double, double, double, int>;
 
 Network make_network(const std::vector<InputFields>& inputs, const std::vector<NodeFields>& nodes,
                      double bias) {
@@ -23,9 +23,15 @@ Network make_network(const std::vector<InputFields>& inputs, const std::vector<N
   for (const auto& [column, centre, spread, compressed, low, high, weight, trend] : inputs) {
     network.inputs.push_back({column, centre, spread, compressed, low, high, weight, trend});
   }
-  for (const auto& [p, q, a, smooth, low, high, weight] : nodes) {
-    network.nodes.push_back(
-        {p, q, {a[0], a[1], a[2], a[3], a[4], a[5]}, smooth, low, high, weight});
+  for (const auto& [p, q, a, smooth, low, high, weight, kink] : nodes) {
+    network.nodes.push_back({p,
+                             q,
+                             {a[0], a[1], a[2], a[3], a[4], a[5]},
+                             smooth,
+                             low,
+                             high,
+                             weight,
+                             static_cast<gmdh::Kink>(kink)});
   }
   return network;
 }
@@ -36,9 +42,9 @@ py::tuple fields_of(const Network& network) {
        network.inputs) {
     inputs.append(py::make_tuple(column, centre, spread, compressed, low, high, weight, trend));
   }
-  for (const auto& [p, q, a, smooth, low, high, weight] : network.nodes) {
+  for (const auto& [p, q, a, smooth, low, high, weight, kink] : network.nodes) {
     nodes.append(py::make_tuple(p, q, py::make_tuple(a[0], a[1], a[2], a[3], a[4], a[5]), smooth,
-                                low, high, weight));
+                                low, high, weight, static_cast<int>(kink)));
   }
   return py::make_tuple(inputs, nodes, network.bias);
 }

@@ -160,6 +160,9 @@ def random_network(rng, columns, count):
         )
         for k in range(count)
     ]
+    for k in range(2, count, 2):
+        linear = (*nodes[k].coefficients[:3], 0, 0, 0)
+        nodes[k] = nodes[k]._replace(coefficients=linear, kink=1 if k % 4 else -1)
     return Network(tuple(inputs), tuple(nodes), rng.normal())
 
 
@@ -173,6 +176,10 @@ def slow_output(network, X):
         output = output + input.weight * value + input.trend * (free - held)
     for node in network.nodes:
         t = terms(slots[node.p], slots[node.q]) @ node.coefficients
+        if node.kink:
+            a = node.coefficients
+            sides = a[0] + a[1] * slots[node.p], a[2] * slots[node.q]
+            t = np.minimum(*sides) if node.kink < 0 else np.maximum(*sides)
         slots.append(t / np.sqrt(1 + t**2 / 4) if node.smooth else t.clip(node.low, node.high))
         output = output + node.weight * slots[-1]
     return output
@@ -187,6 +194,19 @@ def test_prediction(rows, nodes, seed):
     np.testing.assert_allclose(predicted, slow_output(network, X), rtol=1e-11, atol=1e-11)
 
 
+def test_a_plant_steps_and_linearises_the_same_network():
+    rng = np.random.default_rng(4)
+    network, X = random_network(rng, 4, 12), rng.normal(size=(30, 4))
+    structure = _core.dynamics.Structure(1, 4, [(1 + j, 0, False) for j in range(4)], False, [])
+    system = _core.dynamics.System(structure, [network.compiled])
+    run = system.simulate(X, np.zeros((1, 1)), ONE_THREAD)
+    np.testing.assert_allclose(run[1:, 0], slow_output(network, X[1:]), rtol=1e-11)
+    for row in X:
+        up, down = (slow_output(network, row + side * np.eye(4)) for side in (1e-7, -1e-7))
+        slopes = system.linearize(np.r_[0, row][None])[3]
+        np.testing.assert_allclose(slopes[0], (up - down) / 2e-7, atol=1e-6)
+
+
 def nudged(network, step):
     """The network with each coefficient in turn moved by `step`, in the core's order."""
 
@@ -198,7 +218,7 @@ def nudged(network, step):
     for i, input in enumerate(network.inputs):
         yield with_item("inputs", i, input._replace(weight=input.weight + step))
     for k, node in enumerate(network.nodes):
-        for change in step * np.eye(6):
+        for change in step * np.eye(6)[: 3 if node.kink else 6]:
             yield with_item("nodes", k, node._replace(coefficients=node.coefficients + change))
         yield with_item("nodes", k, node._replace(weight=node.weight + step))
 
@@ -224,7 +244,7 @@ def slow_loss(name, f, y, quantile, scale):
 @pytest.mark.parametrize("name", LOSSES)
 def test_normal_equations(name):
     rng = np.random.default_rng(2)
-    network = random_network(rng, 3, 5)
+    network = random_network(rng, 3, 8)
     X = rng.uniform(-1, 1, (1001, 3))
     y, weights = rng.integers(2, size=1001).astype(float), rng.uniform(size=1001)
     pairs = zip(nudged(network, 1e-7), nudged(network, -1e-7), strict=True)

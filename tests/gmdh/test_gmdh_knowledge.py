@@ -151,8 +151,9 @@ def test_no_violation_even_where_the_data_disagree(seed):
         lambda a, b, c: a * (1 - b) + np.sin(6 * c),
         lambda a, b, c: expit(15 * (a - 0.5)) - b**3 + c * a,
         lambda a, b, c: np.sqrt(a) / (0.5 + b) + (c - 0.5) ** 2,
-        # No sum of nodes that are each monotone comes near these.
         lambda a, b, c: 4 * np.minimum(a, 1 - b) + c,
+        lambda a, b, c: 8 * np.minimum(a + c, 1.5 - b),
+        # No sum of nodes that are each monotone comes near these.
         lambda a, b, c: np.logaddexp(5 * a, 5 - 5 * b) + c,
         lambda a, b, c: 8 / (1 / (a + 0.05) + 1 / (1.05 - b)) + c * c,
     ],
@@ -166,6 +167,30 @@ def test_a_true_constraint_costs_no_accuracy(law):
         for signs in (None, {"a": 1, "b": -1})
     )
     assert monotone < 1.03 * free
+
+
+@pytest.mark.parametrize(("pick", "name"), [(np.min, "min("), (np.max, "max(")])
+def test_a_limiting_factor_is_found_as_such(pick, name, tmp_path):
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(3000, 4))
+    truth = pick([X[:, 0], 1 - X[:, 1], X[:, 2] + 0.2], axis=0)
+    y, signs = truth + 0.005 * rng.normal(size=len(X)), np.array([1, -1, 0, 0])
+    model = GMDHRegressor(monotonic_cst=signs).fit(X[:1500], y[:1500])
+    assert rmse(model.predict(X), truth) < 0.002 and model.n_nodes_ <= 3
+    assert name in model.formula() and worst_violation(model.predict, X, signs) < 1e-12
+    check_exports(model, 1.5 * X[:20])
+    fewfit.save(model, tmp_path / "model.json")
+    np.testing.assert_array_equal(fewfit.load(tmp_path / "model.json").predict(X), model.predict(X))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_enforcing_the_constraint_leaves_the_score_true(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(size=(2000, 4))
+    a, b, c, d = X.T
+    y = np.min([a / (a + 0.3), np.exp(-b), 0.3 + c * d], axis=0) + 0.01 * rng.normal(size=len(X))
+    model = GMDHRegressor(monotonic_cst=[1, -1, 0, 0]).fit(X, y)
+    assert rmse(model.predict(X), y) < 1.2 * model.model_.paths[0].step.score
 
 
 @pytest.mark.parametrize("bounds", ["smooth", "clamp"])

@@ -29,6 +29,10 @@ struct Input {
   double trend = 0;
 };
 
+// A node with a kink, which only monotone networks have, takes for t the lesser or the greater of
+// a0 + a1·p and a2·q. Its other terms are 0.
+enum class Kink { lesser = -1, none, greater };
+
 // With t = a0 + a1·p + a2·q + a3·p·q + a4·p² + a5·q², the node's value is t / √(1 + t²/4) if
 // smooth, and clamp(t, low, high) otherwise. It adds weight · value to the output.
 struct Node {
@@ -40,6 +44,7 @@ struct Node {
   double low = -kUnbounded;
   double high = kUnbounded;
   double weight = 0;
+  Kink kink = Kink::none;
 };
 
 struct Network {

@@ -1,5 +1,7 @@
 #include "kernels/network.hpp"
 
+#include <type_traits>
+
 #include "gmdh/network/node_math.hpp"
 #include "kernels/vector_math.hpp"
 
@@ -38,11 +40,17 @@ void convert(const double* from, T* to, Index rows) {
 
 template <class T>
 struct Coefficients {
-  explicit Coefficients(const gmdh::Node& node) {
+  explicit Coefficients(const gmdh::Node& node) : side(broadcast(static_cast<T>(node.kink))) {
     for (int term = 0; term < kTerms; ++term) a[term] = broadcast(static_cast<T>(node.a[term]));
   }
-  Vec<T> a[kTerms];
+  Vec<T> a[kTerms], side;
 };
+
+// Calls body(has_kink) with a constant, so that the loops of ordinary nodes do not test for one.
+template <class Body>
+FEWFIT_INLINE void by_kink(const gmdh::Node& node, const Body& body) {
+  node.kink == gmdh::Kink::none ? body(std::false_type{}) : body(std::true_type{});
+}
 
 template <class T>
 void forward(const Graph& graph, T* values, T* slopes, Index stride, Index rows, T* output) {
@@ -65,21 +73,24 @@ void forward(const Graph& graph, T* values, T* slopes, Index stride, Index rows,
     const Vec<T> high = broadcast<T>(node.high);
     const T weight = node.weight;
     const bool smooth = node.smooth;
-    for (Index row = 0; row < rows; row += kLanes<T>) {
-      const Vec<T> t = gmdh::polynomial(c.a, load(p + row), load(q + row));
-      Vec<T> value, slope;
-      if (smooth) {
-        const Vec<T> shrink = inverse_root<T>(one + T{gmdh::kSoftness} * t * t);
-        value = t * shrink;
-        slope = shrink * shrink * shrink;
-      } else {
-        value = max(low, min(t, high));
-        slope = value == t ? one : Vec<T>{};
+    by_kink(node, [&](auto has_kink) {
+      for (Index row = 0; row < rows; row += kLanes<T>) {
+        const Vec<T> t = has_kink ? gmdh::kinked(c.a, c.side, load(p + row), load(q + row))
+                                  : gmdh::polynomial(c.a, load(p + row), load(q + row));
+        Vec<T> value, slope;
+        if (smooth) {
+          const Vec<T> shrink = inverse_root<T>(one + T{gmdh::kSoftness} * t * t);
+          value = t * shrink;
+          slope = shrink * shrink * shrink;
+        } else {
+          value = max(low, min(t, high));
+          slope = value == t ? one : Vec<T>{};
+        }
+        store(z + row, value);
+        store(output + row, load(output + row) + weight * value);
+        if (slopes != nullptr) store(slopes + k * stride + row, slope);
       }
-      store(z + row, value);
-      store(output + row, load(output + row) + weight * value);
-      if (slopes != nullptr) store(slopes + k * stride + row, slope);
-    }
+    });
   }
 }
 
@@ -105,21 +116,29 @@ FEWFIT_INLINE void backward(const Graph& graph, const T* values, const T* slopes
     const T* qs = values + node.q * stride;
     T* to_p = adjoint_of(node.p);
     T* to_q = adjoint_of(node.q);
-    auto sink = visit(slot);
-    for (Index row = 0; row < rows; row += kLanes<T>) {
-      const Vec<T> p = load(ps + row);
-      const Vec<T> q = load(qs + row);
-      const Vec<T> adjoint = load(adjoints + k * stride + row) * load(slopes + k * stride + row);
-      Vec<T> terms[kTerms];
-      gmdh::scaled_terms(adjoint, p, q, terms);
-      FEWFIT_UNROLL for (int term = 0; term < kTerms; ++term) sink.take(term, row, terms[term]);
-      sink.take(kWeight, row, load(seed + row) * load(values + slot * stride + row));
-      if (to_p != nullptr)
-        store(to_p + row, load(to_p + row) + adjoint * gmdh::slope_by_p(c.a, p, q));
-      if (to_q != nullptr)
-        store(to_q + row, load(to_q + row) + adjoint * gmdh::slope_by_q(c.a, p, q));
-    }
-    sink.close(0);
+    by_kink(node, [&](auto has_kink) {
+      auto sink = visit(slot);
+      for (Index row = 0; row < rows; row += kLanes<T>) {
+        const Vec<T> p = load(ps + row);
+        const Vec<T> q = load(qs + row);
+        const Vec<T> adjoint = load(adjoints + k * stride + row) * load(slopes + k * stride + row);
+        Vec<T> terms[kTerms];
+        gmdh::scaled_terms(adjoint, p, q, terms);
+        Vec<T> through_p = adjoint, through_q = adjoint;
+        if (has_kink) {
+          through_p = gmdh::takes_p(c.a, c.side, p, q) ? adjoint : Vec<T>{};
+          through_q -= through_p;
+          gmdh::kinked_terms(through_p, through_q, p, q, terms);
+        }
+        FEWFIT_UNROLL for (int term = 0; term < kTerms; ++term) sink.take(term, row, terms[term]);
+        sink.take(kWeight, row, load(seed + row) * load(values + slot * stride + row));
+        if (to_p != nullptr)
+          store(to_p + row, load(to_p + row) + through_p * gmdh::slope_by_p(c.a, p, q));
+        if (to_q != nullptr)
+          store(to_q + row, load(to_q + row) + through_q * gmdh::slope_by_q(c.a, p, q));
+      }
+      sink.close(0);
+    });
   }
   for (Index slot = graph.input_count - 1; slot >= 0; --slot) {
     auto sink = visit(slot);

@@ -6,7 +6,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from fewfit.formula.expression import Call, Expr, apply, clamp, let, maximum, operand, soft, total
+from fewfit.formula.expression import (
+    Call,
+    Expr,
+    apply,
+    clamp,
+    let,
+    maximum,
+    minimum,
+    operand,
+    soft,
+    total,
+)
 from fewfit.gmdh.model import GMDHModel, Input, Network
 
 
@@ -62,7 +73,10 @@ class _Writer:
             number = next(self._nodes)
             p, q = slots[node.p], slots[node.q]
             terms = [operand(1), p, q, p * q, p**2, q**2]
-            body = total(a * term for a, term in zip(node.coefficients, terms, strict=True))
+            terms = [a * term for a, term in zip(node.coefficients, terms, strict=True)]
+            body = total(terms)
+            if node.kink:
+                body = (minimum if node.kink < 0 else maximum)([total(terms[:2]), terms[2]])
             if node.smooth:
                 slots.append(let(f"z{number}", soft(body)))
             else:

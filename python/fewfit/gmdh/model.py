@@ -38,6 +38,8 @@ class Node(NamedTuple):
     low: float
     high: float
     weight: float
+    # −1 takes the lesser of the part in 1 and p and the part in q, and 1 the greater.
+    kink: int = 0
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,8 @@ struct AdditiveConstants {
   double share_of_best = 0.2;
   // A splice acts through a curved node, so the linear model overrates it.
   double trust_in_splices = 0.7;
+  // Constraints on the nodes forbid much of the rest.
+  double trust_in_monotone_splices = 0.3;
   // Small enough that a smooth node starts out almost a polynomial.
   double spread_of_new_node = 0.5;
 

@@ -27,6 +27,10 @@ struct Candidate {
 
 Node& node_in(Network& network, Index slot) { return network.nodes[slot - network.inputs.size()]; }
 
+void negate_input(Node& node, bool is_p) {
+  for (const int term : {is_p ? 1 : 2, 3}) node.a[term] *= -1;
+}
+
 // Every candidate is put into one trial network, where it does not yet change the output: a column
 // or a shape with weight 0, a pair with weight 1 and no terms, a splice that passes its first input
 // on. One linearisation then judges them all.
@@ -60,12 +64,11 @@ class Trial {
       node.smooth = candidates.smooth;
     }
     for (const ShapedNode& shape : candidates.shapes) {
-      Node& node = add_candidate_node(Kind::shape, shape.p, shape.q, kWeight, kPlaces);
-      std::copy_n(shape.a, kTerms, node.a);
-      node.smooth = true;
+      shape.copy_to(add_candidate_node(Kind::shape, shape.p, shape.q, kWeight, kPlaces));
     }
     for (const Splice& splice : candidates.splices) {
-      add_candidate_node(Kind::splice, splice.source, splice.source, 2, terms).a[1] = 1;
+      add_candidate_node(Kind::splice, splice.source, splice.source, 2, terms).a[1] =
+          splice.negates ? -1 : 1;
       candidates_.back().splice = splice;
     }
     linearise();
@@ -88,6 +91,9 @@ class Trial {
     };
     // Under constraints the first node's gain may be one that they forbid.
     const double share_of_best = fitting_.constraints->on_nodes() ? 0 : kAdditive.share_of_best;
+    const double trust_in_splices = fitting_.constraints->on_nodes()
+                                        ? kAdditive.trust_in_monotone_splices
+                                        : kAdditive.trust_in_splices;
     while (true) {
       Candidate* best = nullptr;
       double best_gain = -kUnbounded;
@@ -95,7 +101,7 @@ class Trial {
         if (candidate.taken || extension.nodes + nodes_of(candidate) > most_nodes ||
             wrong_way(candidate))
           continue;
-        const double gain = (candidate.kind == Kind::splice ? kAdditive.trust_in_splices : 1) *
+        const double gain = (candidate.kind == Kind::splice ? trust_in_splices : 1) *
                                 sweep.extra_sum_of_squares(candidate.group) / noise_ -
                             price(candidate, all_columns);
         const double least = candidate.kind == Kind::column ? 0
@@ -122,8 +128,17 @@ class Trial {
   Network stepped(double stride) {
     if (step_.empty()) solve();
     Network network = network_;
+    // The step is for the network in which every splice is connected.
+    const auto negate_readers = [&] {
+      for (const Candidate& candidate : candidates_) {
+        const Splice& splice = candidate.splice;
+        if (splice.negates) negate_input(network.nodes[splice.reader], splice.into_p);
+      }
+    };
+    negate_readers();
     for (std::size_t i = 0; i < step_.size(); ++i)
       coefficient(network, numbers_[kept_[i]]) += stride * step_[i];
+    negate_readers();
     for (const Candidate& candidate : candidates_) {
       if (candidate.kind == Kind::pair) normalise(network, candidate);
     }
@@ -153,6 +168,7 @@ class Trial {
       Node& reader = network.nodes[candidate.splice.reader];
       node_in(network, candidate.slot).p =
           std::exchange(candidate.splice.into_p ? reader.p : reader.q, candidate.slot);
+      if (candidate.splice.negates) negate_input(reader, candidate.splice.into_p);
     }
   }
 
@@ -299,7 +315,6 @@ Extension extend(Fitting& fitting, const Candidates& candidates, Index most_node
   const double before = fitting.loss;
   for (const double stride : {1.0, 0.3, 0.1, 0.01, 1e-4, 1e-8}) {
     fitting.adopt(trial.stepped(stride));
-
     if (fitting.loss < before) break;
   }
   return extension;

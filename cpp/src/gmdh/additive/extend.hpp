@@ -12,6 +12,13 @@ namespace fewfit::gmdh {
 struct ShapedNode {
   Source p, q;
   double a[kTerms];
+  Kink kink;
+
+  void copy_to(Node& node) const {
+    std::copy_n(a, kTerms, node.a);
+    node.kink = kink;
+    node.smooth = kink == Kink::none;
+  }
 };
 
 // A node to go between the node `reader` and one of its inputs, with `source` as its second input.
@@ -19,6 +26,8 @@ struct Splice {
   Index reader = 0;
   bool into_p = true;
   Source source = 0;
+  // A directed node can only rise. So if the reader falls with that input, both change their sign.
+  bool negates = false;
 };
 
 struct Candidates {

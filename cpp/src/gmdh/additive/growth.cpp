@@ -12,7 +12,7 @@
 namespace fewfit::gmdh {
 
 Growth::Growth(const Problem& problem, Team* team, const Parts& training, const Parts& testing,
-               bool smooth)
+               NodeKind kind)
     : problem_(problem),
       training_(team != nullptr ? training : Parts{0}),
       testing_(team != nullptr ? testing : Parts{1}),
@@ -20,7 +20,7 @@ Growth::Growth(const Problem& problem, Team* team, const Parts& training, const 
                   ? Passes(problem.rows, problem.objective, *team, &problem.leverage)
                   : Passes(own_rows_.emplace(problem.rows, std::vector{training, testing}),
                            problem.objective, own_team_.emplace(Execution{1, {}}))),
-      screening_(problem, smooth),
+      screening_(problem, kind),
       fitting_(passes_, problem.constraints, training_, constant_network(passes_, training_)) {
   for (const Index column : problem.scaling.varying) {
     if (!problem.constraints.is_required(column)) continue;
@@ -79,7 +79,9 @@ bool Growth::grow(Index most_nodes) {
   const Index before = size();
   if (before >= most_nodes || fitting_.loss < 1e-20 * fitting_.weight) return false;
   const bool stuck = evidence_ < kAdditive.stuck_below;
-  const Index least = problem_.constraints.on_nodes() ? 3 : stuck ? 2 : 1;
+  const Index least = problem_.constraints.on_nodes() && !screening_.only_kinks() ? 3
+                      : stuck                                                     ? 2
+                                                                                  : 1;
   const Index wanted =
       std::min(std::max<Index>(before * kAdditive.growth, least), most_nodes - before);
   evidence_ =

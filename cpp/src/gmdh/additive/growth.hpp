@@ -13,7 +13,7 @@ class Growth {
   // Starts from the linear model, on the columns that earn their place. With no `team` it runs on
   // the calling thread, on its own copy of the rows.
   Growth(const Problem& problem, Team* team, const Parts& training, const Parts& testing,
-         bool smooth);
+         NodeKind kind);
   Growth(const Growth&) = delete;
   Growth& operator=(const Growth&) = delete;
 

@@ -36,7 +36,7 @@ Stage pooled(const std::vector<Stage>& stages) {
 // theirs is the model: one more grows on all rows, and takes its scores from them.
 class Runner {
  public:
-  Runner(Problem& problem, bool smooth) : problem_(problem), judged_(problem.splits.count()) {
+  Runner(Problem& problem, NodeKind kind) : problem_(problem), judged_(problem.splits.count()) {
     const Splits& splits = problem.splits;
     const Index count = judged_.size() + (judged_.size() > 1);
     growths_.resize(count);
@@ -46,7 +46,7 @@ class Runner {
       const bool judged = i < judged_.size();
       growths_[i] = std::make_unique<Growth>(problem, apart_ ? nullptr : &problem.passes.team,
                                              judged ? splits.training(i) : splits.all(),
-                                             judged ? splits.testing(i) : Parts{}, smooth);
+                                             judged ? splits.testing(i) : Parts{}, kind);
       if (judged) judged_[i] = growths_[i]->judged();
     });
     record();
@@ -164,7 +164,7 @@ Fit race(const Data& data, const Validation& validation, const Options& options,
   const bool smooth = options.bounds == Bounds::automatic || options.bounds == Bounds::smooth;
   Problem problem(data, validation, options, smooth, team);
   problem.constraints.way = way;
-  Runner first(problem, smooth);
+  Runner first(problem, smooth ? NodeKind::smooth : NodeKind::clamped);
   const auto report = [&] {
     const double share = 0.9 * first.size() / (options.max_nodes + 1.0);
     team.report(is_monotone(options) ? (share + (way == Monotone::by_slopes)) / 2 : share);
@@ -178,7 +178,7 @@ Fit race(const Data& data, const Validation& validation, const Options& options,
   std::optional<Problem> uncompressed;
   if (problem.scaling.heavy_tails) uncompressed.emplace(data, validation, options, false, team);
   if (uncompressed) uncompressed->constraints.way = way;
-  Runner polynomial(uncompressed ? *uncompressed : problem, false);
+  Runner polynomial(uncompressed ? *uncompressed : problem, NodeKind::clamped);
   for (; first.running() || polynomial.running(); report()) {
     if (first.running()) first.advance();
     if (polynomial.running()) polynomial.advance();
@@ -186,7 +186,15 @@ Fit race(const Data& data, const Validation& validation, const Options& options,
     first.compare(polynomial, kAdditive.share_to_beat_smooth, kAdditive.rounds_behind_clamped);
   }
   const bool plain = smallest_adequate({polynomial.chosen(), first.chosen()}) == 0;
-  return complete(plain ? polynomial : first);
+  Runner& winner = plain ? polynomial : first;
+  if (!problem.constraints.on_nodes()) return complete(winner);
+
+  Runner kinked(problem, NodeKind::kinks_first);
+  for (; kinked.running(); report()) kinked.advance();
+  Runner *smaller = &winner, *larger = &kinked;
+  if (kinked.chosen().size < winner.chosen().size) std::swap(smaller, larger);
+  return complete(smallest_adequate({smaller->chosen(), larger->chosen()}) == 0 ? *smaller
+                                                                                : *larger);
 }
 
 }  // namespace

@@ -60,6 +60,12 @@ Candidates Screening::columns_and_nodes(const Fitting& fitting, Index most_nodes
   }
   for (const Input& input : network.inputs) in_use.push_back(input.column);
   Candidates candidates = columns(fitting);
+  only_kinks_ &= !stuck;
+  if (only_kinks_) {
+    candidates.shapes = promising_kinks(fitting, in_use, random_);
+    add_splices(fitting, in_use, most_nodes, candidates);
+    return candidates;
+  }
   // A shortlist needs fewer rows than a decision does. Of classes, only doubtful rows count.
   Passes& passes = *fitting.passes;
   const double rows = problem_.objective.link() == Link::logit
@@ -79,13 +85,18 @@ Candidates Screening::columns_and_nodes(const Fitting& fitting, Index most_nodes
       candidates.form != NodeForm::linear && problem_.options.max_layers > 1)
     add_triples(fitting, candidates);
   if (smooth_) candidates.shapes = promising_shapes(fitting, in_use, candidates.form, random_);
-  const Index deepest = depth.empty() ? 0 : *std::max_element(depth.begin(), depth.end());
-  if (deepest + most_nodes < problem_.options.max_layers) {
-    add_new(in_use, promising_.empty() ? problem_.scaling.varying : promising_);
-    candidates.splices = promising_splices(fitting, in_use);
-  }
+  add_splices(fitting, in_use, most_nodes, candidates);
   passes.share = 1;
   return candidates;
+}
+
+void Screening::add_splices(const Fitting& fitting, std::vector<Source> in_use, Index most_nodes,
+                            Candidates& candidates) const {
+  const std::vector<Index> depth = depths(fitting.network);
+  const Index deepest = depth.empty() ? 0 : *std::max_element(depth.begin(), depth.end());
+  if (deepest + most_nodes >= problem_.options.max_layers) return;
+  add_new(in_use, promising_.empty() ? problem_.scaling.varying : promising_);
+  candidates.splices = promising_splices(fitting, in_use);
 }
 
 // Two weights far above the target's spread mean that it follows the difference of two collinear

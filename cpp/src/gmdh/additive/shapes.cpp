@@ -11,8 +11,55 @@
 namespace fewfit::gmdh {
 namespace {
 
+// Two sources' values in one row, and their directions.
+struct Place {
+  double p, q;
+  int along_p, along_q;
+};
+
+double directed(double slope, int direction) {
+  return direction == 0 ? slope : direction * std::abs(slope);
+}
+
+double draw_angle(Random& random) { return 6.283185307179586 * random.uniform(); }
+
+void draw_step_or_bump(const Place& at, NodeForm form, Random& random, double* a) {
+  const auto [p, q, along_p, along_q] = at;
+  const double sharpness = 3 * std::pow(6, random.uniform());
+  const double angle = draw_angle(random);
+  // Two in five lie along one source alone.
+  const double tilt = random.uniform() < 0.4 ? 0.05 : 1;
+  const double u = directed(sharpness * (tilt < 1 ? 1 : std::cos(angle)), along_p);
+  const double v = directed(sharpness * tilt * std::sin(angle), along_q);
+
+  // A fifth are bumps round the row, and the rest steps through it.
+  if (form == NodeForm::quadratic && along_p == 0 && along_q == 0 && random.uniform() < 0.2) {
+    a[4] = -u * u * 0.5;
+    a[5] = -v * v * 0.5;
+    a[1] = -2 * a[4] * p;
+    a[2] = -2 * a[5] * q;
+    a[0] = 1 + a[4] * p * p + a[5] * q * q;
+  } else {
+    a[1] = u;
+    a[2] = v;
+    a[0] = -u * p - v * q;
+  }
+  for (int term = 0; term < static_cast<int>(form); ++term) a[term] += kAlmostZero;
+}
+
+void draw_kink(const Place& at, Random& random, ShapedNode& shape) {
+  const double angle = draw_angle(random);
+  shape.kink = random.uniform() < 0.5 ? Kink::lesser : Kink::greater;
+  shape.a[1] = directed(std::cos(angle), at.along_p);
+  shape.a[2] = directed(std::sin(angle), at.along_q);
+  shape.a[0] = shape.a[2] * at.q - shape.a[1] * at.p + kAlmostZero;
+}
+
+// Calls draw(place, shape) for each, once it has its sources.
+template <class Draw>
 std::vector<ShapedNode> draw_shapes(const Fitting& fitting, const std::vector<Source>& sources,
-                                    NodeForm form, Random& random) {
+                                    Random& random, const Draw& draw) {
+  if (sources.empty()) return {};
   const std::vector<Block> blocks = fitting.passes->rows.blocks(fitting.parts);
   const Block& block = blocks[random.below(blocks.size())];
   Network network = fitting.network;
@@ -40,36 +87,10 @@ std::vector<ShapedNode> draw_shapes(const Fitting& fitting, const std::vector<So
         running.begin();
     shape.p = draw_source();
     shape.q = draw_source();
-
-    const double p = at.values[slot_of(network, shape.p) * at.stride + row];
-    const double q = at.values[slot_of(network, shape.q) * at.stride + row];
-    const double sharpness = 3 * std::pow(6, random.uniform());
-    const int along_p = directions[slot_of(network, shape.p)];
-    const int along_q = directions[slot_of(network, shape.q)];
-
-    const double angle = 6.283185307179586 * random.uniform();
-    // Two in five lie along one source alone.
-    const double tilt = random.uniform() < 0.4 ? 0.05 : 1;
-    const auto directed = [](double slope, int direction) {
-      return direction == 0 ? slope : direction * std::abs(slope);
-    };
-    const double u = directed(sharpness * (tilt < 1 ? 1 : std::cos(angle)), along_p);
-    const double v = directed(sharpness * tilt * std::sin(angle), along_q);
-    double* a = shape.a;
-
-    // A fifth are bumps round the row, and the rest steps through it.
-    if (form == NodeForm::quadratic && along_p == 0 && along_q == 0 && random.uniform() < 0.2) {
-      a[4] = -u * u * 0.5;
-      a[5] = -v * v * 0.5;
-      a[1] = -2 * a[4] * p;
-      a[2] = -2 * a[5] * q;
-      a[0] = 1 + a[4] * p * p + a[5] * q * q;
-    } else {
-      a[1] = u;
-      a[2] = v;
-      a[0] = -u * p - v * q;
-    }
-    for (int term = 0; term < static_cast<int>(form); ++term) a[term] += kAlmostZero;
+    const Index p = slot_of(network, shape.p), q = slot_of(network, shape.q);
+    draw(Place{at.values[p * at.stride + row], at.values[q * at.stride + row], directions[p],
+               directions[q]},
+         shape);
   }
   return shapes;
 }
@@ -110,19 +131,13 @@ std::vector<double> novel_shares(Passes& passes, const Network& network, const B
   return shares;
 }
 
-}  // namespace
-
-std::vector<ShapedNode> promising_shapes(const Fitting& fitting, const std::vector<Source>& sources,
-                                         NodeForm form, Random& random) {
-  if (sources.empty()) return {};
-  const std::vector<ShapedNode> shapes = draw_shapes(fitting, sources, form, random);
+std::vector<ShapedNode> best_of(const std::vector<ShapedNode>& shapes, const Fitting& fitting) {
+  if (shapes.empty()) return {};
   Network network = fitting.network;
   std::vector<Source> drawn;
   for (const ShapedNode& shape : shapes) {
     drawn.push_back(~Index(network.nodes.size()));
-    Node& node = add_node(network, shape.p, shape.q);
-    std::copy_n(shape.a, kTerms, node.a);
-    node.smooth = true;
+    shape.copy_to(add_node(network, shape.p, shape.q));
   }
   Passes& passes = *fitting.passes;
   std::vector<MarginalTerm> found = marginal_terms(passes, network, fitting.parts, drawn);
@@ -137,6 +152,27 @@ std::vector<ShapedNode> promising_shapes(const Fitting& fitting, const std::vect
   std::vector<ShapedNode> best;
   for (const Index i : best_terms(found, kAdditive.shapes)) best.push_back(shapes[i]);
   return best;
+}
+
+}  // namespace
+
+std::vector<ShapedNode> promising_shapes(const Fitting& fitting, const std::vector<Source>& sources,
+                                         NodeForm form, Random& random) {
+  const auto draw = [&](const Place& at, ShapedNode& shape) {
+    draw_step_or_bump(at, form, random, shape.a);
+  };
+  return best_of(draw_shapes(fitting, sources, random, draw), fitting);
+}
+
+std::vector<ShapedNode> promising_kinks(const Fitting& fitting, const std::vector<Source>& sources,
+                                        Random& random) {
+  std::vector<ShapedNode> kinks;
+  draw_shapes(fitting, sources, random, [&](const Place& at, ShapedNode shape) {
+    if (at.along_p == 0 && at.along_q == 0) return;
+    draw_kink(at, random, shape);
+    kinks.push_back(shape);
+  });
+  return best_of(kinks, fitting);
 }
 
 }  // namespace fewfit::gmdh

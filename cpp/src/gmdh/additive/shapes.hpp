@@ -1,4 +1,4 @@
-// Sharp smooth nodes: steps and bumps. A quadratic fitted to the residual sees only its broad
+// Sharp nodes: steps, bumps and kinks. A quadratic fitted to the residual sees only its broad
 // shape, so these are drawn at random where the residual is large, and the best are kept.
 #pragma once
 
@@ -9,5 +9,8 @@ namespace fewfit::gmdh {
 
 std::vector<ShapedNode> promising_shapes(const Fitting& fitting, const std::vector<Source>& sources,
                                          NodeForm form, Random& random);
+// The same for kinks that read a directed source.
+std::vector<ShapedNode> promising_kinks(const Fitting& fitting, const std::vector<Source>& sources,
+                                        Random& random);
 
 }  // namespace fewfit::gmdh

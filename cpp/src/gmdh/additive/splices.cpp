@@ -39,7 +39,9 @@ void add_sums(Passes& passes, const Network& network, const std::vector<Source>&
     std::copy_n(node.a, kTerms, a);
     const T* __restrict p = at.values + node.p * at.stride;
     const T* __restrict q = at.values + node.q * at.stride;
-    const T* __restrict adjoint = column(1 + edge / 2);
+    // The derivative by a0 is that by the node's t, except across a kink.
+    const T side = static_cast<T>(node.kink);
+    const T* __restrict adjoint = column((side == 0 ? 1 : nodes + 2) + edge / 2);
     const T* __restrict r = column(residual);
     T* __restrict with_residual = column(times_residual + edge);
     T* __restrict square = column(squared + edge);
@@ -48,6 +50,9 @@ void add_sums(Passes& passes, const Network& network, const std::vector<Source>&
                   (edge % 2 == 0 ? slope_by_p(a, p[row], q[row]) : slope_by_q(a, p[row], q[row]));
       with_residual[row] = e * r[row];
       square[row] = e * e;
+    }
+    for (Index row = 0; side != 0 && row < block.length; ++row) {
+      if (takes_p(a, side, p[row], q[row]) != (edge % 2 == 0)) with_residual[row] = square[row] = 0;
     }
   }
   for (Index j = 0; j < count; ++j) {
@@ -95,18 +100,21 @@ std::vector<Splice> promising_splices(const Fitting& fitting, const std::vector<
     const Index reader = edge / 2;
     const Node& node = network.nodes[reader];
     const double weight = sum(kWithSource, count - 1);
+    const Index input = edge % 2 == 0 ? node.p : node.q;
+    const bool falls =
+        directions[input] < 0 || (node.kink != Kink::none && node.a[1 + edge % 2] < 0);
     std::pair<double, Splice> best{0, {}};
     for (Index j = 0; j + 1 < count; ++j) {
       const bool later = sources[j] < 0 && ~sources[j] >= reader;
-      const Index input = edge % 2 == 0 ? node.p : node.q;
       if (later || sources[j] == source_of(network, input)) continue;
-      // A splice must leave the direction of its connection as it is, and a node can only rise.
-      if (directions[input] < 0 || (directions[input] == 0 && is_directed(sources[j]))) continue;
+      // A directed splice needs a reader whose slope has one sign.
+      const bool has_sign = directions[input] != 0 || node.kink != Kink::none;
+      if (!has_sign && is_directed(sources[j])) continue;
       const double mean = sum(kWithSource, j) / weight;
       const double covariance = sum(kWithResidual, j) - mean * sum(kWithResidual, count - 1);
       const double gain = covariance * covariance /
                           (sum(kWithSquare, j) - mean * mean * weight + 1e-3 * weight + noise);
-      if (gain > best.first) best = {gain, {reader, edge % 2 == 0, sources[j]}};
+      if (gain > best.first) best = {gain, {reader, edge % 2 == 0, sources[j], falls}};
     }
     if (best.first > 0) ranked.push_back(best);
   }

@@ -8,6 +8,11 @@ namespace fewfit::gmdh {
 struct MonotoneConstants {
   // The penalties on a node that breaks a constraint, in turn.
   double stiffnesses[3] = {0.03, 1, 30};
+  // If enforcing what is left then costs more than this share of the loss, the next attempt is so
+  // many times as stiff. The ridge alone may cost as much.
+  double tolerated_cost = 0.02;
+  double stiffer_next_time = 30;
+  int attempts = 3;
 
   // A slope is measured over this share of a column's range.
   double step = 1e-3;

@@ -26,6 +26,13 @@ Range polynomial_range(const Node& node, const Range& p, const Range& q) {
 
 namespace {
 
+// It rises or falls with each input alone, so its ends are at corners.
+Range kinked_range(const Node& node, const Range& p, const Range& q) {
+  const auto [low, high] = std::minmax({unbounded(node, p[0], q[0]), unbounded(node, p[0], q[1]),
+                                        unbounded(node, p[1], q[0]), unbounded(node, p[1], q[1])});
+  return {low, high};
+}
+
 // Calls visit(inequality) from the first slot to the last. It may change that slot's coefficients.
 template <class Visit>
 void for_each_inequality(const Constraints& constraints, const Network& network,
@@ -47,7 +54,8 @@ void for_each_inequality(const Constraints& constraints, const Network& network,
             visit({{first + 2, first + 3, first + 5}, {along_q, along_q * p, 2 * along_q * q}});
         }
       }
-      const Range t = polynomial_range(node, ranges[node.p], ranges[node.q]);
+      const Range t = (node.kink == Kink::none ? polynomial_range : kinked_range)(
+          node, ranges[node.p], ranges[node.q]);
       ranges.push_back({bounded(node, t[0]), bounded(node, t[1])});
     }
     if (directions[slot] != 0) visit({{first + kWeight, kBias, kBias}, {1.0 * directions[slot]}});

@@ -31,7 +31,7 @@ double Evaluator::evaluate(const double* row) {
     output += input.weight * values_[slot++];
   }
   for (const Node& node : network_.nodes) {
-    const double t = polynomial(node.a, values_[node.p], values_[node.q]);
+    const double t = unbounded(node, values_[node.p], values_[node.q]);
     if (node.smooth) {
       const double shrink = 1 / std::sqrt(1 + kSoftness * t * t);
       values_[slot] = t * shrink;
@@ -62,8 +62,13 @@ void Evaluator::differentiate(double* by_column, double* by_coefficient) {
       const double p = values_[node.p];
       const double q = values_[node.q];
       scaled_terms(adjoint, p, q, derivatives);
-      adjoints_[node.p] += adjoint * slope_by_p(node.a, p, q);
-      adjoints_[node.q] += adjoint * slope_by_q(node.a, p, q);
+      double through_p = adjoint, through_q = adjoint;
+      if (node.kink != Kink::none) {
+        (takes_p(node.a, static_cast<double>(node.kink), p, q) ? through_q : through_p) = 0;
+        kinked_terms(through_p, through_q, p, q, derivatives);
+      }
+      adjoints_[node.p] += through_p * slope_by_p(node.a, p, q);
+      adjoints_[node.q] += through_q * slope_by_q(node.a, p, q);
     } else if (by_column != nullptr) {
       const Input& input = network_.inputs[slot];
       const double inside = adjoints_[slot] / (input.compressed ? std::cosh(values_[slot]) : 1);

@@ -34,7 +34,7 @@ void drop_idle_slot(Node& node) {
   } else if (!uses(node, kPowerOfQ)) {
     node.q = node.p;
   }
-  if (node.p != node.q) return;
+  if (node.p != node.q || node.kink != Kink::none) return;
   node.a[1] += node.a[2];
   node.a[4] += node.a[3] + node.a[5];
   node.a[2] = node.a[3] = node.a[5] = 0;
@@ -206,6 +206,9 @@ void check(const Network& network, Index columns) {
     require(
         std::isfinite(polynomial(node.a, 1.0, 1.0) + node.weight) && is_range(node.low, node.high),
         "the node in slot ", slot, " has a number that is not valid");
+    require(node.kink == Kink::none || ((node.kink == Kink::lesser || node.kink == Kink::greater) &&
+                                        node.a[3] == 0 && node.a[4] == 0 && node.a[5] == 0),
+            "the node in slot ", slot, " has a kink that is not valid");
     ++slot;
   }
 }

@@ -18,7 +18,13 @@ inline double scaled(const Input& input, double x) {
   return input.compressed ? std::asinh(t) : t;
 }
 
-// A node's value where its polynomial is t.
+// A node's value before its bound.
+inline double unbounded(const Node& node, double p, double q) {
+  return node.kink == Kink::none ? polynomial(node.a, p, q)
+                                 : kinked(node.a, static_cast<double>(node.kink), p, q);
+}
+
+// A node's value where that is t.
 inline double bounded(const Node& node, double t) {
   return node.smooth ? t / std::sqrt(1 + kSoftness * t * t) : std::clamp(t, node.low, node.high);
 }

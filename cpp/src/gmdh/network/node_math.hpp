@@ -23,6 +23,17 @@ V slope_by_q(const A* a, V p, V q) {
   return a[2] + a[3] * p + (a[5] + a[5]) * q;
 }
 
+// Whether a node with a kink takes its side in p. `side` is −1 for the lesser, or 1.
+template <class A, class V>
+auto takes_p(const A* a, V side, V p, V q) {
+  return side * (a[0] + a[1] * p) > side * (a[2] * q);
+}
+
+template <class A, class V>
+V kinked(const A* a, V side, V p, V q) {
+  return takes_p(a, side, p, q) ? a[0] + a[1] * p : a[2] * q;
+}
+
 // The powers of p and q in each term.
 constexpr int kPowerOfP[] = {0, 1, 0, 1, 2, 0};
 constexpr int kPowerOfQ[] = {0, 0, 1, 1, 0, 2};
@@ -35,6 +46,14 @@ void scaled_terms(V scale, V p, V q, V* terms) {
   terms[3] = terms[1] * q;
   terms[4] = terms[1] * p;
   terms[5] = terms[2] * q;
+}
+
+// The same for a node with a kink, where one of the two scales is 0.
+template <class V>
+void kinked_terms(V through_p, V through_q, V p, V q, V* terms) {
+  terms[0] = through_p;
+  terms[1] = through_p * p;
+  terms[2] = through_q * q;
 }
 
 // Coefficients are numbered slot · kPlaces + place, where the places are a node's terms and then

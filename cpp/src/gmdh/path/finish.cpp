@@ -66,7 +66,7 @@ void to_user_units(const Problem& problem, Network& network, double margin) {
   for (Node& node : network.nodes) {
     node.weight *= factor;
 
-    if (node.smooth || bare) {
+    if (node.smooth || node.kink != Kink::none || bare) {
       node.low = -kUnbounded;
       node.high = kUnbounded;
     }

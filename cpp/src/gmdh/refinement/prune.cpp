@@ -50,7 +50,7 @@ void fold_constants(Network& network) {
   for (Index k = 0; k < network.nodes.size(); ++k) {
     Node& constant = network.nodes[k];
     if (std::any_of(constant.a + 1, constant.a + kTerms, [](double a) { return a != 0; })) continue;
-    const double value = bounded(constant, constant.a[0]);
+    const double value = bounded(constant, unbounded(constant, 0, 0));
     network.bias += value * std::exchange(constant.weight, 0.0);
     for (Node& node : network.nodes) {
       double* a = node.a;
@@ -58,7 +58,8 @@ void fold_constants(Network& network) {
         a[0] += value * (std::exchange(a[1], 0.0) + value * std::exchange(a[4], 0.0));
         a[2] += value * std::exchange(a[3], 0.0);
       }
-      if (node.q == inputs + k) {
+      // A kink's second side has no constant to take it.
+      if (node.q == inputs + k && node.kink == Kink::none) {
         a[0] += value * (std::exchange(a[2], 0.0) + value * std::exchange(a[5], 0.0));
         a[1] += value * std::exchange(a[3], 0.0);
       }

@@ -199,6 +199,37 @@ bool Fitting::descend(int steps, double stiffness) {
              before.objective;
 }
 
+// Soft walls let the coefficients find their way along them, and stiff ones then leave little to
+// enforce. But the walls move with the nodes' ranges, and a little in an early node can spoil all
+// later ones. So each try is stiffer than the last, and the start stands if none improves on it.
+void Fitting::refine_within_walls(int bouts, int steps) {
+  const auto enforce = [&] {
+    constraints->enforce(network);
+    adopt(compacted(network));
+  };
+  const Network start = network;
+  enforce();
+  Network best = network;
+  double least = loss * (1 + kMonotone.tolerated_cost);
+  network = start;
+  double factor = 1;
+  for (int attempt = 0; attempt < kMonotone.attempts;
+       ++attempt, factor *= kMonotone.stiffer_next_time) {
+    for (const double stiffness : kMonotone.stiffnesses) {
+      for (int bout = 0; bout <= bouts && descend(steps, factor * stiffness);) ++bout;
+    }
+    const double unenforced = loss;
+    enforce();
+    if (loss < least) {
+      best = network;
+      least = loss;
+      if (loss < unenforced * (1 + kMonotone.tolerated_cost)) break;
+    }
+    network = best;
+  }
+  adopt(std::move(best));
+}
+
 void Fitting::refine(int bouts, int steps) {
   if (constraints->on_slopes()) {
     for (int bout = 0; bout < bouts; ++bout) {
@@ -207,13 +238,7 @@ void Fitting::refine(int bouts, int steps) {
       if (!descend(steps, kMonotone.stiffness)) break;
     }
   } else if (constraints->on_nodes()) {
-    // Soft walls let the coefficients find their way along them, and stiff ones then leave little
-    // to enforce.
-    for (const double stiffness : kMonotone.stiffnesses) {
-      for (int bout = 0; bout <= bouts && descend(steps, stiffness);) ++bout;
-    }
-    constraints->enforce(network);
-    adopt(compacted(network));
+    refine_within_walls(bouts, steps);
   } else if (network.nodes.empty()) {
     refit_output();
   } else {

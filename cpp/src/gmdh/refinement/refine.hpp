@@ -48,6 +48,7 @@ struct Fitting {
   std::vector<double> ridge(const Network& of, const std::vector<Index>& free) const;
   void stabilise(std::vector<double>& gram, const std::vector<double>& ridge) const;
   void choose_precision();
+  void refine_within_walls(int bouts, int steps);
 
   double noise_per_loss_ = 1;
   std::uint64_t points_drawn_ = 0;
