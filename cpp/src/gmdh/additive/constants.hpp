@@ -19,6 +19,8 @@ struct AdditiveConstants {
   Index triples = 2;
   // The shapes are the best of so many random draws.
   Index shapes_drawn = 192;
+  Index inner_kinks_drawn = 48;
+  Index outer_kinks_drawn = 768;
   // One strong source makes all its pairs look good, so each may appear only this often.
   int appearances = 4;
   // A network with this many inputs takes no more columns.

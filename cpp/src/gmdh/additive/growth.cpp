@@ -79,9 +79,8 @@ bool Growth::grow(Index most_nodes) {
   const Index before = size();
   if (before >= most_nodes || fitting_.loss < 1e-20 * fitting_.weight) return false;
   const bool stuck = evidence_ < kAdditive.stuck_below;
-  const Index least = problem_.constraints.on_nodes() && !screening_.only_kinks() ? 3
-                      : stuck                                                     ? 2
-                                                                                  : 1;
+  const bool only_kinks = screening_.only_kinks();
+  const Index least = only_kinks ? 2 : problem_.constraints.on_nodes() ? 3 : stuck ? 2 : 1;
   const Index wanted =
       std::min(std::max<Index>(before * kAdditive.growth, least), most_nodes - before);
   evidence_ =

@@ -26,6 +26,11 @@ void add_new(std::vector<Source>& sources, const std::vector<Source>& more) {
                [&](Source s) { return !contains(before, s); });
 }
 
+Index deepest(const Network& network) {
+  const std::vector<Index> depth = depths(network);
+  return depth.empty() ? 0 : *std::max_element(depth.begin(), depth.end());
+}
+
 }  // namespace
 
 Candidates Screening::columns(const Fitting& fitting) const {
@@ -62,7 +67,9 @@ Candidates Screening::columns_and_nodes(const Fitting& fitting, Index most_nodes
   Candidates candidates = columns(fitting);
   only_kinks_ &= !stuck;
   if (only_kinks_) {
-    candidates.shapes = promising_kinks(fitting, in_use, random_);
+    add_kinks(fitting, in_use,
+              most_nodes > 1 && deepest(network) + 2 <= problem_.options.max_layers, random_,
+              candidates);
     add_splices(fitting, in_use, most_nodes, candidates);
     return candidates;
   }
@@ -92,9 +99,7 @@ Candidates Screening::columns_and_nodes(const Fitting& fitting, Index most_nodes
 
 void Screening::add_splices(const Fitting& fitting, std::vector<Source> in_use, Index most_nodes,
                             Candidates& candidates) const {
-  const std::vector<Index> depth = depths(fitting.network);
-  const Index deepest = depth.empty() ? 0 : *std::max_element(depth.begin(), depth.end());
-  if (deepest + most_nodes >= problem_.options.max_layers) return;
+  if (deepest(fitting.network) + most_nodes >= problem_.options.max_layers) return;
   add_new(in_use, promising_.empty() ? problem_.scaling.varying : promising_);
   candidates.splices = promising_splices(fitting, in_use);
 }

@@ -57,12 +57,12 @@ void draw_kink(const Place& at, Random& random, ShapedNode& shape) {
 
 // Calls draw(place, shape) for each, once it has its sources.
 template <class Draw>
-std::vector<ShapedNode> draw_shapes(const Fitting& fitting, const std::vector<Source>& sources,
-                                    Random& random, const Draw& draw) {
+std::vector<ShapedNode> draw_shapes(const Fitting& fitting, Network network,
+                                    const std::vector<Source>& sources, Index count, Random& random,
+                                    const Draw& draw) {
   if (sources.empty()) return {};
   const std::vector<Block> blocks = fitting.passes->rows.blocks(fitting.parts);
   const Block& block = blocks[random.below(blocks.size())];
-  Network network = fitting.network;
   const Evaluated<double> at = fitting.passes->evaluate<double>(network, block, 0);
   std::vector<double> running(block.rows);
   std::transform(at.residual, at.residual + block.rows, running.begin(),
@@ -78,7 +78,7 @@ std::vector<ShapedNode> draw_shapes(const Fitting& fitting, const std::vector<So
     return input ? sources[first_input + random.below(sources.size() - first_input)]
                  : sources[random.below(sources.size())];
   };
-  std::vector<ShapedNode> shapes(kAdditive.shapes_drawn);
+  std::vector<ShapedNode> shapes(count);
   const std::vector<int> directions = fitting.constraints->slot_directions(network);
 
   for (ShapedNode& shape : shapes) {
@@ -96,18 +96,20 @@ std::vector<ShapedNode> draw_shapes(const Fitting& fitting, const std::vector<So
 }
 
 // Most of a shape's scatter is already held by the present inputs and nodes, and only the rest can
-// gain anything. That share is measured on one block, for the last `count` nodes.
+// gain anything. That share is measured on one block, for the last `count` nodes. Before them
+// come `helpers` that are not present yet.
 std::vector<double> novel_shares(Passes& passes, const Network& network, const Block& block,
-                                 Index count) {
+                                 Index helpers, Index count) {
   const auto& gram = active<kernels::GramKernels>();
-  const Index size = 1 + network.inputs.size() + network.nodes.size();
+  const Index size = 1 + network.inputs.size() + network.nodes.size() - helpers;
   const Index known = size - count;
   const Evaluated<float> at = passes.evaluate<float>(network, block, 0, size);
   const auto column = [&](Index j) { return at.spare + j * at.stride; };
   std::transform(at.curvature, at.curvature + block.length, column(0),
                  [](float c) { return std::sqrt(c); });
   for (Index j = 1; j < size; ++j) {
-    std::transform(column(0), column(0) + block.length, at.values + (j - 1) * at.stride, column(j),
+    const Index slot = j - 1 + (j < known ? 0 : helpers);
+    std::transform(column(0), column(0) + block.length, at.values + slot * at.stride, column(j),
                    std::multiplies<>());
   }
   std::vector<double> products(size * size);
@@ -131,9 +133,10 @@ std::vector<double> novel_shares(Passes& passes, const Network& network, const B
   return shares;
 }
 
-std::vector<ShapedNode> best_of(const std::vector<ShapedNode>& shapes, const Fitting& fitting) {
+std::vector<ShapedNode> best_of(const std::vector<ShapedNode>& shapes, const Fitting& fitting,
+                                Network network) {
   if (shapes.empty()) return {};
-  Network network = fitting.network;
+  const Index helpers = network.nodes.size() - fitting.network.nodes.size();
   std::vector<Source> drawn;
   for (const ShapedNode& shape : shapes) {
     drawn.push_back(~Index(network.nodes.size()));
@@ -141,8 +144,8 @@ std::vector<ShapedNode> best_of(const std::vector<ShapedNode>& shapes, const Fit
   }
   Passes& passes = *fitting.passes;
   std::vector<MarginalTerm> found = marginal_terms(passes, network, fitting.parts, drawn);
-  const std::vector<double> shares =
-      novel_shares(passes, network, passes.blocks(fitting.parts)[0].slice(0, 384), drawn.size());
+  const std::vector<double> shares = novel_shares(
+      passes, network, passes.blocks(fitting.parts)[0].slice(0, 384), helpers, drawn.size());
   const std::vector<int> directions = fitting.constraints->slot_directions(network);
   for (std::size_t i = 0; i < found.size(); ++i) {
     found[i].scatter *= shares[i];
@@ -161,18 +164,32 @@ std::vector<ShapedNode> promising_shapes(const Fitting& fitting, const std::vect
   const auto draw = [&](const Place& at, ShapedNode& shape) {
     draw_step_or_bump(at, form, random, shape.a);
   };
-  return best_of(draw_shapes(fitting, sources, random, draw), fitting);
+  return best_of(
+      draw_shapes(fitting, fitting.network, sources, kAdditive.shapes_drawn, random, draw), fitting,
+      fitting.network);
 }
 
-std::vector<ShapedNode> promising_kinks(const Fitting& fitting, const std::vector<Source>& sources,
-                                        Random& random) {
-  std::vector<ShapedNode> kinks;
-  draw_shapes(fitting, sources, random, [&](const Place& at, ShapedNode shape) {
-    if (at.along_p == 0 && at.along_q == 0) return;
-    draw_kink(at, random, shape);
-    kinks.push_back(shape);
-  });
-  return best_of(kinks, fitting);
+void add_kinks(const Fitting& fitting, std::vector<Source> sources, bool may_nest, Random& random,
+               Candidates& candidates) {
+  Network& base = candidates.base;
+  const auto kinks = [&](Index count) {
+    std::vector<ShapedNode> found;
+    draw_shapes(fitting, base, sources, count, random, [&](const Place& at, ShapedNode shape) {
+      if (at.along_p == 0 && at.along_q == 0) return;
+      draw_kink(at, random, shape);
+      found.push_back(shape);
+    });
+    return found;
+  };
+  candidates.shapes = best_of(kinks(kAdditive.shapes_drawn), fitting, base);
+  if (!may_nest) return;
+  // As in the median of three values, where no single kink gains anything.
+  for (const ShapedNode& helper : kinks(kAdditive.inner_kinks_drawn)) {
+    sources.insert(sources.begin(), ~Index(base.nodes.size()));
+    helper.copy_to(add_node(base, helper.p, helper.q));
+  }
+  for (const ShapedNode& nested : best_of(kinks(kAdditive.outer_kinks_drawn), fitting, base))
+    candidates.shapes.push_back(nested);
 }
 
 }  // namespace fewfit::gmdh

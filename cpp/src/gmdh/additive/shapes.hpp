@@ -9,8 +9,8 @@ namespace fewfit::gmdh {
 
 std::vector<ShapedNode> promising_shapes(const Fitting& fitting, const std::vector<Source>& sources,
                                          NodeForm form, Random& random);
-// The same for kinks that read a directed source.
-std::vector<ShapedNode> promising_kinks(const Fitting& fitting, const std::vector<Source>& sources,
-                                        Random& random);
+// Adds the same for kinks that read a directed source, and perhaps for kinks that read a new one.
+void add_kinks(const Fitting& fitting, std::vector<Source> sources, bool may_nest, Random& random,
+               Candidates& candidates);
 
 }  // namespace fewfit::gmdh
