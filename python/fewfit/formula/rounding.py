@@ -38,7 +38,7 @@ def rounded_constants(
     while True:
         rounded = np.array(list(map(round_to, values.tolist(), steps.tolist())))
         harm = np.nan_to_num(np.abs(rounded - values) * slopes) * (steps > _MOST_DIGITS * sizes)
-        moved = change(rounded)
+        moved = change(rounded) if (rounded != values).any() else 0
         if moved <= allowed or not harm.any():
             # At the edge of a root's or a logarithm's domain, any rounding may cross it.
             return values if np.isnan(moved) else rounded

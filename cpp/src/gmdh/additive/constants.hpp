@@ -42,6 +42,8 @@ struct AdditiveConstants {
 
   // A round adds up to this share of the nodes that there are.
   double growth = 0.45;
+  // The tries that a round of monotone nodes has to lower the loss.
+  int attempts_on_nodes = 3;
   // It is refined in bouts of so many steps, for as long as a bout gains this share of the loss and
   // this much more.
   int steps = 20;

@@ -75,9 +75,8 @@ bool Growth::take_all_columns() {
   return true;
 }
 
-bool Growth::grow(Index most_nodes) {
+void Growth::add_nodes(Index most_nodes) {
   const Index before = size();
-  if (before >= most_nodes || fitting_.loss < 1e-20 * fitting_.weight) return false;
   const bool stuck = evidence_ < kAdditive.stuck_below;
   const bool only_kinks = screening_.only_kinks();
   const Index least = only_kinks ? 2 : problem_.constraints.on_nodes() ? 3 : stuck ? 2 : 1;
@@ -93,6 +92,20 @@ bool Growth::grow(Index most_nodes) {
     if (fitting_.loss >
         loss * (1 - kAdditive.share_to_go_on - kAdditive.gain_to_go_on / fitting_.weight))
       break;
+  }
+}
+
+bool Growth::grow(Index most_nodes) {
+  const Index before = size();
+  if (before >= most_nodes || fitting_.loss < 1e-20 * fitting_.weight) return false;
+  const Fitting start = fitting_;
+  add_nodes(most_nodes);
+  // Nodes are chosen as if they were free, so constraints can leave them worse than none. The next
+  // draw differs.
+  const int attempts = problem_.constraints.on_nodes() ? kAdditive.attempts_on_nodes : 1;
+  for (int attempt = 1; attempt < attempts && fitting_.loss > start.loss; ++attempt) {
+    fitting_ = start;
+    add_nodes(most_nodes);
   }
   fitting_.adapt();
   return size() > before;

@@ -28,6 +28,7 @@ class Growth {
 
  private:
   void add_columns();
+  void add_nodes(Index most_nodes);
   bool take_all_columns();
 
   const Problem& problem_;
