@@ -1,21 +1,18 @@
 #include "kernels/modes.hpp"
 
-#include "kernels/simd.hpp"
+#include "kernels/vector_math.hpp"
 
 namespace fewfit::kernels {
 namespace {
 
 using Values = Vec<double>;
-using Bits = Vec<std::int64_t>;
 constexpr int kWidth = kLanes<double>;
-constexpr double kLog2 = 0.6931471805599453;
 
 // For x ≤ 0, to 8 digits. Shares below e⁻⁶⁰ are raised to that, which keeps products normal.
 FEWFIT_INLINE Values exp_of_negative(Values x) {
-  constexpr double kRound = 0x1.8p52;
   x = max(x, broadcast(-60.0));
-  const Values shifted = x * (1 / kLog2) + kRound;
-  const Values r = x - (shifted - kRound) * kLog2;
+  const Values shifted = x * (1 / kLn2) + kShifter;
+  const Values r = x - (shifted - kShifter) * kLn2;
   Values series = broadcast(1.0 / 5040);
   constexpr double kTerms[] = {1.0 / 720, 1.0 / 120, 1.0 / 24, 1.0 / 6, 0.5, 1, 1};
   FEWFIT_UNROLL for (const double term : kTerms) { series = series * r + term; }
@@ -24,13 +21,13 @@ FEWFIT_INLINE Values exp_of_negative(Values x) {
 
 // For positive, normal x, to 9 digits.
 FEWFIT_INLINE Values log_of_positive(Values x) {
-  const Bits exponent = ((Bits)x - (Bits)broadcast(0.7071067811865476)) >> 52;
+  const Bits exponent = binary_exponent(x);
   const Values mantissa = (Values)((Bits)x - (exponent << 52));
   const Values s = (mantissa - 1) / (mantissa + 1);
   Values series = broadcast(2.0 / 9);
   constexpr double kTerms[] = {2.0 / 7, 2.0 / 5, 2.0 / 3, 2};
   FEWFIT_UNROLL for (const double term : kTerms) series = series * (s * s) + term;
-  return __builtin_convertvector(exponent, Values) * kLog2 + series * s;
+  return __builtin_convertvector((Vec<std::int64_t>)exponent, Values) * kLn2 + series * s;
 }
 
 void combine(Columns<double> x, Index rows, const double* coefficients, Index count, double* out,
