@@ -80,9 +80,8 @@ class ClusterModel(TableModel):
         data = self._training(X, sample_weight=sample_weight, keep_float32=True)
         space = Space.of_table(data.schema, data.codes, data.weights, scale)
         profile = Profile(ranges_of(data.schema, data.codes, np.flatnonzero(space.used_columns())))
-        return Points(
-            space, space.points(data.codes), data.weights, data.rows is None, profile=profile
-        )
+        values = space.points(data.codes, inferred_from=True)
+        return Points(space, values, data.weights, data.rows is None, profile=profile)
 
     def _points_of(self, X: Any) -> Any:
         if self._takes_as_sparse(X):

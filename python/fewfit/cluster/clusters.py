@@ -147,11 +147,19 @@ class Clusters(Centroids):
                     raise ValueError("A split lacks a finite value for some variable.")
 
     @classmethod
-    def from_core(cls, space: Space, found: dict[str, Any], descends: bool) -> "Clusters":
+    def from_core(
+        cls, space: Space, found: dict[str, Any], descends: bool, profile: Profile | None = None
+    ) -> "Clusters":
         children, *vectors = found["planes"]
         tree = map(Split, *children.T.tolist(), *vectors, found["explained"].tolist())
         return cls(
-            space, found["centers"], found["weights"], tuple(tree), descends, found["inertia"]
+            space,
+            found["centers"],
+            found["weights"],
+            tuple(tree),
+            descends,
+            found["inertia"],
+            profile=profile,
         )
 
     @cached_property

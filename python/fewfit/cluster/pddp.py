@@ -1,6 +1,5 @@
 """`PDDP`: k-means' answer by way of principal directions."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -109,8 +108,7 @@ class PDDP(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Clus
         options = self._options(points.values.shape, self.refine, self.leaf)
         with running(self.n_jobs, self.verbose, "Clustering") as execution:
             found = points.cluster(options, execution)
-        clusters = Clusters.from_core(points.space, found, descends=not self.refine)
-        self._adopt(replace(clusters, profile=points.profile))
+        self._adopt(Clusters.from_core(points.space, found, not self.refine, points.profile))
         self.labels_ = (
             self._labels(X, points, found, self.model_) if blocks is None else self.predict(X)
         )

@@ -295,6 +295,8 @@ def operand(value: float | Fraction) -> Number: ...
 @overload
 def operand(value: Operand) -> Expr: ...
 def operand(value: Operand) -> Expr:
+    if type(value) is Number:
+        return value
     if isinstance(value, Expr):
         return Call("indicator", (value,)) if is_condition(value) else value
     if not math.isfinite(value):

@@ -50,7 +50,7 @@ def with_expressions(
 ) -> tuple[Any, dict[str, Any]]:
     """The plain value, and the `inputs` and `nodes` of its expressions if it has any.
 
-    `own` also sees each node, and may give another expression in its place.
+    `own` also sees each node but numbers and calls, and may give another expression in its place.
     """
     roots: list[Expr] = []
 
@@ -73,13 +73,18 @@ def with_expressions(
             return input_positions.setdefault(key, len(input_positions))
         return positions[id(part)] if isinstance(part, Expr) else own(part)
 
-    nodes = []
-    for expr in ordered:
+    def fields(expr: Expr) -> dict[str, Any]:
+        # Nearly all nodes are of these two kinds.
+        if type(expr) is Number:
+            return {"value": expr.value, "exact": expr.exact}
+        if type(expr) is Call:
+            return {"op": expr.op, "arguments": [positions[id(part)] for part in expr.arguments]}
         other = own(expr)
         node = fields_to_plain(expr if other is NotImplemented else other, refer)
-        if isinstance(expr, Step):
-            del node["order"]
-        nodes.append({"kind": _NAMES[type(expr)], **node})
+        node.pop("order", None)
+        return node
+
+    nodes = [{"kind": _NAMES[type(expr)], **fields(expr)} for expr in ordered]
     plain = to_plain(value, refer, annotation)
     return plain, {"inputs": to_plain(list(inputs.values()), own), "nodes": nodes}
 

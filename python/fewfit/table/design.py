@@ -1,5 +1,6 @@
 """The regressors that equations are written in: every column as finite numbers."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,9 +49,9 @@ class Design:
                 raise ValueError(
                     f"A regressor tests category {regressor.category}, which is absent."
                 )
-            if not np.isfinite(regressor.effects).all():
+            if not all(map(math.isfinite, regressor.effects)):
                 raise ValueError("A category's effect is not finite.")
-            if not np.isfinite(regressor.fill):
+            if not math.isfinite(regressor.fill):
                 raise ValueError("A regressor's value for missing entries is not finite.")
 
     @classmethod
@@ -83,7 +84,7 @@ class Design:
         schema = Schema.infer(table)
         codes = schema.encode(table)
         design = cls.infer(schema, codes)
-        return design, design.matrix(codes)
+        return design, design.matrix(codes, inferred_from=True)
 
     @property
     def names(self) -> list[str]:
@@ -104,9 +105,12 @@ class Design:
     def subset(self, kept: Iterable[int]) -> "Design":
         return Design(self.schema, tuple(self.regressors[i] for i in kept))
 
-    def matrix(self, codes: Floats) -> Floats:
-        """One finite column a regressor. This is `codes` itself where nothing needs changing."""
-        if self.is_plain and all_finite(codes):
+    def matrix(self, codes: Floats, inferred_from: bool = False) -> Floats:
+        """One finite column a regressor. This is `codes` itself where nothing needs changing.
+
+        The codes that a plain design was `inferred_from` have no gaps, and need no check.
+        """
+        if self.is_plain and (inferred_from or all_finite(codes)):
             return codes
         matrix = np.empty((len(codes), len(self.regressors)), dtype=codes.dtype, order="F")
         for i, regressor in enumerate(self.regressors):
