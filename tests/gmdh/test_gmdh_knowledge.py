@@ -1,5 +1,7 @@
 """Losses, monotone columns and required columns."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -169,7 +171,7 @@ def test_a_true_constraint_costs_no_accuracy(law):
     assert monotone < 1.03 * free
 
 
-@pytest.mark.parametrize(("pick", "name"), [(np.min, "min("), (np.max, "max(")])
+@pytest.mark.parametrize(("pick", "name"), [(np.min, "min"), (np.max, "max")])
 def test_a_limiting_factor_is_found_as_such(pick, name, tmp_path):
     rng = np.random.default_rng(0)
     X = rng.uniform(size=(3000, 4))
@@ -177,7 +179,13 @@ def test_a_limiting_factor_is_found_as_such(pick, name, tmp_path):
     y, signs = truth + 0.005 * rng.normal(size=len(X)), np.array([1, -1, 0, 0])
     model = GMDHRegressor(monotonic_cst=signs).fit(X[:1500], y[:1500])
     assert rmse(model.predict(X), truth) < 0.002 and model.n_nodes_ <= 3
-    assert name in model.formula() and worst_violation(model.predict, X, signs) < 1e-12
+    line = model.formula().splitlines()[0]
+    assert re.match(rf"y = (max\(0, )?{name}\(", line) and all(f"x{j}" in line for j in range(3))
+    assert worst_violation(model.predict, X, signs) < 1e-12
+    columns = {f"x{j}": X[:, j] for j in range(4)}
+    lesser, greater = (lambda *a, p=p: p(np.broadcast_arrays(*a), axis=0) for p in (np.min, np.max))
+    printed = line[4:].replace("·", "*").replace("−", "-")
+    assert rmse(eval(printed, {"min": lesser, "max": greater, **columns}), model.predict(X)) < 5e-4
     check_exports(model, 1.5 * X[:20])
     fewfit.save(model, tmp_path / "model.json")
     np.testing.assert_array_equal(fewfit.load(tmp_path / "model.json").predict(X), model.predict(X))

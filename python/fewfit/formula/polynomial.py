@@ -3,12 +3,13 @@
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from fewfit.formula.expression import Call, Cases, Expr, Number, Step, operand, product, total
 
 # Coefficients by monomial, a monomial being the sorted positions of the factors that it multiplies.
 Polynomial = dict[tuple[int, ...], float]
+Rewrite = Callable[[Expr], Expr]
 
 _HIGHEST_DEGREE = 64
 
@@ -37,13 +38,14 @@ class Expander:
             self._known[key] = self._expanded(expr)
         return self._known[key]
 
-    def monomial(self, positions: tuple[int, ...]) -> Expr:
-        return product(self.factors[i] ** power for i, power in Counter(positions).items())
+    def monomial(self, positions: tuple[int, ...], written: Rewrite = operand) -> Expr:
+        powers = Counter(positions).items()
+        return product(written(self.factors[i]) ** power for i, power in powers)
 
-    def expression(self, polynomial: Polynomial) -> Expr:
-        """With the terms in order of degree."""
+    def expression(self, polynomial: Polynomial, written: Rewrite = operand) -> Expr:
+        """With the terms in order of degree, and each factor as `written` gives it."""
         ordered = sorted(polynomial, key=lambda monomial: (len(monomial), monomial))
-        return total(polynomial[monomial] * self.monomial(monomial) for monomial in ordered)
+        return total(polynomial[m] * self.monomial(m, written) for m in ordered)
 
     def _expanded(self, expr: Expr) -> Polynomial:
         match expr:

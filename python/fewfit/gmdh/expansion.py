@@ -97,6 +97,9 @@ class _Writer:
     def _polynomial(self, expr: Expr) -> Expr:
         exact, polynomial = self._values(expr), self._expand(expr) or {(): 0.0}
         monomials = sorted(polynomial, key=len)
+        last = self._expand.monomial(monomials[-1])
+        if isinstance(last, Call) and _is_kink(last) and monomials[:-1] in ([], [()]):
+            return self._kink(last, polynomial[monomials[-1]], polynomial.get((), 0.0))
         coefficients = np.array([polynomial[monomial] for monomial in monomials])
         terms = np.column_stack([self._values(self._expand.monomial(m)) for m in monomials])
         tolerance = _ROUNDING_SHARE * self._relative_error * np.std(exact)
@@ -104,7 +107,18 @@ class _Writer:
         short = round_together(coefficients, terms, tolerance)
         is_short = np.count_nonzero(short) <= _MOST_TERMS
         self.is_faithful &= bool(is_short and agrees.mean() >= _LEAST_AGREEMENT)
-        return self._expand.expression(dict(zip(monomials, short.tolist(), strict=True)))
+        return self._expand.expression(
+            dict(zip(monomials, short.tolist(), strict=True)),
+            lambda factor: self._polynomial(factor) if _is_kink(factor) else factor,
+        )
+
+    def _kink(self, kink: Call, scale: float, offset: float) -> Expr:
+        """With the scale and the offset inside, and a kink of its own kind opened."""
+        op = "min" if (kink.op == "min") == (scale > 0) else "max"
+        sides: list[Expr] = []
+        for side in (self._polynomial(offset + scale * argument) for argument in kink.arguments):
+            sides += side.arguments if isinstance(side, Call) and side.op == op else [side]
+        return Call(op, tuple(sides))
 
     def bounds(self) -> tuple[list[Within], bool]:
         """The training ranges as far as no input is clamped, and whether a node may be, there."""
@@ -131,6 +145,12 @@ class _Writer:
 
     def _values(self, expr: Expr) -> Floats:
         return Evaluator([expr], self._rows.shape[1]).values(self._rows, n_jobs=1)[:, 0]
+
+
+def _is_kink(expr: Expr) -> bool:
+    """A monotone network's, and not a column's clamp at one end."""
+    is_choice = isinstance(expr, Call) and expr.op in ("min", "max")
+    return is_choice and not any(isinstance(part, Value) for part in expr.parts)
 
 
 def _drawn_rows(model: GMDHModel) -> Floats:
