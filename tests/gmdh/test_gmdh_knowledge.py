@@ -147,6 +147,15 @@ def test_no_violation_even_where_the_data_disagree(seed):
     assert worst_violation(classifier.decision_function, X, signs) < 1e-12
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_no_violation_where_the_classes_go_against_every_constraint(seed):
+    rng = np.random.default_rng(seed)
+    X, signs = rng.normal(size=(3000, 3)), np.array([1, 1, 1])
+    y = X.min(axis=1) < -0.6
+    model = GMDHClassifier(monotonic_cst=signs, max_nodes=2).fit(X, y)
+    assert worst_violation(model.decision_function, X, signs) < 1e-12
+
+
 @pytest.mark.parametrize(
     "law",
     [

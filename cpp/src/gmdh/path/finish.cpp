@@ -99,6 +99,8 @@ Network with_decimals(const Problem& problem, Network network, int decimals) {
     node.low = rounded(node.low, -decimals);
     node.high = rounded(node.high, -decimals);
   }
+  // A node whose weight was rounded away no longer makes up for an input's wrong weight.
+  network = compacted(network);
   enforce_constraints(problem, network, decimals);
   return compacted(network);
 }
