@@ -68,6 +68,11 @@ class Stage:
         return np.roots(self.denominator)
 
     @property
+    def is_stable(self) -> bool:
+        """Bends are bounded, so the linear part decides."""
+        return bool(np.isfinite(self.feedback).all() and (np.abs(self.poles) < 1).all())
+
+    @property
     def gain(self) -> float:
         return float(self.taps.sum() / self.denominator.sum())
 
@@ -154,8 +159,7 @@ class Stages(NamedTuple):
 
     @property
     def is_stable(self) -> bool:
-        """Bends are bounded, so the linear parts decide."""
-        return all(np.isfinite(s.feedback).all() and (np.abs(s.poles) < 1).all() for s in self)
+        return all(stage.is_stable for stage in self)
 
 
 def _short(value: float) -> float:

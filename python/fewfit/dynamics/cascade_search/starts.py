@@ -37,10 +37,13 @@ def stores(bench: Bench, linear: Stage) -> list[Stages]:
     for powers in (1, 4), (4, 1), (1.5, 1.5):
         lags = _lags(_stable_poles(bench, linear), powers)
         straight = settled(bench, _with_curve(bench, *lags, quantiles=())[1])
+        if not straight.front.is_stable:
+            continue
         x, y = bench.run(straight)[0], bench.y[bench.compared]
         bent = settled(bench, Stages(*map(Stage.bent, straight, map(_gentle_bend, (x, x, y)))))
-        found += [bent, *(settled(bench, stopped) for stopped in with_stop(bench, bent))]
-    return [min(found, key=lambda stages: cost(bench, stages, 0))]
+        if bent.front.is_stable:
+            found += [bent, *(settled(bench, stopped) for stopped in with_stop(bench, bent))]
+    return sorted(found, key=lambda stages: cost(bench, stages, 0))[:1]
 
 
 def _stable_poles(bench: Bench, linear: Stage) -> np.ndarray:
