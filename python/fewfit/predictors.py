@@ -63,7 +63,7 @@ class Predictor(TableModel):
         A regressor also takes the `constants` that it fitted, or for each target the `held_out`
         errors, as `Errors.measured` does.
         """
-        self._adopt(model)
+        self.model_ = model
         columns = np.flatnonzero(self.used_columns()) if columns is None else columns
         ranges = ranges_of(training.schema, training.codes, columns)
         self._adopt(replace(model, profile=Profile(ranges, self._errors(training, **optimism))))

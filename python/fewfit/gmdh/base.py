@@ -105,7 +105,7 @@ class GMDHEstimator(Predictor):
     def used_columns(self) -> Flags:
         check_is_fitted(self)
         used = self.model_.design.sources[self.model_.used_regressors]
-        return np.bincount(used, minlength=self.n_features_in_) > 0
+        return np.bincount(used, minlength=len(self.model_.schema.columns)) > 0
 
     def get_support(self, indices: bool = False) -> Flags | Ints:
         """The columns that the model uses, as a mask or as positions."""
