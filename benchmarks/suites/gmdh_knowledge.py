@@ -76,7 +76,7 @@ def monotone() -> pd.DataFrame:
 
     Four uniform columns, of which two are constrained; 2,000 training rows, with noise as a share
     of the law's spread. Each figure is the median of five tables, as on a law with jumps two free
-    models can differ by a fifth.
+    models can differ by a tenth.
     """
 
     def ratio(law: Callable[..., Any], noise: float, seed: int) -> float:
