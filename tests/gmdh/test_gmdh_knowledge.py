@@ -1,6 +1,7 @@
 """Losses, monotone columns and required columns."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from sklearn.linear_model import GammaRegressor, PoissonRegressor, QuantileRegre
 import fewfit
 from export_checks import check_exports
 from fewfit import GMDHClassifier, GMDHRegressor
+from fewfit.gmdh.model import Node
 
 pytestmark = pytest.mark.filterwarnings("ignore:In .* (is far outside|holds a category|is missing)")
 
@@ -198,6 +200,17 @@ def test_a_limiting_factor_is_found_as_such(pick, name, tmp_path):
     check_exports(model, 1.5 * X[:20])
     fewfit.save(model, tmp_path / "model.json")
     np.testing.assert_array_equal(fewfit.load(tmp_path / "model.json").predict(X), model.predict(X))
+
+
+def test_a_long_chain_of_kinks_is_printed_node_by_node():
+    X = np.linspace(0, 1, 50)[:, None]
+    model = GMDHRegressor(max_nodes=0).fit(X, X[:, 0] - 0.5)
+    (path,) = model.model_.paths
+    kink = (0.1, 0.9, 1.0, 0.0, 0.0, 0.0)
+    nodes = tuple(Node(k, k, kink, False, -np.inf, np.inf, float(k == 39), -1) for k in range(40))
+    step = replace(path.step, network=replace(path.step.network, nodes=nodes))
+    model.model_ = replace(model.model_, outputs=((replace(path, steps=(step,)),),))
+    assert model.formula().count("min(") == 40
 
 
 @pytest.mark.parametrize("seed", range(8))

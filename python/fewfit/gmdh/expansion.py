@@ -24,6 +24,8 @@ from fewfit.formula.program import Output, Program
 from fewfit.gmdh.model import GMDHModel
 
 _MOST_TERMS = 15
+# A kink is written out at each use.
+_MOST_KINKS = 6
 _DRAWS = 512
 # Rounding moves the polynomial by at most this share of the model's error. An exact model, and a
 # classifier, count as having errors of these shares of their spread.
@@ -73,6 +75,7 @@ class _Writer:
         for value in program.values:
             self._expand(value)
         self._steps: dict[Expr, Expr] = {}
+        self._kinks = 0
         self.is_faithful = True
 
     def output(self, output: Output, errors: Floats) -> Output:
@@ -94,15 +97,17 @@ class _Writer:
                 return self._steps[expr]
         return self._polynomial(expr) if expr.parts else expr
 
-    def _polynomial(self, expr: Expr) -> Expr:
+    def _polynomial(self, expr: Expr, spread: float = 0) -> Expr:
+        """Rounding goes by its own spread, unless that of a whole kink is given."""
         exact, polynomial = self._values(expr), self._expand(expr) or {(): 0.0}
         monomials = sorted(polynomial, key=len)
+        spread = spread or float(np.std(exact))
         last = self._expand.monomial(monomials[-1])
         if isinstance(last, Call) and _is_kink(last) and monomials[:-1] in ([], [()]):
-            return self._kink(last, polynomial[monomials[-1]], polynomial.get((), 0.0))
+            return self._kink(last, polynomial[monomials[-1]], polynomial.get((), 0.0), spread)
         coefficients = np.array([polynomial[monomial] for monomial in monomials])
         terms = np.column_stack([self._values(self._expand.monomial(m)) for m in monomials])
-        tolerance = _ROUNDING_SHARE * self._relative_error * np.std(exact)
+        tolerance = _ROUNDING_SHARE * self._relative_error * spread
         agrees = np.isclose(terms @ coefficients, exact, rtol=1e-12, atol=tolerance)
         short = round_together(coefficients, terms, tolerance)
         is_short = np.count_nonzero(short) <= _MOST_TERMS
@@ -112,11 +117,15 @@ class _Writer:
             lambda factor: self._polynomial(factor) if _is_kink(factor) else factor,
         )
 
-    def _kink(self, kink: Call, scale: float, offset: float) -> Expr:
+    def _kink(self, kink: Call, scale: float, offset: float, spread: float) -> Expr:
         """With the scale and the offset inside, and a kink of its own kind opened."""
+        self._kinks += 1
+        if self._kinks > _MOST_KINKS:
+            raise TooLarge
         op = "min" if (kink.op == "min") == (scale > 0) else "max"
         sides: list[Expr] = []
-        for side in (self._polynomial(offset + scale * argument) for argument in kink.arguments):
+        for argument in kink.arguments:
+            side = self._polynomial(offset + scale * argument, spread)
             sides += side.arguments if isinstance(side, Call) and side.op == op else [side]
         return Call(op, tuple(sides))
 

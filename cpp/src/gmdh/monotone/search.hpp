@@ -1,6 +1,7 @@
 // The search for a monotone network. Nodes that are each monotone make one for certain, but cannot
-// form every monotone function, such as the lesser of two columns. So a second network grows with
-// any nodes, under a penalty on wrong slopes, and is proved monotone afterwards. The better wins.
+// form every monotone function, such as a smooth minimum of two columns. So a second network grows
+// with any nodes, under a penalty on wrong slopes, and is proved monotone afterwards. The better
+// wins.
 #pragma once
 
 #include "gmdh/path/path.hpp"
