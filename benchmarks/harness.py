@@ -28,6 +28,7 @@ ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("FEWFIT_DATA", ROOT.parent / "shared" / "data"))
 CACHE = Path.home() / ".cache" / "fewfit-benchmarks"
 THREADS = thread_count(None)
+RELEASE = "68e75aa"
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,16 @@ def isolated(
         (home / "ready").touch()
     output = subprocess.check_output([python, "-I", script, *map(str, arguments)], text=True)
     return json.loads(output.splitlines()[-1])
+
+
+def earlier_release() -> dict[str, str]:
+    """The environment in which `fewfit` is release 0.1.0. FEWFIT_0_1 may name a built copy."""
+    home = Path(os.environ.get("FEWFIT_0_1", CACHE / "fewfit-0.1.0"))
+    if not home.exists():
+        source = f"git+{ROOT.as_uri()}@{RELEASE}"
+        install = ["-m", "pip", "install", "-q", "--no-deps", "--target", home, source]
+        subprocess.check_call([sys.executable, *install], stdout=sys.stderr)
+    return os.environ | {"PYTHONPATH": str(home)}
 
 
 def built(program: str) -> Path:

@@ -20,13 +20,13 @@ _BLOBS = [(200_000, 32, 32, 6), (20_000, 256, 16, 12), (1_000_000, 8, 64, 2)]
 _TABLES = ["protein", "california_housing", "ailerons", "elevators", "spambase"]
 
 
-def _blobs() -> Iterator[tuple[str, np.ndarray, int]]:
+def blobs() -> Iterator[tuple[str, np.ndarray, int]]:
     for rows, columns, clusters, spread in _BLOBS:
         X, _ = make_blobs(rows, columns, centers=clusters, cluster_std=spread, random_state=0)
         yield f"blobs {rows:,} × {columns}", X, clusters
 
 
-def _public() -> Iterator[tuple[str, np.ndarray, int]]:
+def public() -> Iterator[tuple[str, np.ndarray, int]]:
     for name in _TABLES:
         X, _ = read_xy("classification" if name == "spambase" else "regression", name)
         for clusters in 8, 32:
@@ -43,7 +43,7 @@ def kmeans() -> pd.DataFrame:
     from sklearnex.cluster import KMeans as IntelKMeans
 
     rows = []
-    for name, X, clusters in [*_blobs(), *_public()]:
+    for name, X, clusters in [*blobs(), *public()]:
         own, model = timed(partial(PDDP(clusters).fit, X), repeats=5)
         plain, peer = timed(partial(KMeans(clusters, random_state=0).fit, X), repeats=5)
         intel, _ = timed(partial(IntelKMeans(clusters, random_state=0).fit, X), repeats=5)
@@ -57,7 +57,7 @@ def kmeans() -> pd.DataFrame:
 def best_of_ten() -> pd.DataFrame:
     """PDDP's sum of squares relative to the best of ten KMeans starts."""
     rows = []
-    for name, X, clusters in [*_blobs(), *_public()]:
+    for name, X, clusters in [*blobs(), *public()]:
         best = KMeans(clusters, n_init=10, random_state=0).fit(X).inertia_
         ratio = PDDP(clusters).fit(X).inertia_ / best
         rows.append({"data": name, "clusters": str(clusters), "squares": ratio})
@@ -70,7 +70,7 @@ def plain() -> pd.DataFrame:
     from HiPart.clustering import PDDP as HiPartPDDP
 
     rows = []
-    for name, X, clusters in _blobs():
+    for name, X, clusters in blobs():
         own, _ = timed(partial(PDDP(clusters, refine=False).fit, X))
         peer = HiPartPDDP(max_clusters_number=clusters, visualization_utility=False)
         theirs, _ = timed(partial(peer.fit, X), budget=2)

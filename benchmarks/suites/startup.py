@@ -9,20 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import CACHE, ROOT, table, timed
+from benchmarks.harness import earlier_release, table, timed
 from fewfit.files.writer import write_csv
-
-RELEASE = "68e75aa"
-
-
-def earlier_release() -> dict[str, str]:
-    """The environment in which `fewfit` is release 0.1.0. FEWFIT_0_1 may name a built copy."""
-    home = Path(os.environ.get("FEWFIT_0_1", CACHE / "fewfit-0.1.0"))
-    if not home.exists():
-        source = f"git+{ROOT.as_uri()}@{RELEASE}"
-        install = ["-m", "pip", "install", "-q", "--no-deps", "--target", home, source]
-        subprocess.check_call([sys.executable, *install], stdout=sys.stderr)
-    return os.environ | {"PYTHONPATH": str(home)}
 
 
 def measurements(rows: int) -> pd.DataFrame:
