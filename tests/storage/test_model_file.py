@@ -57,9 +57,10 @@ DAMAGE = {
     "has the shape": lambda d: d["model"]["profiled"].update(shape=[2**40, 0], values=[]),
     "column": lambda d: first_network(d)["inputs"][0].update(regressor=99),
     "node": lambda d: first_network(d)["nodes"][0].update(p=len(first_network(d)["inputs"])),
-    r"lacks the field `q`": lambda d: first_network(d)["nodes"][0].pop("q"),
+    r"missing required field `q`": lambda d: first_network(d)["nodes"][0].pop("q"),
     r"model.outputs\[0\]\[0\].chosen": lambda d: d["model"]["outputs"][0][0].update(chosen="0"),
-    "too large a number": lambda d: first_network(d)["nodes"][0].update(p=10**400),
+    "Expected `int` <=": lambda d: first_network(d)["nodes"][0].update(p=10**400),
+    "too large a number": lambda d: d["model"]["outputs"][0][0].update(chosen=10**400),
     "over 64 levels": lambda d: d["settings"].update(cv=nested(70)),
 }
 

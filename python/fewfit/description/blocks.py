@@ -1,6 +1,6 @@
 """The parts of a description. All of their text is plain, and each printer escapes it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -100,7 +100,8 @@ class Picture:
 class Pictures:
     """Only a whole page draws them."""
 
-    pictures: Sequence[Picture]
+    # Or a function that gives them, where choosing them is work that text can do without.
+    pictures: Sequence[Picture] | Callable[[], Sequence[Picture]]
     title: str = ""
     note: str = ""
     # On one vertical scale, a weak effect looks weak.

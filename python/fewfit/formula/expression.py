@@ -60,7 +60,7 @@ class Expr:
         if isinstance(self, Call) and self.op == "/":
             return -self.arguments[0] / self.arguments[1]
         first, *rest = _arguments(self, "*")
-        if rest and not isinstance(first, Number):
+        if rest:
             return product([*_arguments(-first, "*"), *rest])
         return -1 * self
 
@@ -81,9 +81,9 @@ class Expr:
 
     def __pow__(self, exponent: "Operand") -> "Expr":
         power = operand(exponent)
-        if power == _ZERO:
-            return _ONE
-        return self if power == _ONE else Call("^", (operand(self), power))
+        if isinstance(power, Number) and power.value in (0, 1):
+            return self if power.value else _ONE
+        return Call("^", (operand(self), power))
 
     def __rpow__(self, base: "Operand") -> "Expr":
         return operand(base) ** self
@@ -269,6 +269,7 @@ class State(Expr):
 
 
 READERS = (Value, Missing, OneOf, Within)
+_OPERANDS = (Number, Step, Value)
 _CONDITIONS = (Truth, Missing, OneOf, Within)
 _CONDITION_OPS = frozenset((*COMPARISONS, "and", "or", "not"))
 
@@ -295,14 +296,15 @@ def operand(value: float | Fraction) -> Number: ...
 @overload
 def operand(value: Operand) -> Expr: ...
 def operand(value: Operand) -> Expr:
-    if type(value) is Number:
+    if isinstance(value, _OPERANDS):
         return value
     if isinstance(value, Expr):
         return Call("indicator", (value,)) if is_condition(value) else value
     if not math.isfinite(value):
         raise ValueError(f"A formula cannot hold the number {value}.")
-    is_rational = not isinstance(value, float) and isinstance(value, Rational)
-    exact = is_rational and _nearest_fraction(float(value)) == value
+    if isinstance(value, (float, int)):
+        return Number(float(value) + 0.0, isinstance(value, int) and float(value) == value)
+    exact = isinstance(value, Rational) and _nearest_fraction(float(value)) == value
     return Number(float(value) + 0.0, exact)
 
 
@@ -316,14 +318,21 @@ def total(terms: Iterable[Operand]) -> Expr:
 
 
 def product(factors: Iterable[Operand]) -> Expr:
-    parts = [operand(factor) for factor in factors]
-    numbers = [part for part in parts if isinstance(part, Number)]
-    # Arithmetic on fractions is slow, and most products have one number.
-    constant = numbers[0] if len(numbers) == 1 else operand(math.prod(n.amount for n in numbers))
-    if constant.value == 0:
+    numbers: list[Number] = []
+    rest: list[Expr] = []
+    for part in map(operand, factors):
+        if isinstance(part, Number):
+            numbers.append(part)
+        else:
+            rest.append(part)
+    # Arithmetic on fractions is slow, and most products have one number or none.
+    if len(numbers) > 1:
+        numbers = [operand(math.prod(number.amount for number in numbers))]
+    constant = numbers[0].value if numbers else 1
+    if constant == 0:
         return _ZERO
-    rest = [part for part in parts if not isinstance(part, Number)]
-    return _joined("*", [constant, *rest], neutral=_ONE)
+    parts = rest if constant == 1 else [*numbers, *rest]
+    return _joined("*", parts) if parts else _ONE
 
 
 def affine(intercept: float, weights: Iterable[float], terms: Iterable[Operand]) -> Expr:
@@ -389,9 +398,8 @@ def _arguments(expr: Expr, op: str) -> tuple[Expr, ...]:
 
 
 def _joined(op: str, parts: list[Expr], neutral: Expr | None = None) -> Expr:
-    parts = [part for part in parts if part != neutral]
-    if not parts and neutral is not None:
-        return neutral
+    if neutral is not None:
+        parts = [p for p in parts if type(p) is not type(neutral) or p != neutral] or [neutral]
     if len(parts) > _LONGEST_LIST:
         starts = range(0, len(parts), _LONGEST_LIST)
         return _joined(op, [_joined(op, parts[i : i + _LONGEST_LIST]) for i in starts])

@@ -1,6 +1,6 @@
 """Expressions as a graph, in which a part that is used twice stands once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from fewfit.formula.expression import Expr, Step
 
@@ -13,14 +13,16 @@ def in_order(roots: Iterable[Expr]) -> list[Expr]:
     """Every object that the roots reach, through steps too, each after those that it reads."""
     done: dict[int, Expr] = {}
     # A chain of steps can be longer than Python lets calls nest.
-    pending = [(root, False) for root in roots][::-1]
-    while pending:
-        expr, opened = pending.pop()
-        if id(expr) in done:
-            continue
-        if opened or not (parts := reads(expr)):
+    opened: list[tuple[Expr | None, Iterator[Expr]]] = [(None, iter(roots))]
+    while opened:
+        for expr in opened[-1][1]:
+            if id(expr) in done:
+                continue
+            if parts := reads(expr):
+                opened.append((expr, iter(parts)))
+                break
             done[id(expr)] = expr
         else:
-            pending.append((expr, True))
-            pending += [(part, False) for part in reversed(parts)]
+            if (finished := opened.pop()[0]) is not None:
+                done[id(finished)] = finished
     return list(done.values())

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from enum import IntEnum
+from functools import lru_cache
 from typing import Any, ClassVar, TypeVar
 
 from fewfit.formula.expression import (
@@ -44,6 +45,7 @@ class Binds(IntEnum):
 
 Piece = tuple[str, Binds]
 Key = TypeVar("Key")
+_NAMED = (Step, Value, State)
 
 
 class Printer:
@@ -64,11 +66,15 @@ class Printer:
         return text if binds >= at_least else self.bracket(text)
 
     def piece(self, expr: Expr) -> Piece:
+        # Nearly all parts are of these kinds, which a `match` would take twice as long to tell.
+        if type(expr) is Number:
+            return self.negative(-expr) if expr.value < 0 else self.constant(expr)
+        if type(expr) is Call:
+            is_negative = _is_negative(expr)
+            return self.negative(-expr) if is_negative else self.call(expr.op, expr.arguments)
+        if isinstance(expr, _NAMED):
+            return self.names[expr], Binds.ATOM
         match expr:
-            case Number(value) if value < 0:
-                return self.negative(-expr)
-            case Number():
-                return self.constant(expr)
             case Pi():
                 return self.pi(), Binds.ATOM
             case Parameter(name):
@@ -77,8 +83,6 @@ class Printer:
                 return self.label(label), Binds.ATOM
             case Truth(truth):
                 return self.truth(truth), Binds.ATOM
-            case Value() | State() | Step():
-                return self.names[expr], Binds.ATOM
             case Missing():
                 return self.missing(expr)
             case OneOf():
@@ -87,22 +91,17 @@ class Printer:
                 return self.within(expr)
             case Cases():
                 return self.cases(expr)
-            case Call() if _is_negative(expr):
-                return self.negative(-expr)
-            case Call(op, arguments):
-                return self.call(op, arguments)
         raise ValueError(f"The formula holds a {type(expr).__name__}, which has no form here.")
 
     def call(self, op: str, arguments: Sequence[Expr]) -> Piece:
         first = arguments[0]
         if op == "+":
-            terms = (
-                self.symbol("-") + self.show(self.term(-term), Binds.PRODUCT)
-                if _is_negative(term)
-                else self.symbol("+") + self.show(self.term(term), Binds.PRODUCT)
-                for term in arguments[1:]
-            )
-            return self.show(self.term(first), Binds.SUM) + "".join(terms), Binds.SUM
+            pieces = [self.show(self.term(first), Binds.SUM)]
+            plus, minus, tight = self.symbol("+"), self.symbol("-"), Binds.PRODUCT
+            for term in arguments[1:]:
+                sign, size = (minus, -term) if _is_negative(term) else (plus, term)
+                pieces += sign, self.show(self.term(size), tight)
+            return "".join(pieces), Binds.SUM
         if op in ("*", "/"):
             rest = [self.show(argument, Binds.POWER) for argument in arguments[1:]]
             return self.symbol(op).join([self.show(first, Binds.PRODUCT), *rest]), Binds.PRODUCT
@@ -125,7 +124,7 @@ class Printer:
         return expr
 
     def symbol(self, op: str) -> str:
-        return self.symbols.get(op, f" {op} ")
+        return self.symbols.get(op) or f" {op} "
 
     def infix(self, op: str, arguments: Sequence[Expr], at_least: Binds) -> str:
         return self.symbol(op).join(self.show(argument, at_least) for argument in arguments)
@@ -199,7 +198,7 @@ class Namer:
 
     def __init__(self, reserved: Iterable[str] = (), fold: Callable[[str], str] = str) -> None:
         self._fold = fold
-        self._taken = {fold(name): 1 for name in reserved}
+        self._taken = dict.fromkeys(map(fold, reserved), 1)
 
     def __call__(self, wanted: str) -> str:
         name, key = wanted, self._fold(wanted)
@@ -223,6 +222,7 @@ def identifiers(wanted: Mapping[Key, str], unique: Namer) -> dict[Key, str]:
     return {key: given[key] for key in wanted}
 
 
+@lru_cache(maxsize=4096)
 def identifier(text: str) -> str:
     """Lower-case ASCII that starts with a letter, so that it is no macro and no private name."""
     spelt = re.sub("[α-ω]", _greek_name, unicodedata.normalize("NFKD", text).casefold())

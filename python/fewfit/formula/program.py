@@ -9,13 +9,13 @@ from fewfit.formula.domain import is_partial
 from fewfit.formula.expression import (
     READERS,
     Call,
+    Cases,
     Derivative,
     Expr,
     Input,
     State,
     Step,
     Value,
-    leaves,
 )
 
 
@@ -49,11 +49,12 @@ class Program:
     period: Period | None = None
 
     def reading(self, beside: Sequence[Expr]) -> "Program":
-        return replace(self, beside=[*self.beside, *beside])
+        return replace(self, beside=[*self.beside, *beside]) if beside else self
 
     def without_details(self) -> "Program":
         """Only the predictions."""
-        return replace(self, outputs=self.predictions)
+        has_details = len(self.predictions) < len(self.outputs)
+        return replace(self, outputs=self.predictions) if has_details else self
 
     @property
     def predictions(self) -> list[Output]:
@@ -105,10 +106,7 @@ class Program:
         return [input for input in self.inputs if input.name not in others]
 
     def calls(self, op: str) -> bool:
-        def inside(expr: Expr) -> bool:
-            return (isinstance(expr, Call) and expr.op == op) or any(map(inside, expr.parts))
-
-        return any(map(inside, [*self._results, *(step.body for step in self.steps)]))
+        return op in self._contents[1]
 
     def may_be_undefined(self, expr: Expr) -> bool:
         return _may_be_undefined(expr, self._undefined_steps)
@@ -129,16 +127,30 @@ class Program:
         sides = [side for o in self.outputs for side in (o.body, o.left) if side is not None]
         return [*sides, *(body for _, body in self.updates), *self.beside]
 
-    @cached_property
+    @property
     def _leaves(self) -> dict[Expr, None]:
+        return self._contents[0]
+
+    @cached_property
+    def _contents(self) -> tuple[dict[Expr, None], set[str]]:
+        """The leaves in order of appearance, through steps too, and the operations."""
         found: dict[Expr, None] = {}
-        pending = self._results
-        for body in pending:
-            for leaf in leaves(body):
-                if isinstance(leaf, Step) and leaf not in found:
-                    pending.append(leaf.body)
-                found[leaf] = None
-        return found
+        operations = set()
+        bodies = self._results
+
+        def visit(expr: Expr) -> None:
+            if isinstance(expr, Call):
+                operations.add(expr.op)
+            elif not isinstance(expr, Cases):
+                if isinstance(expr, Step) and expr not in found:
+                    bodies.append(expr.body)
+                found[expr] = None
+            for part in expr.parts:
+                visit(part)
+
+        for body in bodies:
+            visit(body)
+        return found, operations
 
 
 def _may_be_undefined(expr: Expr, steps: set[Step]) -> bool:

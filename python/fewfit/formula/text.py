@@ -140,9 +140,10 @@ class TextPrinter(Printer):
     def number(self, value: float) -> str:
         if self.digits is not None:
             value = float(f"{value:.{self.digits}g}")
-        plain = np.format_float_positional(value, trim="-")
-        short = np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "")
-        return short if 0 < value < 1e-4 or plain.endswith("00000") or value >= 1e16 else plain
+        plain = repr(float(value)).removesuffix(".0")
+        if "e" not in plain and not plain.endswith("00000"):
+            return plain
+        return np.format_float_scientific(value, trim="-", exp_digits=1).replace("+", "")
 
     def constant(self, number: Number) -> Piece:
         if number.exact and not number.value.is_integer():
@@ -174,7 +175,7 @@ class TextPrinter(Printer):
         if op in ("*", "/"):
             above, below = _sides(Call(op, tuple(arguments)))
             return self.quotient(above or [operand(1)], below) if below else self.factors(above)
-        if _is_root(Call(op, tuple(arguments))):
+        if op in ("sqrt", "^") and _is_root(Call(op, tuple(arguments))):
             return self.root(arguments[0]), Binds.POWER
         if op == "^":
             return self.power(*arguments), Binds.POWER
@@ -256,25 +257,31 @@ class TextPrinter(Printer):
 
 
 def _is_root(expr: Expr) -> bool:
-    match expr:
-        case Call("sqrt") | Call("^", [_, Number(0.5, True)]):
-            return True
-    return False
+    if not isinstance(expr, Call):
+        return False
+    last = expr.arguments[-1]
+    is_half = isinstance(last, Number) and last.exact and last.value == 0.5
+    return expr.op == "sqrt" or (expr.op == "^" and is_half)
 
 
 def _sides(expr: Expr) -> tuple[list[Expr], list[Expr]]:
     """The factors above and below the line of one fraction."""
-    match expr:
-        case Call("*", factors):
-            sides = [_sides(factor) for factor in factors]
-            return [f for above, _ in sides for f in above], [f for _, b in sides for f in b]
-        case Call("/", [top, bottom]):
+    if isinstance(expr, Number) and expr.exact:
+        p, q = expr.amount.as_integer_ratio()
+        return [operand(p)] * (p != 1), [operand(q)] * (q != 1)
+    if not isinstance(expr, Call):
+        return [expr], []
+    match expr.op, expr.arguments:
+        case "*", factors:
+            above, below = [], []
+            for own_above, own_below in map(_sides, factors):
+                above += own_above
+                below += own_below
+            return above, below
+        case "/", [top, bottom]:
             above, below = _sides(top)
             inner, outer = _sides(bottom)
             return above, [*below, *([bottom] if outer else inner)]
-        case Call("^", [base, Number(value) as exponent]) if value < 0:
+        case "^", [base, Number() as exponent] if exponent.value < 0:
             return [], [base**-exponent]
-        case Number(exact=True):
-            p, q = expr.amount.as_integer_ratio()
-            return [operand(p)] * (p != 1), [operand(q)] * (q != 1)
     return [expr], []

@@ -65,11 +65,14 @@ def pictures(estimator: Any) -> list[Pictures]:
     if not used.any():
         return []
     caption = "Each node combines the two that it reads; orange lines are the terms of the sum."
-    strongest = [j for j in np.argsort(-estimator.feature_importances_) if used[j]]
-    effects = [
-        Picture("gmdh.effect", estimator, options={"variable": names[j]})
-        for j in strongest[:_EFFECTS_SHOWN]
-    ]
+
+    def effects() -> list[Picture]:
+        strongest = [j for j in np.argsort(-estimator.feature_importances_) if used[j]]
+        return [
+            Picture("gmdh.effect", estimator, options={"variable": names[j]})
+            for j in strongest[:_EFFECTS_SHOWN]
+        ]
+
     note = "Averaged over the values that each of the other variables had in training."
     return [
         Pictures([Picture("gmdh.network", estimator, caption, wide=True)], "The network"),

@@ -14,7 +14,7 @@ from fewfit.formula.expression import (
     let,
     maximum,
     minimum,
-    operand,
+    product,
     soft,
     total,
 )
@@ -72,8 +72,8 @@ class _Writer:
         for node in network.nodes:
             number = next(self._nodes)
             p, q = slots[node.p], slots[node.q]
-            terms = [operand(1), p, q, p * q, p**2, q**2]
-            terms = [a * term for a, term in zip(node.coefficients, terms, strict=True)]
+            monomials = (), (p,), (q,), (p, q), (p**2,), (q**2,)
+            terms = [product([a, *m]) for a, m in zip(node.coefficients, monomials, strict=True)]
             body = total(terms)
             if node.kink:
                 body = (minimum if node.kink < 0 else maximum)([total(terms[:2]), terms[2]])

@@ -14,12 +14,13 @@ _SMALL = (4.0, 3.0)
 
 def drawn(block: Pictures) -> list[tuple[Picture, Markup]]:
     """Each picture with its SVG."""
-    all_axes = [_draw(picture) for picture in block.pictures]
+    pictures = block.pictures() if callable(block.pictures) else block.pictures
+    all_axes = [_draw(picture) for picture in pictures]
     if block.same_scale:
         ends = [end for ax in all_axes for end in ax.get_ylim()]
         for ax in all_axes:
             ax.set_ylim(min(ends), max(ends))
-    return [(p, Markup(style.to_svg(ax))) for p, ax in zip(block.pictures, all_axes, strict=True)]
+    return [(p, Markup(style.to_svg(ax))) for p, ax in zip(pictures, all_axes, strict=True)]
 
 
 def _draw(picture: Picture) -> Any:

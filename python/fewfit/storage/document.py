@@ -35,7 +35,7 @@ class _Fields(Mapping[str, Any]):
 
     def __getitem__(self, key: str) -> Any:
         if isinstance(raw := self._fields[key], msgspec.Raw):
-            self._fields[key] = _restored([msgspec.json.decode(raw)], MAX_DEPTH)[0]
+            self._fields[key] = restored(msgspec.json.decode(raw))
         return self._fields[key]
 
     def __iter__(self) -> Iterator[str]:
@@ -102,8 +102,17 @@ def naming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise ValueError(f"Cannot load {path}: {str(error).rstrip('.')}.") from None
 
 
+def encoded(fields: dict[str, Any]) -> dict[str, msgspec.Raw]:
+    """As JSON that `content_of` takes as it is."""
+    return {key: msgspec.Raw(msgspec.json.encode(value)) for key, value in fields.items()}
+
+
+def restored(plain: Any) -> Any:
+    """Puts back, in place, the floats that JSON lacks."""
+    return _restored([plain], MAX_DEPTH)[0]
+
+
 def _restored(node: Any, depth: int) -> Any:
-    """A list or an object, with the floats that JSON lacks put back."""
     if depth == 0:
         raise RecursionError
     is_object = type(node) is dict

@@ -23,11 +23,12 @@ def save(model: "Model", path: str | os.PathLike[str]) -> None:
 
     entry = to_entry(model)
     check_is_fitted(model)
+    written = document.encoded(entry)
     # This proves that the file will load, and its description then tells no more than it holds.
-    content = document.content_of(entry)
-    saved = from_entry(document.parse(content))
-    portable = portable_fields(saved, with_program=len(content) <= MAX_BYTES_WITH_PROGRAM)
-    content = document.content_of({"kind": entry["kind"], **portable, **entry})
+    saved = from_entry(document.restored(entry))
+    is_small = sum(map(len, written.values())) <= MAX_BYTES_WITH_PROGRAM
+    portable = portable_fields(saved, with_program=is_small)
+    content = document.content_of({"kind": entry["kind"], **portable, **written})
     with replacing(path) as draft:
         draft.write_bytes(content)
 

@@ -5,16 +5,17 @@ type allows several kinds of record, "$kind" names the class; without it the fir
 """
 
 import dataclasses
-import math
 import sys
 from collections import abc
 from collections.abc import Callable
 from functools import cache
-from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from math import isfinite, prod
+from types import GenericAlias, NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin, get_type_hints
 
 import msgspec
 import numpy as np
+from msgspec.structs import astuple
 
 from fewfit.formula.expression import Expr, Input
 from fewfit.storage.document import plain_float
@@ -23,6 +24,7 @@ _KIND = "$kind"
 _PLAIN = frozenset((NoneType, bool, int, str))
 _MOST_EMPTY_ROWS = 2**20
 _MOST_DIMENSIONS = 64
+_INT64 = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 
 # These come first for all but plain values, and give NotImplemented to leave one to this module.
 WriteOwn = Callable[[Any], Any]
@@ -42,11 +44,13 @@ def nothing_own(*_: Any) -> Any:
 def to_plain(value: Any, own: WriteOwn = nothing_own, annotation: Any = None) -> Any:
     if type(value) in _PLAIN:
         return value
+    if type(value) is tuple or type(value) is list:
+        return _items_to_plain(value, own, annotation)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float):
         return plain_float(value)
-    if isinstance(value, int | str):
+    if isinstance(value, (int, str)):
         return value
     if (plain := own(value)) is not NotImplemented:
         return plain
@@ -59,16 +63,26 @@ def to_plain(value: Any, own: WriteOwn = nothing_own, annotation: Any = None) ->
         return kind | fields_to_plain(value, own)
     if isinstance(value, dict):
         return {key: to_plain(item, own, annotation) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        if all(type(item) is float for item in value) and math.isfinite(sum(value)):
-            return list(value)
-        return [to_plain(item, own, annotation) for item in value]
     raise TypeError(f"A model file holds fewfit's own models, not a {type(value).__name__}.")
 
 
+def _items_to_plain(items: abc.Sequence[Any], own: WriteOwn, annotation: Any) -> list[Any]:
+    kinds = set(map(type, items))
+    if kinds <= _PLAIN or (kinds == {float} and isfinite(sum(items))):
+        return list(items)
+    if len(kinds) == 1 and _as_structs(*kinds) and kinds.isdisjoint(_rival_kinds(annotation)):
+        return list(map(fields_to_plain, items))
+    return [to_plain(item, own, annotation) for item in items]
+
+
 def fields_to_plain(record: Any, own: WriteOwn = nothing_own) -> dict[str, Any]:
-    fields = _fields(record.__class__).items()
-    return {name: to_plain(getattr(record, name), own, annotation) for name, annotation in fields}
+    plain = {}
+    for name, annotation in _fields(record.__class__).items():
+        value = getattr(record, name)
+        # Most fields need no change, and a call for each would double the time of saving.
+        is_plain = isfinite(value) if type(value) is float else type(value) in _PLAIN
+        plain[name] = value if is_plain else to_plain(value, own, annotation)
+    return plain
 
 
 def from_plain(plain: Any, annotation: Any, at: str, own: ReadOwn = nothing_own) -> Any:
@@ -118,10 +132,14 @@ def _checked(plain: Any, annotation: Any, at: str) -> Any:
 
 def _sequence(plain: Any, origin: type, arguments: tuple[Any, ...], at: str, own: ReadOwn) -> Any:
     items = plain if isinstance(plain, list) else _checked(plain, list, at)
-    kinds = arguments if origin is tuple and ... not in arguments else arguments[:1] * len(items)
+    is_fixed = origin is tuple and ... not in arguments
+    kinds = arguments if is_fixed else arguments[:1] * len(items)
     if len(kinds) != len(items):
         raise ValueError(f"`{at}` has {len(items)} items, not {len(kinds)}")
-    values = [from_plain(item, kinds[i], f"{at}[{i}]", own) for i, item in enumerate(items)]
+    if not is_fixed and (structs := _as_structs(arguments[0])):
+        values = [*map(arguments[0]._make, map(astuple, _checked(items, structs, at)))]
+    else:
+        values = [from_plain(item, kinds[i], f"{at}[{i}]", own) for i, item in enumerate(items)]
     return values if origin is list else tuple(values)
 
 
@@ -129,7 +147,7 @@ def _array(plain: Any, dtype: Any, at: str) -> np.ndarray:
     (scalar,) = get_args(dtype) or (dtype,)
     array = _checked(plain, _Array, at)
     # An array with no values could still claim rows enough to exhaust memory.
-    cells = math.prod(max(length, 1) for length in array.shape[:_MOST_DIMENSIONS])
+    cells = prod(max(length, 1) for length in array.shape[:_MOST_DIMENSIONS])
     if min(array.shape, default=0) < 0 or cells > max(len(array.values), _MOST_EMPTY_ROWS):
         raise ValueError(f"an array of {len(array.values)} values has the shape {array.shape[:8]}")
     element = type(scalar(0).item())
@@ -179,6 +197,19 @@ def _is_simple(annotation: Any, within: tuple[Any, ...] = ()) -> bool:
     if not is_dataclass or annotation in within or issubclass(annotation, Expr | Input):
         return False
     return all(_is_simple(f, (*within, annotation)) for f in _fields(annotation).values())
+
+
+@cache
+def _as_structs(record: Any) -> Any:
+    """For a named tuple of simple fields, the type as which msgspec reads a list of them."""
+    defaults = getattr(record, "_field_defaults", None)
+    if defaults is None or not all(map(_is_simple, _fields(record).values())):
+        return None
+    fields = [
+        (name, _INT64 if kind is int else kind, defaults.get(name, msgspec.NODEFAULT))
+        for name, kind in _fields(record).items()
+    ]
+    return GenericAlias(list, msgspec.defstruct(record.__name__, fields))
 
 
 @cache
