@@ -23,10 +23,15 @@ void define(py::module_& module) {
     std::vector<double> ends = on_values(x, [](auto values) { return table::extremes(values); });
     return to_array(std::move(ends), {2, x.shape(1)});
   });
-  module.def("within",
+  module.def("strays",
              [](const py::array& x, const Contiguous<double>& low, const Contiguous<double>& high) {
                const Span<double> least = span(low), most = span(high);
-               return on_values(x, [&](auto values) { return table::within(values, least, most); });
+               py::list found;
+               for (const auto& own :
+                    on_values(x, [&](auto all) { return table::strays(all, least, most); })) {
+                 found.append(py::make_tuple(own.column, own.beyond, own.gaps));
+               }
+               return found;
              });
   module.def("row_codes", [](const py::array& x) {
     return to_array(on_values(x, [](auto values) { return table::row_codes(values); }));

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import warnings
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -13,16 +12,16 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import estimator_html_repr
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from fewfit._core.table import within
+from fewfit._core.table import strays
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.description import Description, as_text
 from fewfit.files.atomic import write_text
 from fewfit.formula.program import Program
 from fewfit.pages import renderer
 from fewfit.prediction.profile import Profile
-from fewfit.prediction.unfamiliar import Unfamiliar, UnfamiliarInputWarning, familiar_bounds
+from fewfit.prediction.unfamiliar import Unfamiliar, familiar_bounds
 from fewfit.table.notation import Notation, notation_of
-from fewfit.table.schema import Column, Schema, as_table
+from fewfit.table.schema import Column, Schema, as_table, refuse_infinity
 from fewfit.table.targets import Classes, class_target, target_frame, weighted_rows
 
 
@@ -188,28 +187,32 @@ class TableModel(Model):
         supervised = self.__sklearn_tags__().target_tags.required
         targets = target_frame(y, len(table)) if supervised else None
         table, targets, weights, rows = weighted_rows(table, targets, sample_weight)
-        schema = Schema.infer(table, categorical)
-        codes = schema.encode(table, keep_float32)
+        schema, codes = Schema.with_codes(table, categorical, keep_float32)
         y_is_matrix = supervised and np.asarray(y).ndim == 2
         return Training(schema, codes, targets, weights, rows, y_is_matrix)
 
     def _encode(self, X: Any, keep_float32: bool = False, notes: bool = True) -> Floats:
         """New rows as `Schema.encode` gives them, checked against the training columns."""
-        if self._is_ready_matrix(X) and self._is_familiar(X):
-            return X
-        check_is_fitted(self)
-        table = as_table(X, self)
-        validate_data(self, table, reset=False, skip_check_array=True)
-        schema = self.model_.schema
-        codes = schema.encode(table, keep_float32)
-        if notes and hasattr(self, "profile_") and not self._is_familiar(codes):
-            for note in Unfamiliar(schema, self.profile_).add(codes).notes():
-                warnings.warn(note, UnfamiliarInputWarning, stacklevel=4)
-        return codes
+        return self._encode_noting_gaps(X, keep_float32, notes)[0]
 
-    def _is_familiar(self, codes: Floats) -> bool:
-        """Whether every code is finite, and none needs a note."""
-        return within(codes, *self._familiar)
+    def _encode_noting_gaps(
+        self, X: Any, keep_float32: bool = False, notes: bool = True
+    ) -> tuple[Floats, bool]:
+        """The same, and whether none of the codes is missing."""
+        codes = X
+        if not self._is_ready_matrix(X):
+            check_is_fitted(self)
+            table = as_table(X, self)
+            validate_data(self, table, reset=False, skip_check_array=True)
+            codes = self.model_.schema.encode(table, keep_float32)
+        if not (found := strays(codes, *self._familiar)):
+            return codes, True
+        schema = self.model_.schema
+        if codes is X:
+            refuse_infinity(codes, schema.columns)
+        if notes and hasattr(self, "profile_"):
+            Unfamiliar(schema, self.profile_).count(found).warn()
+        return codes, not any(gaps for _, _, gaps in found)
 
     def _is_ready_matrix(self, X: Any) -> bool:
         # scikit-learn's checks cost many times the prediction of one row.

@@ -1,13 +1,13 @@
 """Regressors and classifiers that can say how sure they are, and why."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fewfit.arrays import Flags, Floats
+from fewfit.arrays import Flags, Floats, Ints
 from fewfit.base import TableModel, Training
 from fewfit.prediction.contributions import contributions
 from fewfit.prediction.intervals import Errors, cannot_be_negative
@@ -56,7 +56,7 @@ class Predictor(TableModel):
         return frame.set_axis(X.index) if isinstance(X, pd.DataFrame) else frame
 
     def _adopt_profiled(
-        self, model: Any, training: Training, columns: Iterable[int] | None = None, **optimism: Any
+        self, model: Any, training: Training, columns: Ints | None = None, **optimism: Any
     ) -> None:
         """Ends a fit. `columns` are those to profile, if more than the ones used.
 
@@ -87,7 +87,10 @@ class Regressor(Predictor):
         targets, count = numeric_targets(training.targets), len(training.codes)
         rows: Any = slice(None)
         if count > _ROWS_FOR_ERRORS:
-            rows = np.sort(np.random.default_rng(0).choice(count, _ROWS_FOR_ERRORS, replace=False))
+            # One row at random from each of so many stretches.
+            edges = np.arange(_ROWS_FOR_ERRORS + 1) * count // _ROWS_FOR_ERRORS
+            within = np.random.default_rng(0).random(_ROWS_FOR_ERRORS) * np.diff(edges)
+            rows = edges[:-1] + within.astype(np.int64)
             constants *= _ROWS_FOR_ERRORS / count
         predicted = self._evaluate(np.asarray(training.codes[rows], dtype=np.float64))
         return tuple(

@@ -33,6 +33,7 @@ def test_each_agrees_with_numpy(layout, rows, columns, odd, seed):
     x = LAYOUTS[layout](x[rng.integers(rows, size=rows)] if seed % 2 else x)
     assert table.all_finite(x) == np.isfinite(x).all()
     np.testing.assert_array_equal(table.extremes(x), [x.min(axis=0), x.max(axis=0)])
-    assert table.within(x, -np.ones(columns), np.ones(columns)) == (np.abs(x) <= 1).all()
+    counts = zip(range(columns), (np.abs(x) > 1).sum(axis=0), np.isnan(x).sum(axis=0), strict=True)
+    assert table.strays(x, -np.ones(columns), np.ones(columns)) == [c for c in counts if any(c[1:])]
     spelt = np.array([(row + 0).tobytes() for row in np.nan_to_num(x, nan=5)], dtype=object)
     np.testing.assert_array_equal(table.row_codes(x), pd.factorize(spelt)[0])

@@ -5,63 +5,62 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
+#include <numeric>
+#include <type_traits>
 
+#include "kernels/extremes.hpp"
 #include "support/check.hpp"
+#include "support/isa.hpp"
 
 namespace fewfit::table {
 namespace {
 
-// Values are taken this many at a time, each with an accumulator of its own, so that loops
-// vectorise.
-constexpr Index kRun = 256;
+// Short rows are joined into runs of a multiple of this many values, which fill whole vectors.
+constexpr Index kRun = 16;
 
-// Calls visit(values, count, column) on runs of adjacent values. They are all of one column, or if
-// that is −1, of whole rows. A run has at most `rows_in_run` rows.
-template <class T, class Visit>
-void for_each_run(MatrixView<T> x, Index rows_in_run, const Visit& visit) {
-  if (x.col_stride == 1 && x.cols > 1) {
-    const Index rows = x.row_stride == x.cols ? rows_in_run : 1;
-    for (Index i = 0; i < x.rows; i += rows)
-      visit(&x(i, 0), std::min(rows, x.rows - i) * x.cols, -1);
-    return;
-  }
-  const Index rows = x.row_stride == 1 ? kRun : 1;
-  for (Index j = 0; j < x.cols; ++j) {
-    for (Index i = 0; i < x.rows; i += rows) visit(&x(i, j), std::min(rows, x.rows - i), j);
-  }
-}
-
+// The extremes at each place in a run of values.
 template <class T>
 class Ends {
  public:
-  explicit Ends(Index size)
-      : low_(size, std::numeric_limits<T>::infinity()),
-        high_(size, -std::numeric_limits<T>::infinity()),
-        gap_(size) {}
+  explicit Ends(Index length) : length_(length), ends_(3 * length) { reset(); }
 
-  void add(const T* __restrict values, Index count) {
-    T* __restrict low = low_.data(), * __restrict high = high_.data(), * __restrict gap = gap_.data();
-    for (Index i = 0; i < count; ++i) {
-      low[i] = values[i] < low[i] ? values[i] : low[i];
-      high[i] = values[i] > high[i] ? values[i] : high[i];
-      gap[i] = std::isnan(values[i]) ? values[i] : gap[i];
+  void reset() {
+    std::fill_n(ends_.data(), length_, std::numeric_limits<T>::infinity());
+    std::fill_n(ends_.data() + length_, length_, -std::numeric_limits<T>::infinity());
+    std::fill_n(ends_.data() + 2 * length_, length_, 0);
+  }
+
+  void add_runs(const T* values, Index length, Index stride, Index runs) {
+    const auto& kernel = active<kernels::ExtremeKernels>();
+    T *low = ends_.data(), *high = low + length_, *gap = high + length_;
+    if constexpr (std::is_same_v<T, float>) {
+      kernel.f32.fold(values, length, stride, runs, low, high, gap);
+    } else {
+      kernel.f64.fold(values, length, stride, runs, low, high, gap);
     }
   }
 
-  // Of every `step`-th accumulator from `first`.
+  void add_adjacent(const T* values, Index count) {
+    const Index rest = count % length_;
+    add_runs(values, length_, length_, count / length_);
+    add_runs(values + count - rest, rest, 0, 1);
+  }
+
+  // Of every `step`-th place from `first`.
   void write(Index first, Index step, double& low, double& high) const {
-    T least = low_[first], most = high_[first], gap = 0;
-    for (Index i = first; i < low_.size(); i += step) {
-      least = std::min(least, low_[i]);
-      most = std::max(most, high_[i]);
-      gap += gap_[i];
+    T least = ends_[first], most = ends_[length_ + first], gap = 0;
+    for (Index i = first; i < length_; i += step) {
+      least = std::min(least, ends_[i]);
+      most = std::max(most, ends_[length_ + i]);
+      gap += ends_[2 * length_ + i];
     }
     low = least + gap;
     high = most + gap;
   }
 
  private:
-  std::vector<T> low_, high_, gap_;
+  Index length_;
+  std::vector<T> ends_;
 };
 
 template <class T>
@@ -77,16 +76,12 @@ std::uint64_t bits_of(T value) {
 
 template <class T>
 bool all_finite(MatrixView<T> x) {
-  constexpr Index kLanes = 32;
-  T zeros[kLanes] = {};
-  for_each_run(x, x.rows, [&](const T* values, Index count, Index /*column*/) {
-    Index i = 0;
-    for (; i + kLanes <= count; i += kLanes) {
-      for (Index lane = 0; lane < kLanes; ++lane) zeros[lane] += 0 * values[i + lane];
-    }
-    for (; i < count; ++i) zeros[0] += 0 * values[i];
-  });
-  return std::all_of(zeros, zeros + kLanes, [](T zero) { return zero == 0; });
+  const bool is_packed = (x.col_stride == 1 && x.row_stride == x.cols) ||
+                         (x.row_stride == 1 && x.col_stride == x.rows);
+  if (x.rows * x.cols == 0) return true;
+  const std::vector<double> ends =
+      extremes(is_packed ? MatrixView<T>{&x(0, 0), x.rows * x.cols, 1, 1, 1} : x);
+  return std::all_of(ends.begin(), ends.end(), [](double end) { return std::isfinite(end); });
 }
 
 template <class T>
@@ -94,36 +89,44 @@ std::vector<double> extremes(MatrixView<T> x) {
   require(x.rows > 0, "expected at least one row");
   std::vector<double> ends(2 * x.cols);
   if (x.col_stride == 1 && x.cols > 1) {
-    const Index rows = std::clamp<Index>(kRun / x.cols, 1, x.rows);
-    Ends<T> all(rows * x.cols);
-    for_each_run(x, rows, [&](const T* values, Index count, Index) { all.add(values, count); });
+    const bool joins = x.row_stride == x.cols && x.rows >= kRun * kRun;
+    Ends<T> all(joins ? std::lcm(x.cols, kRun) : x.cols);
+    if (joins) {
+      all.add_adjacent(&x(0, 0), x.rows * x.cols);
+    } else {
+      all.add_runs(&x(0, 0), x.cols, x.row_stride, x.rows);
+    }
     for (Index j = 0; j < x.cols; ++j) all.write(j, x.cols, ends[j], ends[x.cols + j]);
     return ends;
   }
-  for (Index j = 0; j < x.cols; ++j) {
-    Ends<T> own(std::min(kRun, x.rows));
-    for_each_run(MatrixView<T>{&x(0, j), x.rows, 1, x.row_stride, x.col_stride}, 1,
-                 [&](const T* values, Index count, Index) { own.add(values, count); });
+  Ends<T> own(x.row_stride == 1 ? std::min(2 * kRun, x.rows) : 1);
+  for (Index j = 0; j < x.cols; ++j, own.reset()) {
+    if (x.row_stride == 1) {
+      own.add_adjacent(&x(0, j), x.rows);
+    } else {
+      own.add_runs(&x(0, j), 1, x.row_stride, x.rows);
+    }
     own.write(0, 1, ends[j], ends[x.cols + j]);
   }
   return ends;
 }
 
 template <class T>
-bool within(MatrixView<T> x, Span<double> low, Span<double> high) {
+std::vector<Strays> strays(MatrixView<T> x, Span<double> low, Span<double> high) {
   require(low.size() == x.cols && high.size() == x.cols, "expected bounds for ", x.cols,
           " columns");
-  const auto holds = [&](auto rows) {
-    for (Index i = 0; i < rows.rows; ++i) {
-      for (Index j = 0; j < rows.cols; ++j) {
-        if (!(rows(i, j) >= low[j] && rows(i, j) <= high[j])) return false;
-      }
+  const std::vector<double> ends = x.rows < kRun ? std::vector<double>() : extremes(x);
+  std::vector<Strays> found;
+  for (Index j = 0; j < x.cols; ++j) {
+    if (!ends.empty() && ends[j] >= low[j] && ends[x.cols + j] <= high[j]) continue;
+    Strays own{j, 0, 0};
+    for (Index i = 0; i < x.rows; ++i) {
+      own.beyond += x(i, j) < low[j] || x(i, j) > high[j];
+      own.gaps += std::isnan(x(i, j));
     }
-    return true;
-  };
-  if (x.rows < 16) return holds(x);
-  const std::vector<double> ends = extremes(x);
-  return holds(row_major(ends.data(), 2, x.cols));
+    if (own.beyond + own.gaps > 0) found.push_back(own);
+  }
+  return found;
 }
 
 template <class T>
@@ -158,8 +161,8 @@ template bool all_finite(MatrixView<float>);
 template bool all_finite(MatrixView<double>);
 template std::vector<double> extremes(MatrixView<float>);
 template std::vector<double> extremes(MatrixView<double>);
-template bool within(MatrixView<float>, Span<double>, Span<double>);
-template bool within(MatrixView<double>, Span<double>, Span<double>);
+template std::vector<Strays> strays(MatrixView<float>, Span<double>, Span<double>);
+template std::vector<Strays> strays(MatrixView<double>, Span<double>, Span<double>);
 template std::vector<Index> row_codes(MatrixView<float>);
 template std::vector<Index> row_codes(MatrixView<double>);
 

@@ -14,9 +14,14 @@ bool all_finite(MatrixView<T> x);
 template <class T>
 std::vector<double> extremes(MatrixView<T> x);
 
-// Whether every value lies between its column's bounds, which NaN does not.
+// How many of a column's values lie beyond its bounds, and how many are NaN.
+struct Strays {
+  Index column, beyond, gaps;
+};
+
+// For each column that has any.
 template <class T>
-bool within(MatrixView<T> x, Span<double> low, Span<double> high);
+std::vector<Strays> strays(MatrixView<T> x, Span<double> low, Span<double> high);
 
 // Equal rows get the same number, from 0 on as they first appear. NaN equals NaN.
 template <class T>

@@ -18,6 +18,7 @@ from fewfit.cluster.space import Points, Space, checked_sparse
 from fewfit.execution import for_rows, on_threads
 from fewfit.formula.program import Program
 from fewfit.prediction.profile import Profile, ranges_of
+from fewfit.prediction.unfamiliar import finite_bounds
 from fewfit.settings import check_choice, check_count, check_flag, count_or_auto, seed_from
 from fewfit.table.schema import as_table, is_dask
 from fewfit.table.weights import check_weights
@@ -62,6 +63,7 @@ class ClusterModel(TableModel):
             for stale in "feature_names_in_", "_all_numbers", "profile_":
                 self.__dict__.pop(stale, None)
             self.model_, self.n_features_in_ = model, len(model.space.scales)
+            self._familiar = finite_bounds(self.n_features_in_)
         else:
             super()._adopt(model)
         self.n_clusters_ = len(model.weights)
@@ -80,7 +82,7 @@ class ClusterModel(TableModel):
         data = self._training(X, sample_weight=sample_weight, keep_float32=True)
         space = Space.of_table(data.schema, data.codes, data.weights, scale)
         profile = Profile(ranges_of(data.schema, data.codes, np.flatnonzero(space.used_columns())))
-        values = space.points(data.codes, inferred_from=True)
+        values = space.points(data.codes, complete=True)
         return Points(space, values, data.weights, data.rows is None, profile=profile)
 
     def _points_of(self, X: Any) -> Any:

@@ -44,9 +44,7 @@ class Space:
             raise ValueError("No column has values to cluster by: all are empty or identifiers.")
         if not scale:
             return cls(design, np.ones(len(design.regressors)))
-        return cls.standardised(
-            design, moments(design.matrix(codes, inferred_from=True), weights)[1]
-        )
+        return cls.standardised(design, moments(design.matrix(codes, complete=True), weights)[1])
 
     @classmethod
     def of_sparse(cls, matrix: Any, weights: Floats | None, scale: bool) -> "Space":
@@ -79,10 +77,10 @@ class Space:
     def used_columns(self) -> Flags:
         return np.bincount(self.design.sources, minlength=len(self.design.schema.columns)) > 0
 
-    def points(self, codes: Any, inferred_from: bool = False) -> Any:
+    def points(self, codes: Any, complete: bool = False) -> Any:
         """From what `Schema.encode` or `checked_sparse` gives."""
         if not sparse.issparse(codes):
-            matrix = self.design.matrix(codes, inferred_from)
+            matrix = self.design.matrix(codes, complete)
             return matrix / self.scales if self.is_scaled else matrix
         if self.table is not None and not self.table.is_plain:
             raise ValueError("A model of categories or missing values takes no sparse input.")

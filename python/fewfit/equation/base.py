@@ -141,7 +141,11 @@ class EquationEstimator(Predictor):
             codes = np.delete(
                 codes, slips if training.rows is None else training.rows.searchsorted(slips), 0
             )
-        self._adopt(model.with_profile(Profile(ranges_of(training.schema, codes, read))))
+        self._adopt(
+            model.with_profile(
+                Profile(ranges_of(training.schema, codes, np.array(read, dtype=np.int64)))
+            )
+        )
 
     def _adopt(self, model: EquationModel) -> None:
         super()._adopt(model)

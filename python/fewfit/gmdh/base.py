@@ -146,9 +146,10 @@ class GMDHEstimator(Predictor):
         return self.model_.profile or self.model_.profile_of_version_1()
 
     def _outputs(self, X: Any) -> list[Floats]:
-        return self._outputs_of(self._encode(X, keep_float32=True))
+        return self._outputs_of(*self._encode_noting_gaps(X, keep_float32=True))
 
-    def _outputs_of(self, codes: Floats) -> list[Floats]:
+    def _outputs_of(self, codes: Floats, complete: bool = False) -> list[Floats]:
         design = self.model_.design
-        matrix = design.matrix(codes if design.is_plain else np.asarray(codes, dtype=np.float64))
+        codes = codes if design.is_plain else np.asarray(codes, dtype=np.float64)
+        matrix = design.matrix(codes, complete)
         return self.model_.evaluate(matrix, for_rows(self.n_jobs, len(codes)))

@@ -211,7 +211,7 @@ class GMDHModel:
             output = values[0] if len(values) == 1 else np.mean(values, axis=0)
             if self.loss.is_logarithmic:
                 np.exp(output, out=output)
-            elif j in self.non_negative:
+            elif j in self.non_negative and not output.min(initial=0) >= 0:
                 np.maximum(output, 0.0, out=output)
             results.append(output)
         return results

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from numbers import Real
 
 import numpy as np
 
-from fewfit.arrays import Floats
+from fewfit.arrays import Floats, Ints
 
 _TAILS = np.array([0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.35])
 # The shares of errors below each saved quantile.
 LEVELS = np.concatenate([_TAILS, [0.5], 1 - _TAILS[::-1]])
 _SIDES, _BEYOND = np.where(LEVELS < 0.5, -1, 1), np.minimum(LEVELS, 1 - LEVELS)
+_COMPARED = np.linspace(0.3, 0.95, 14)
 _LEAST_BIN_ROWS, _MOST_BINS = 150, 10
 # A quantile is read from the errors only if so many lie beyond it.
 _LEAST_BEYOND = 3
@@ -25,8 +27,10 @@ def cannot_be_negative(y: Floats) -> bool:
     """Whether y is never negative, over hundreds of rows or by a spread as wide as its level."""
     if y.min() < 0 or not y.any():
         return False
+    if len(y) >= _ROWS_TO_TRUST_SIGN:
+        return True
     scaled = y / y.max()
-    return len(y) >= _ROWS_TO_TRUST_SIGN or bool(scaled.std() >= 0.75 * np.median(scaled))
+    return bool(scaled.std() >= 0.75 * np.median(scaled))
 
 
 @dataclass(frozen=True)
@@ -65,32 +69,30 @@ class Errors:
         It fits those better than new ones. So the errors are widened for its fitted `constants`,
         and within what those make likely, to the size of the ascending absolute `held_out` errors.
         """
-        defined = np.flatnonzero(np.isfinite(predicted))
-        order = defined[np.argsort(predicted[defined])]
-        predicted, errors = predicted[order], (actual - predicted)[order]
-        rows = len(errors)
-        spare = max(rows - constants, 1)
+        if not (defined := np.isfinite(predicted)).all():
+            predicted, actual = predicted[defined], actual[defined]
+        order = predicted.argsort()
+        predicted = predicted[order]
+        errors, rows = actual[order] - predicted, len(order)
+        levels, sizes = np.abs(predicted), np.abs(errors)
         widening = _optimism(rows, constants)
         if held_out is not None and held_out.size:
             # Those are few, and of a model that may since have been refined.
-            least, most = (
-                _optimism(rows, min(constants, rows / 2) * 0.75),
-                _optimism(rows, 2 * constants),
-            )
-            widening = float(np.clip(size_ratio(held_out, np.sort(np.abs(errors))), least, most))
-        power, offset = _growth(predicted, errors)
-        errors = widening * errors / (np.abs(predicted) + offset) ** power
+            least = _optimism(rows, min(constants, rows / 2) * 0.75)
+            most = _optimism(rows, 2 * constants)
+            widening = min(max(size_ratio(held_out, np.sort(sizes)), least), most)
+        power, offset = _growth(levels, sizes)
+        errors *= widening
+        if power:
+            errors /= (levels + offset) ** power
 
-        count = int(np.clip(rows // _LEAST_BIN_ROWS, 1, _MOST_BINS))
-        # Rows with one prediction share a bin.
-        starts = np.unique(np.searchsorted(predicted, predicted[np.arange(count) * rows // count]))
-        starts = starts[np.diff(starts, append=rows) >= min(rows, _LEAST_BIN_ROWS) // 2]
-        bins = np.split(errors, starts[1:])
-        pooled = _quantiles(errors, _student(errors, spare))
-        size = np.abs(errors).mean() or 1.0
-        quantiles = [_quantiles(part, pooled * (np.abs(part).mean() / size)) for part in bins]
-        middles = [part[len(part) // 2] for part in np.split(predicted, starts[1:])]
-        return cls(np.array(middles), np.array(quantiles), power, offset, non_negative)
+        starts, counts = _bins(predicted)
+        usual = _student(errors, max(rows - constants, 1))
+        pooled = _quantiles(errors.copy(), np.zeros(1, dtype=int), np.array([rows]), usual)
+        sums = np.add.reduceat(np.abs(errors), starts)
+        relative_sizes = sums / counts / (sums.sum() / rows or 1.0)
+        quantiles = _quantiles(errors, starts, counts, pooled * relative_sizes[:, None])
+        return cls(predicted[starts + counts // 2], quantiles, power, offset, non_negative)
 
     def scaled(self, factor: float) -> "Errors":
         return replace(self, quantiles=factor * self.quantiles)
@@ -127,9 +129,8 @@ def size_ratio(errors: Floats, others: Floats) -> float:
     """How many times larger one list of ascending absolute errors is, leaving out the extremes."""
     if not errors.size or not others.size:
         return 1.0
-    levels = np.linspace(0.3, 0.95, 14)
-    own, theirs = (e[(levels * len(e)).astype(int)].mean() for e in (errors, others))
-    return float(own / theirs) if theirs > 0 and np.isfinite(own) else 1.0
+    own, theirs = (e[(_COMPARED * len(e)).astype(int)].sum() for e in (errors, others))
+    return float(own / theirs) if theirs > 0 and math.isfinite(own) else 1.0
 
 
 def _checked(coverage: float, most: float) -> float:
@@ -145,18 +146,20 @@ def _optimism(rows: int, constants: float) -> float:
     return math.sqrt((rows + constants) / max(rows - constants, 1))
 
 
-def _growth(predicted: Floats, errors: Floats) -> tuple[float, float]:
-    """The power and offset under which the errors are likeliest, as Laplace's."""
-    levels, sizes = np.abs(predicted), np.abs(errors)
-    positive = np.sort(levels[levels > 1e-100 * levels.max(initial=0)])
-    if not positive.size or not sizes.any():
+def _growth(levels: Floats, sizes: Floats) -> tuple[float, float]:
+    """The power and offset under which errors of these sizes are likeliest, as Laplace's."""
+    ordered = np.sort(levels)
+    positive = ordered[ordered.searchsorted(1e-100 * ordered[-1], "right") :]
+    if not positive.size or not (total := sizes.sum()):
         return 0.0, 0.0
-    costs = {(0.0, 0.0): np.log(sizes.mean()) - _GROWTH_PRICE / len(sizes)}
-    for offset in (positive[0] / 100, *positive[[len(positive) // 10, len(positive) // 2]]):
+    offsets = [positive[0] / 100, positive[len(positive) // 10], positive[len(positive) // 2]]
+    # Each cost is the logarithm of the mean scaled size, and of the mean unit, but for a constant.
+    costs = {(0.0, 0.0): np.log(total) - _GROWTH_PRICE / len(sizes)}
+    for offset in offsets:
         unit = levels + offset
-        mean_log = np.log(unit).mean()
-        for power in (0.5, 1.0):
-            costs[power, float(offset)] = np.log((sizes / unit**power).mean()) + power * mean_log
+        mean_log = np.log(unit).sum() / len(sizes)
+        for power, scale in (0.5, np.sqrt(unit)), (1.0, unit):
+            costs[power, float(offset)] = np.log((sizes / scale).sum()) + power * mean_log
     return min(costs, key=costs.__getitem__)
 
 
@@ -164,12 +167,29 @@ def _student(errors: Floats, degrees: float) -> Floats:
     from scipy.special import stdtrit
 
     size = np.abs(errors).max() or 1.0
-    return size * np.sqrt(np.mean((errors / size) ** 2)) * stdtrit(degrees, LEVELS)
+    return size * math.sqrt(((errors / size) ** 2).sum() / len(errors)) * stdtrit(degrees, LEVELS)
 
 
-def _quantiles(errors: Floats, otherwise: Floats) -> Floats:
-    """At `LEVELS`. Where too few errors lie beyond a level, at least as wide as `otherwise`."""
-    count = len(errors)
-    seen = np.interp(LEVELS * (count + 1), np.arange(1, count + 1), np.sort(errors))
+def _bins(predicted: Floats) -> tuple[Ints, Ints]:
+    """The first row of each, and its rows. Rows with one of the ascending values share a bin."""
+    rows = len(predicted)
+    count = min(max(rows // _LEAST_BIN_ROWS, 1), _MOST_BINS)
+    edges = predicted.searchsorted(predicted[np.arange(count) * rows // count]).tolist()
+    least = max(min(rows, _LEAST_BIN_ROWS) // 2, 1)
+    later = [start for start, end in pairwise([*edges, rows]) if end - start >= least][1:]
+    starts = np.array([0, *later])
+    return starts, np.array([*later, rows]) - starts
+
+
+def _quantiles(errors: Floats, starts: Ints, counts: Ints, otherwise: Floats) -> Floats:
+    """Each bin's at `LEVELS`, once its errors are sorted in place.
+
+    Where too few errors lie beyond a level, that is at least as wide as `otherwise`.
+    """
+    for start, count in zip(starts.tolist(), counts.tolist(), strict=True):
+        errors[start : start + count].sort()
+    counts = counts[:, None]
+    places = np.minimum(np.maximum(LEVELS * (counts + 1), 1), counts) + (starts[:, None] - 1)
+    seen = np.interp(places, np.arange(len(errors), dtype=float), errors)
     is_wider = _SIDES * otherwise > _SIDES * seen
-    return np.sort(np.where(is_wider & (count * _BEYOND < _LEAST_BEYOND), otherwise, seen))
+    return np.sort(np.where(is_wider & (counts * _BEYOND < _LEAST_BEYOND), otherwise, seen))

@@ -1,13 +1,13 @@
 """What a model remembers of its training rows. It holds no row."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from fewfit._core.table import extremes
-from fewfit.arrays import Flags, Floats
+from fewfit.arrays import Flags, Floats, Ints
 from fewfit.prediction.intervals import Errors, conformal_width
 from fewfit.table.schema import Schema
 
@@ -15,8 +15,7 @@ _ROWS_FOR_TYPICAL, _CELLS_FOR_TYPICAL = (250, 2000), 60_000
 _REFIT = "This model was saved without {}; fit it again to have them."
 
 
-@dataclass(frozen=True)
-class Range:
+class Range(NamedTuple):
     """One column in training, as `Schema.encode` gives it. The defaults say nothing is known."""
 
     column: int
@@ -27,23 +26,29 @@ class Range:
     has_gaps: bool = True
 
 
-def ranges_of(schema: Schema, codes: Floats, columns: Iterable[int]) -> tuple[Range, ...]:
-    low, high = extremes(codes)
+def ranges_of(schema: Schema, codes: Floats, columns: Ints) -> tuple[Range, ...]:
+    low, high = extremes(codes)[:, columns]
     gaps = np.isnan(low)
-    if gaps.any():
-        low, high = np.fmin.reduce(codes), np.fmax.reduce(codes)
-    columns = np.fromiter(columns, np.int64)
-    rows = np.clip(_CELLS_FOR_TYPICAL // max(len(columns), 1), *_ROWS_FOR_TYPICAL)
-    sample = codes[:: 1 + len(codes) // rows]
-    ordered = np.sort(np.ascontiguousarray(sample.T[columns]))
-    middles = np.count_nonzero(~np.isnan(ordered), axis=1) // 2
-    typical = np.array(ordered[np.arange(len(columns)), middles], dtype=np.float64)
-    typical = np.where(np.isnan(typical), low[columns], typical)
-    for i, j in enumerate(columns.tolist()):
-        if schema.columns[j].kind == "category" and not np.isnan(low[j]):
-            typical[i] = np.bincount(codes[codes[:, j] >= 0, j].astype(np.int64), None, 1).argmax()
-    ends = np.nan_to_num(low[columns]).tolist(), np.nan_to_num(high[columns]).tolist()
-    return tuple(map(Range, columns.tolist(), *ends, typical.tolist(), gaps[columns].tolist()))
+    least, most = _ROWS_FOR_TYPICAL
+    rows = min(max(_CELLS_FOR_TYPICAL // max(len(columns), 1), least), most)
+    ordered = np.ascontiguousarray(codes[:: 1 + len(codes) // rows].T[columns])
+    ordered.sort()
+    typical = ordered[:, ordered.shape[1] // 2].astype(np.float64)
+    for i in gaps.nonzero()[0]:
+        values = codes[:, columns[i]]
+        low[i], high[i] = np.fmin.reduce(values), np.fmax.reduce(values)
+        known = ordered[i].searchsorted(np.nan)
+        typical[i] = ordered[i, known // 2] if known else low[i]
+        if math.isnan(low[i]):
+            low[i] = high[i] = 0
+    for i, j in enumerate(positions := columns.tolist()):
+        if schema.columns[j].kind == "category" and not math.isnan(typical[i]):
+            typical[i] = _commonest(codes[:, j])
+    return tuple(map(Range, positions, *(part.tolist() for part in (low, high, typical, gaps))))
+
+
+def _commonest(codes: Floats) -> float:
+    return float(np.bincount(codes[codes >= 0].astype(np.int64), minlength=1).argmax())
 
 
 @dataclass(frozen=True)
@@ -64,9 +69,10 @@ class Profile:
 
     def of_columns(self, used: Flags) -> "Profile":
         """With a range for each of the `used` columns, and no other."""
-        known = {each.column: each for each in self.ranges}
-        ranges = tuple(known.get(j) or Range(j) for j in np.flatnonzero(used).tolist())
-        return replace(self, ranges=ranges)
+        known, wanted = {each.column: each for each in self.ranges}, used.nonzero()[0].tolist()
+        if list(known) == wanted:
+            return self
+        return replace(self, ranges=tuple(known.get(j) or Range(j) for j in wanted))
 
     def typical_row(self) -> dict[int, float]:
         row = {each.column: each.typical for each in self.ranges if each.typical is not None}

@@ -1,12 +1,14 @@
 """Notes on rows unlike those of training: new categories, far values, and new gaps."""
 
+import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
+from fewfit._core.table import strays
 from fewfit.arrays import Floats
 from fewfit.prediction.profile import Profile, Range
 from fewfit.table.schema import Schema
@@ -17,6 +19,7 @@ _FAR = 0.5
 # or this factor below it, where a positive column spreads so far each way from its median.
 _DECADE = 10
 _MOST_NOTES = 8
+_LARGEST = sys.float_info.max
 
 
 class UnfamiliarInputWarning(UserWarning):
@@ -31,40 +34,43 @@ def without_notes() -> Iterator[None]:
         yield
 
 
+def finite_bounds(columns: int) -> tuple[Floats, Floats]:
+    return np.full(columns, -_LARGEST), np.full(columns, _LARGEST)
+
+
 def familiar_bounds(schema: Schema, profile: Profile) -> tuple[Floats, Floats]:
     """For every column, finite bounds within which a code needs no note."""
-    largest = np.finfo(float).max
-    low, high = np.full(len(schema.columns), -largest), np.full(len(schema.columns), largest)
+    low, high = finite_bounds(len(schema.columns))
     for each in profile.ranges:
         is_category = schema.columns[each.column].kind == "category"
-        low[each.column], high[each.column] = (0, largest) if is_category else _near(each)
-    return low.clip(-largest), high.clip(None, largest)
+        low[each.column], high[each.column] = (0, _LARGEST) if is_category else _near(each)
+    return np.maximum(low, -_LARGEST), np.minimum(high, _LARGEST)
 
 
 class Unfamiliar:
     """Counts what is unfamiliar in encoded rows, which may come in several parts."""
 
     def __init__(self, schema: Schema, profile: Profile) -> None:
-        self._schema, self._ranges = schema, profile.ranges
-        self._low, self._high = familiar_bounds(schema, profile)
-        self._beyond: Counter[Range] = Counter()
-        self._gaps: Counter[Range] = Counter()
+        self._schema, self._profile = schema, profile
+        self._beyond: Counter[int] = Counter()
+        self._gaps: Counter[int] = Counter()
 
     def add(self, codes: Floats) -> "Unfamiliar":
-        for each in self._ranges:
-            values, low, high = (
-                array[..., each.column] for array in (codes, self._low, self._high)
-            )
-            self._beyond[each] += int(np.count_nonzero((values < low) | (values > high)))
-            self._gaps[each] += 0 if each.has_gaps else int(np.count_nonzero(np.isnan(values)))
+        return self.count(strays(codes, *familiar_bounds(self._schema, self._profile)))
+
+    def count(self, found: Iterable[tuple[int, int, int]]) -> "Unfamiliar":
+        """Takes what `strays` found within the `familiar_bounds`."""
+        for column, beyond, gaps in found:
+            self._beyond[column] += beyond
+            self._gaps[column] += gaps
         return self
 
     def notes(self) -> list[str]:
         notes = []
-        for each in self._ranges:
+        for each in self._profile.ranges:
             column = self._schema.columns[each.column]
             name = quoted(column.name)
-            if rows := self._beyond[each]:
+            if rows := self._beyond[each.column]:
                 span = f" of {cell(each.low)} to {cell(each.high)}" if column.kind != "date" else ""
                 what = (
                     "holds a category not seen in training"
@@ -72,13 +78,21 @@ class Unfamiliar:
                     else f"is far outside the training range{span}"
                 )
                 notes.append(f"In {counted(rows, 'row')}, {name} {what}.")
-            if rows := self._gaps[each]:
+            if not each.has_gaps and (rows := self._gaps[each.column]):
                 notes.append(
                     f"In {counted(rows, 'row')}, {name} is missing; in training it never was."
                 )
         if (more := len(notes) - _MOST_NOTES) > 1:
             notes[_MOST_NOTES:] = [f"There are {more:,} more such notes."]
         return notes
+
+    def warn(self) -> None:
+        """Each note, as from the line that called into fewfit."""
+        frame, level = sys._getframe(), 1
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith("fewfit."):
+            frame, level = frame.f_back, level + 1
+        for note in self.notes():
+            warnings.warn(note, UnfamiliarInputWarning, stacklevel=level)
 
 
 def _near(each: Range) -> tuple[float, float]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ from fewfit.table.schema import Schema, Table
 MAX_CATEGORIES = 100
 
 
-@dataclass(frozen=True)
-class Regressor:
+class Regressor(NamedTuple):
     column: int
     # "value": the column, with `fill` where it is missing. "missing": 1 where it is missing.
     # "equals": 1 where it holds the category at position `category`.
@@ -49,7 +48,7 @@ class Design:
                 raise ValueError(
                     f"A regressor tests category {regressor.category}, which is absent."
                 )
-            if not all(map(math.isfinite, regressor.effects)):
+            if regressor.effects and not all(map(math.isfinite, regressor.effects)):
                 raise ValueError("A category's effect is not finite.")
             if not math.isfinite(regressor.fill):
                 raise ValueError("A regressor's value for missing entries is not finite.")
@@ -81,10 +80,9 @@ class Design:
     @classmethod
     def of_table(cls, table: Table) -> tuple["Design", Floats]:
         """A table's design, and its `matrix`."""
-        schema = Schema.infer(table)
-        codes = schema.encode(table)
+        schema, codes = Schema.with_codes(table)
         design = cls.infer(schema, codes)
-        return design, design.matrix(codes, inferred_from=True)
+        return design, design.matrix(codes, complete=True)
 
     @property
     def names(self) -> list[str]:
@@ -99,18 +97,19 @@ class Design:
     @cached_property
     def is_plain(self) -> bool:
         """Whether the regressors are just the columns, in order."""
-        plain = [(j, "value") for j in range(len(self.schema.columns))]
-        return [(r.column, r.kind) for r in self.regressors] == plain
+        columns = [r.column if r.kind == "value" else None for r in self.regressors]
+        return columns == list(range(len(self.schema.columns)))
 
     def subset(self, kept: Iterable[int]) -> "Design":
         return Design(self.schema, tuple(self.regressors[i] for i in kept))
 
-    def matrix(self, codes: Floats, inferred_from: bool = False) -> Floats:
+    def matrix(self, codes: Floats, complete: bool = False) -> Floats:
         """One finite column a regressor. This is `codes` itself where nothing needs changing.
 
-        The codes that a plain design was `inferred_from` have no gaps, and need no check.
+        Codes that are known to be `complete` need no check. Those that a plain design was inferred
+        from are.
         """
-        if self.is_plain and (inferred_from or all_finite(codes)):
+        if self.is_plain and (complete or all_finite(codes)):
             return codes
         matrix = np.empty((len(codes), len(self.regressors)), dtype=codes.dtype, order="F")
         for i, regressor in enumerate(self.regressors):

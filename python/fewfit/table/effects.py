@@ -48,7 +48,7 @@ def supervised_design(
             if r.kind != "equals"
             or (r.column not in wide and counts[r.column][r.category] >= _LEAST_ROWS)
         )
-    matrix = design.matrix(codes)
+    matrix = design.matrix(codes, complete=True)
     if not wide:
         return design, matrix
 

@@ -7,6 +7,7 @@ In that matrix a number is itself, a date counts days since 1970, and a category
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress
 from typing import Any, Literal, TypeAlias
 
@@ -41,12 +42,12 @@ class Column:
     is_flag: bool = False
 
     def __post_init__(self) -> None:
-        if len(set(self.categories)) != len(self.categories):
+        if self.categories and len(set(self.categories)) != len(self.categories):
             raise ValueError(f"Column {self.name!r} lists a category twice.")
 
     def spellings(self, category: str) -> tuple[str, ...]:
         """In a column of flags, False is also 0 and True also 1, and the other way round."""
-        are_flags = all(name in _FLAG_NAMES for name in self.categories)
+        are_flags = category in _FLAG_NAMES and all(c in _FLAG_NAMES for c in self.categories)
         is_free = are_flags and _FLAG_NAMES[category] not in self.categories
         return (category, _FLAG_NAMES[category]) if is_free else (category,)
 
@@ -58,22 +59,22 @@ class Schema:
     named: bool
 
     def __post_init__(self) -> None:
-        repeated = [name for name, count in Counter(self.names).items() if count > 1]
-        if repeated:
-            raise ValueError(f"Two columns are named {repeated[0]!r}; rename one of them.")
+        if len(set(names := self.names)) < len(names):
+            repeated = next(name for name, count in Counter(names).items() if count > 1)
+            raise ValueError(f"Two columns are named {repeated!r}; rename one of them.")
 
     @classmethod
     def infer(cls, table: Table, categorical: Collection[int] = ()) -> "Schema":
         """`categorical` lists the positions of columns whose numbers are category codes."""
-        named = isinstance(table, pd.DataFrame) and all(isinstance(c, str) for c in table.columns)
-        names = getattr(table, "columns", ()) if named else [f"x{j}" for j in range(table.shape[1])]
-        columns = [Column(str(name)) for name in names]
-        flags = [j for j, dtype in enumerate(getattr(table, "dtypes", ())) if dtype.kind == "b"]
-        if special := {*flags, *categorical, *_not_plain_numbers(table)}:
-            for j, (_, values) in enumerate(_as_frame(table).items()):
-                if j in special:
-                    columns[j] = _infer_column(columns[j].name, values, j in categorical)
-        return cls(tuple(columns), named)
+        return cls._infer(_Reading(table), categorical)
+
+    @classmethod
+    def with_codes(
+        cls, table: Table, categorical: Collection[int] = (), keep_float32: bool = False
+    ) -> tuple["Schema", Floats]:
+        """`infer` and then `encode`, which look at each column once between them."""
+        schema = cls._infer(reading := _Reading(table), categorical)
+        return schema, schema._encode(reading, keep_float32)
 
     @property
     def names(self) -> list[str]:
@@ -81,16 +82,65 @@ class Schema:
 
     def encode(self, table: Table, keep_float32: bool = False) -> Floats:
         """The table as numbers. Plain numbers are not copied, so never write to the result."""
-        if all(c.kind == "number" for c in self.columns) and not _not_plain_numbers(table):
-            matrix = np.asarray(table)
+        return self._encode(_Reading(table), keep_float32)
+
+    @classmethod
+    def _infer(cls, reading: "_Reading", categorical: Collection[int]) -> "Schema":
+        table = reading.table
+        names = table.columns.tolist() if isinstance(table, pd.DataFrame) else [None]
+        named = all(isinstance(name, str) for name in names)
+        names = names if named else [f"x{j}" for j in range(table.shape[1])]
+        columns = list(map(Column, map(str, names)))
+        flags = [j for j, dtype in enumerate(reading.dtypes) if dtype.kind == "b"]
+        if special := {*flags, *categorical, *reading.not_plain_numbers}:
+            for j, cells in enumerate(reading.columns):
+                if j in special:
+                    columns[j] = _infer_column(columns[j].name, cells, j in categorical)
+        return cls(tuple(columns), named)
+
+    def _encode(self, reading: "_Reading", keep_float32: bool) -> Floats:
+        if not reading.not_plain_numbers and all(c.kind == "number" for c in self.columns):
+            matrix = np.asarray(reading.table)
             if not (keep_float32 and matrix.dtype == np.float32):
                 matrix = matrix.astype(np.float64, copy=False)
         else:
-            matrix = np.empty(table.shape, order="F")
-            for j, (_, values) in enumerate(_as_frame(table).items()):
-                matrix[:, j] = _encode_column(self.columns[j], values)
+            matrix = np.empty(reading.table.shape, order="F")
+            for j, cells in enumerate(reading.columns):
+                matrix[:, j] = _encode_column(self.columns[j], cells)
         refuse_infinity(matrix, self.columns)
         return matrix
+
+
+class _Cells:
+    """One column of a frame."""
+
+    def __init__(self, values: pd.Series) -> None:
+        self.values = values
+        self._distinct: tuple[np.ndarray, list[Any]] | None = None
+
+    def distinct(self) -> tuple[np.ndarray, list[Any]]:
+        """Each row's position among the different values, or −1 if missing, and those values."""
+        if self._distinct is None:
+            array = self.values.array
+            is_coded = isinstance(array, pd.Categorical)
+            positions, distinct = (array.codes, array.categories) if is_coded else array.factorize()
+            self._distinct = positions, distinct.tolist()
+        return self._distinct
+
+
+class _Reading:
+    """Keeps what pandas takes long to give."""
+
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.dtypes = [] if isinstance(table, np.ndarray) else table.dtypes.tolist()
+        self.not_plain_numbers = [j for j, dtype in enumerate(self.dtypes) if not _is_plain(dtype)]
+
+    @cached_property
+    def columns(self) -> list[_Cells]:
+        table = self.table
+        frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(table, copy=False)
+        return [_Cells(values) for _, values in frame.items()]
 
 
 def is_dask(X: Any) -> bool:
@@ -128,37 +178,19 @@ def refuse_infinity(matrix: np.ndarray, columns: Sequence[Column]) -> None:
 
 def category_text(value: Any) -> str:
     """A category's name, the same whether a code arrives as 2, 2.0 or "2"."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
+    if isinstance(value, (float, np.floating)) and float(value).is_integer():
         return str(int(value))
     return str(value)
-
-
-def _as_frame(table: Table) -> pd.DataFrame:
-    return table if isinstance(table, pd.DataFrame) else pd.DataFrame(table, copy=False)
-
-
-def _distinct(values: pd.Series) -> tuple[np.ndarray, list[Any]]:
-    """Each row's position among the different values, or −1 if it is missing, and those values."""
-    array = values.array
-    if isinstance(array, pd.Categorical):
-        return array.codes, array.categories.tolist()
-    positions, distinct = array.factorize()
-    return positions, distinct.tolist()
-
-
-def _not_plain_numbers(table: Table) -> list[int]:
-    if isinstance(table, np.ndarray):
-        return []
-    return [j for j, dtype in enumerate(table.dtypes.tolist()) if not _is_plain(dtype)]
 
 
 def _is_plain(dtype: Any) -> bool:
     return isinstance(dtype, np.dtype) and dtype.kind in "fiub"
 
 
-def _infer_column(name: str, values: pd.Series, categorical: bool) -> Column:
+def _infer_column(name: str, cells: _Cells, categorical: bool) -> Column:
+    values = cells.values
     if isinstance(values.dtype, pd.CategoricalDtype):
-        positions, distinct = _distinct(values)
+        positions, distinct = cells.distinct()
         seen = list(compress(distinct, _frequencies(positions, len(distinct)).tolist()))
         ordered = bool(values.dtype.ordered)
         # Otherwise their order is an accident of the library that made the frame.
@@ -174,7 +206,7 @@ def _infer_column(name: str, values: pd.Series, categorical: bool) -> Column:
         if types.is_numeric_dtype(values) or content in ("timedelta64", "timedelta"):
             return Column(name, is_duration=content.startswith("timedelta"))
     try:
-        positions, distinct = _distinct(values)
+        positions, distinct = cells.distinct()
     except TypeError as error:
         raise TypeError(
             f"Column {name!r}: each argument must be a string or a number ({error})."
@@ -224,9 +256,10 @@ def _names_of(categories: Iterable[Any]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(category_text, categories)))
 
 
-def _encode_column(column: Column, values: pd.Series) -> Floats | float:
+def _encode_column(column: Column, cells: _Cells) -> Floats | float:
+    values = cells.values
     if column.kind == "category":
-        rows, distinct = _distinct(values)
+        rows, distinct = cells.distinct()
         known = enumerate(column.categories)
         position = {text: float(i) for i, name in known for text in column.spellings(name)}
         codes = [position.get(category_text(value), UNSEEN) for value in distinct]

@@ -61,7 +61,8 @@ def target_frame(y: Any, rows: int) -> pd.DataFrame:
     """One named column for each target, in which nothing is missing."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    if type(y) is np.ndarray and y.dtype == float and y.shape == (rows,) and not np.isnan(y).any():
+    is_vector = type(y) is np.ndarray and y.shape == (rows,) and y.dtype.kind in "fiub"
+    if is_vector and not np.isnan(y).any():
         # The common case, without the checks below, which cost more than a small fit.
         return pd.DataFrame(y[:, None], columns=_UNNAMED, copy=False)
     if hasattr(y, "to_pandas"):
@@ -134,15 +135,16 @@ def class_target(targets: pd.DataFrame, warn_if_column: bool = False) -> tuple[C
     from sklearn.utils import column_or_1d
     from sklearn.utils.multiclass import check_classification_targets
 
-    values = targets.infer_objects().to_numpy()
+    values = targets.to_numpy()
     if values.dtype == object:
-        values = pd.DataFrame(values).infer_objects().to_numpy()
+        values = pd.DataFrame(targets.infer_objects().to_numpy()).infer_objects().to_numpy()
     if values.dtype.kind == "f":
         numeric_targets(targets)
-    values = column_or_1d(values, warn=warn_if_column)
+    is_usual = values.shape[1] == 1 and values.dtype.kind in "iubO" and not warn_if_column
+    values = values[:, 0] if is_usual else column_or_1d(values, warn=warn_if_column)
     codes, labels = pd.factorize(values, sort=True)
-    if not all(isinstance(label, str) for label in labels):
-        check_classification_targets(labels[:20] if labels.dtype.kind in "iub" else values)
+    if labels.dtype.kind not in "iub" and not all(isinstance(label, str) for label in labels):
+        check_classification_targets(values)
     return Classes(targets.columns[0], tuple(labels.tolist())), codes.astype(np.int64)
 
 

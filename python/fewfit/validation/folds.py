@@ -1,7 +1,10 @@
 """Which rows to hold out together."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
+from itertools import accumulate
 from numbers import Integral, Real
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -90,22 +93,37 @@ def copy_groups(schema: Schema, codes: Floats, targets: np.ndarray) -> Ints | No
         return None
     distinct = int(groups.max()) + 1
 
-    columns = [row_codes(values[:, None]) for values in codes.T]
     # Replicates share their inputs, and only now and then their targets.
-    agreeing = _share_of_equal_pairs(groups) / _share_of_equal_pairs(of_inputs)
-    are_replicates = agreeing < (1 + _share_of_equal_pairs(of_targets)) / 2
-    by_chance = sum(np.log(_share_of_equal_pairs(each)) for each in [*columns, of_targets])
-    is_chance = np.log(_share_of_equal_pairs(groups) / _BEYOND_CHANCE) < by_chance
-    inputs = np.array([each.max() + 1 for each in columns])
-    labels = np.array([column.kind == "category" for column in schema.columns])
-    is_look_up = (inputs[labels] == distinct).any()
-    is_discrete = (
-        (labels | (inputs <= _FEW_VALUES)).all()
-        and of_targets.max() < _FEW_VALUES
-        and np.log(distinct / _LEAST_FILLED) >= np.log(inputs).sum()
-    )
-    natural = are_replicates or is_chance or is_look_up or is_discrete
-    return None if natural or distinct < _LEAST_DISTINCT else groups
+    equal, equal_targets = _share_of_equal_pairs(groups), _share_of_equal_pairs(of_targets)
+    are_replicates = equal / _share_of_equal_pairs(of_inputs) < (1 + equal_targets) / 2
+
+    @cache
+    def column(j: int) -> Ints:
+        return row_codes(codes[:, j : j + 1])
+
+    # Each of these stops at the column that settles it.
+    def is_chance() -> bool:
+        shares = (_share_of_equal_pairs(column(j)) for j in range(codes.shape[1]))
+        by_chance = accumulate(shares, mul, initial=equal_targets)
+        return all(equal / _BEYOND_CHANCE < share for share in by_chance)
+
+    def is_discrete() -> bool:
+        combinations = 1
+        for j, own in enumerate(schema.columns):
+            combinations *= (values := int(column(j).max()) + 1)
+            has_many = own.kind != "category" and values > _FEW_VALUES
+            if has_many or combinations > distinct / _LEAST_FILLED:
+                return False
+        return bool(of_targets.max() < _FEW_VALUES)
+
+    def is_look_up() -> bool:
+        # A column's values are its categories, a new one and a gap.
+        long = (j for j, c in enumerate(schema.columns) if len(c.categories) + 2 >= distinct)
+        return any(column(j).max() + 1 == distinct for j in long)
+
+    if distinct < _LEAST_DISTINCT or are_replicates:
+        return None
+    return None if is_discrete() or is_chance() or is_look_up() else groups
 
 
 def _codes(values: np.ndarray) -> Ints:
@@ -114,12 +132,12 @@ def _codes(values: np.ndarray) -> Ints:
 
 def _has_copies(codes: Ints) -> bool:
     counts = np.bincount(codes)
-    return bool(counts[counts > 1].sum() > _LEAST_COPIED * len(codes))
+    return len(codes) - int(np.count_nonzero(counts == 1)) > _LEAST_COPIED * len(codes)
 
 
 def _share_of_equal_pairs(codes: Ints) -> float:
     counts = np.bincount(codes)
-    return float((counts * (counts - 1.0)).sum() / (counts.sum() * (counts.sum() - 1.0)))
+    return (int(counts @ counts) - len(codes)) / (len(codes) * (len(codes) - 1))
 
 
 def checked_groups(groups: Any, rows: int) -> Ints:
