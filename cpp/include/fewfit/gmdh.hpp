@@ -83,7 +83,8 @@ class Evaluator {
  private:
   Network network_;
   std::vector<Index> free_;
-  std::vector<double> values_, slopes_, adjoints_;
+  std::vector<double> inverse_spreads_, values_, slopes_, adjoints_;
+  std::vector<double> by_place_;  // the derivatives by all coefficients, free or not
 };
 
 enum class Method { additive, selectional, mia, ria, combi, multi };

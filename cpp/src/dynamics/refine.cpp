@@ -20,11 +20,13 @@ class Sensitivities {
  public:
   Sensitivities(const Structure& structure, Index size, const double* pivot)
       : structure_(structure),
-        size_(size),
+        size_(padded(size)),
         depth_(structure.order() + 1),
         pivot_(pivot),
-        ring_(depth_ * structure.outputs * size),
-        by_value_(depth_ * structure.signals()) {}
+        ring_(depth_ * structure.outputs * size_),
+        by_value_(depth_ * structure.signals()),
+        slopes_(depth_ * structure.outputs),
+        earlier_(slopes_.size()) {}
 
   void restart() { std::fill(ring_.begin(), ring_.end(), 0.0); }
   double* of(Index output, Index lag = 0) {
@@ -34,31 +36,33 @@ class Sensitivities {
 
   void follow(Stepper& stepper, const double* now) {
     now_ = now_ + 1 < depth_ ? now_ + 1 : 0;
-    const Index signals = structure_.signals();
-    for (Index output = 0, first = 0; output < structure_.outputs; ++output) {
-      Equation& equation = stepper.equations[output];
-      double* __restrict latest = of(output);
-      std::fill_n(latest, size_, 0.0);
-      double* own = latest + std::exchange(first, first + equation.size());
+    const Index signals = structure_.signals(), outputs = structure_.outputs;
+    std::fill_n(of(0), outputs * size_, 0.0);
+    for (Index output = 0, first = 0; output < outputs; ++output) {
+      double* own = of(output) + std::exchange(first, first + stepper.equations[output].size());
       if (stepper.is_saturated(output, now[output])) continue;
       stepper.differentiate(output, pivot_, by_value_.data(), own);
+      Index count = 0;
       for (Index lag = 1; lag < depth_; ++lag) {
-        for (Index source = 0; source < structure_.outputs; ++source) {
-          const double slope = by_value_[lag * signals + source];
-          if (slope == 0) continue;
-          const double* earlier = of(source, lag);
-          for (Index i = 0; i < size_; ++i) latest[i] += slope * earlier[i];
+        for (Index source = 0; source < outputs; ++source) {
+          if (by_value_[lag * signals + source] == 0) continue;
+          slopes_[count] = by_value_[lag * signals + source];
+          earlier_[count++] = of(source, lag);
         }
       }
+      kernel_.add_multiples(earlier_.data(), slopes_.data(), count, size_, of(output));
     }
   }
 
  private:
+  const kernels::GramKernels& kernel_ = active<kernels::GramKernels>();
   const Structure& structure_;
   Index size_, depth_;
   Index now_ = 0;
   const double* pivot_;
-  std::vector<double> ring_, by_value_;
+  AlignedVector<double> ring_;
+  std::vector<double> by_value_, slopes_;
+  std::vector<const double*> earlier_;
 };
 
 // The error of some runs, as a function of changes to the coefficients.

@@ -130,17 +130,6 @@ struct Leaders {
   }
 };
 
-// Keeps the compiler from fusing a product into a sum, so that every instruction set rounds alike
-// and breaks ties alike.
-FEWFIT_INLINE Vec<float> rounded(Vec<float> value) {
-#if defined(__AVX2__)
-  asm("" : "+v"(value));
-#elif defined(__aarch64__)
-  asm("" : "+w"(value));
-#endif
-  return value;
-}
-
 void choose(Tallies tallies, Index sets, float penalty, Choice* most_gain, Choice* most_promise) {
   // A few imagined rows keep a tiny set from looking significant.
   constexpr float kImaginedRows = 2;

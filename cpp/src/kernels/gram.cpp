@@ -153,12 +153,28 @@ void cholesky_solve(const double* factor, Index size, double* b) {
   }
 }
 
+void add_multiples(const double* const* rows, const double* factors, Index count, Index size,
+                   double* out) {
+  constexpr int kWidth = 16, kVectors = kWidth / kLanes<double>;
+  for (Index first = 0; first < size; first += kWidth) {
+    Vec<double> sums[kVectors];
+    __builtin_memcpy(sums, out + first, sizeof sums);
+    for (Index k = 0; k < count; ++k) {
+      FEWFIT_UNROLL for (int v = 0; v < kVectors; ++v) {
+        sums[v] += rounded(factors[k] * load(rows[k] + first + v * kLanes<double>));
+      }
+    }
+    __builtin_memcpy(out + first, sums, sizeof sums);
+  }
+}
+
 }  // namespace
 
 const GramKernels GramKernels::FEWFIT_ISA = {{add_products<float>, add_lower<float>},
                                              {add_products<double>, add_lower<double>},
                                              kernels::cholesky,
                                              kernels::partial_cholesky,
-                                             kernels::cholesky_solve};
+                                             kernels::cholesky_solve,
+                                             kernels::add_multiples};
 
 }  // namespace fewfit::kernels

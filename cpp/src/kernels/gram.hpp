@@ -33,6 +33,9 @@ struct GramKernels {
   bool (*partial_cholesky)(double* matrix, Index size, Index count);
   // Overwrites b with the solution of L·Lᵀ·x = b.
   void (*cholesky_solve)(const double* factor, Index size, double* b);
+  // out += factors[k] · rows[k] for each k in turn. `size` is a multiple of kMaxLanes.
+  void (*add_multiples)(const double* const* rows, const double* factors, Index count, Index size,
+                        double* out);
 
   static const GramKernels baseline, avx2, avx512;
 };

@@ -67,6 +67,18 @@ FEWFIT_INLINE V max(V a, V b) {
   return a > b ? a : b;
 }
 
+// Keeps the compiler from fusing a product into a sum, so that every instruction set rounds alike
+// and breaks ties alike.
+template <class V>
+FEWFIT_INLINE V rounded(V value) {
+#if defined(__AVX2__)
+  asm("" : "+v"(value));
+#elif defined(__aarch64__)
+  asm("" : "+w"(value));
+#endif
+  return value;
+}
+
 // The sum of all lanes, by halves.
 template <class T, int Bytes = kVectorBytes>
 FEWFIT_INLINE T total(Vec<T, Bytes> value) {

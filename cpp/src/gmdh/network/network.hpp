@@ -13,10 +13,12 @@
 namespace fewfit::gmdh {
 
 // An input's value at x, if there were no clamp.
-inline double scaled(const Input& input, double x) {
-  const double t = (x - input.centre) * (1 / input.spread);
+inline double scaled(const Input& input, double x, double inverse_spread) {
+  const double t = (x - input.centre) * inverse_spread;
   return input.compressed ? std::asinh(t) : t;
 }
+
+inline double scaled(const Input& input, double x) { return scaled(input, x, 1 / input.spread); }
 
 // A node's value before its bound.
 inline double unbounded(const Node& node, double p, double q) {
