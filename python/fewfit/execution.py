@@ -1,16 +1,21 @@
 """Threads, progress and Ctrl-C for calls into the core."""
 
 import os
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import TypeVar
 
 from fewfit import _core
 from fewfit.settings import check_count, check_flag
 
 # A bar that flashes by for a quick fit is only noise.
 _SECONDS_BEFORE_BAR = 0.5
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 _quiet = cache(_core.Execution)
 
@@ -41,6 +46,53 @@ def on_threads(n_jobs: int | None) -> _core.Execution:
 def for_rows(n_jobs: int | None, rows: int) -> _core.Execution:
     """The same for a prediction. Counting the threads would be a sixth of the time of one row."""
     return _quiet(1) if rows == 1 else on_threads(n_jobs)
+
+
+def side_by_side(
+    work: Callable[[Item, _core.Execution], Iterable[Result]],
+    items: Iterable[Item],
+    execution: _core.Execution,
+) -> list[list[Result]]:
+    """What `work` yields for each item, for calls into the core too short to share out.
+
+    The items share the threads. After an error or Ctrl-C, each stops at its next result, or inside
+    a long call with the execution that it was given.
+    """
+    items = list(items)
+    workers = min(execution.threads, len(items))
+    if workers <= 1:
+        return [list(work(item, execution)) for item in items]
+    from concurrent.futures import CancelledError, ThreadPoolExecutor
+
+    ended = threading.Event()
+
+    def check(_: float = 0) -> None:
+        if ended.is_set():
+            raise CancelledError
+
+    own = _core.Execution(execution.threads // workers, check)
+
+    def results_of(item: Item) -> list[Result]:
+        results = []
+        for result in work(item, own):
+            check()
+            results.append(result)
+        return results
+
+    with ThreadPoolExecutor(workers) as pool:
+        try:
+            return list(pool.map(results_of, items))
+        finally:
+            ended.set()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Between small matrix products, BLAS's idle threads spin on the cores that a search needs."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 @contextmanager

@@ -1,8 +1,9 @@
 """Chooses a dynamic model's lags and size, and refines it, by its error in free run."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from fewfit._core import dynamics as core
 from fewfit.arrays import Floats
 from fewfit.dynamics import equations, networks, short_equations
 from fewfit.dynamics.diagnostics import whiteness
-from fewfit.dynamics.families import CONSTANTS_IN_NODE, Kinds, families
+from fewfit.dynamics.families import CONSTANTS_IN_NODE, Family, Kinds, families
 from fewfit.dynamics.lags import Lags
 from fewfit.dynamics.local import Local
 from fewfit.dynamics.short_equations import Equations
@@ -22,6 +23,7 @@ from fewfit.dynamics.structure import Structure
 from fewfit.dynamics.system import System
 from fewfit.dynamics.trial import HORIZON, Candidate, Finalist, Trial
 from fewfit.dynamics.uncertainty import uncertainty_of
+from fewfit.execution import side_by_side
 from fewfit.gmdh.model import Network
 from fewfit.pwa import PWARegressor
 
@@ -57,12 +59,13 @@ class Search:
         late = trial.first + int(trial.late_rows[0]), trial.first + len(trial.signals)
         if lags.plain:
 
-            def score(structure: Structure) -> float:
-                system = _fitted(self.estimator, structure, screening.early)
-                error = screening.late_error(system, 1 if self.is_unstable else None)
-                return error + 0.005 * len(structure.terms)
+            def scores(structures: list[Structure]) -> Iterator[float]:
+                for structure in structures:
+                    system = _fitted(self.estimator, structure, screening.early)
+                    error = screening.late_error(system, 1 if self.is_unstable else None)
+                    yield error + 0.005 * len(structure.terms)
 
-            structure = self._ranked(score)[0]
+            structure = self._ranked(scores)[0]
             tested = _fitted(self.estimator, structure, trial.early)
             final = _fitted(self.estimator, structure, lags.signals)
             return Finalist(final, tested, len(structure.terms) + 1, *late)
@@ -88,17 +91,17 @@ class Search:
         constants += 0 if best.equations else len(final.structure.terms) + lags.outputs
         return Finalist(final, tested, constants, *late, uncertainty, price / CONSTANTS_IN_NODE)
 
-    def _ranked(self, score: Callable[[Structure], float]) -> list[Structure]:
+    def _ranked(self, scores_of: Callable[[list[Structure]], Iterable[float]]) -> list[Structure]:
         """Settles the delays on two orders, and then tries every order."""
         lags = self.lags
         scores: dict[Structure, float] = {}
 
         def best_at(orders: list[int], delays: tuple[int, ...]) -> float:
             structures = [s for order in orders for s in lags.structures(order, delays)]
-            for structure in structures:
-                if structure not in scores:
-                    scores[structure] = score(structure)
-                    self.advance(0.3 * len(scores) / (len(scores) + 10))
+            new = [structure for structure in dict.fromkeys(structures) if structure not in scores]
+            for structure, score in zip(new, scores_of(new), strict=True):
+                scores[structure] = score
+                self.advance(0.3 * len(scores) / (len(scores) + 10))
             return min(scores[structure] for structure in structures)
 
         only = lags.structures(lags.orders[0], lags.delay_choices[0])
@@ -112,11 +115,11 @@ class Search:
         share = self._one_step_share(screening)
         rough: list[float] = []
 
-        def screen(structure: Structure) -> float:
-            quick = list(self._candidates(screening, structure, quick=True))
-            # The first structure sets the price for all, so that their scores can be compared.
-            rough[:] = rough or [screening.price(quick)]
-            return min(candidate.score(rough[0], share) for candidate in quick)
+        def screen(structures: list[Structure]) -> Iterator[float]:
+            for quick in self._candidates(screening, structures, quick=True):
+                # The first structure sets the price for all, so that their scores can be compared.
+                rough[:] = rough or [screening.price(quick)]
+                yield min(candidate.score(rough[0], share) for candidate in quick)
 
         ranked = self._ranked(screen)
         count = int(np.clip(8_000 // len(trial.rows), 2, 4))
@@ -125,7 +128,7 @@ class Search:
         finalists = list(dict.fromkeys([*ranked[:count], *kinds.values()]))
         pool: list[Candidate] = []
         for done, structure in enumerate(finalists, 1):
-            pool += self._candidates(trial, structure, quick=False)
+            pool += self._candidates(trial, [structure], quick=False)[0]
             self.advance(0.3 + 0.6 * done / len(finalists))
         price = trial.price(pool)
         score = partial(Candidate.score, price=price, one_step_share=share)
@@ -166,18 +169,30 @@ class Search:
         is_white = all(whiteness(errors) > 0.01 for errors in y.T - fits)
         return 0.8 if is_white and len(x) >= _ROWS_TO_TEST_WHITENESS else 0
 
-    def _candidates(self, trial: Trial, structure: Structure, quick: bool) -> Iterator[Candidate]:
-        x, y = structure.examples(trial.early, trial.early_rows)
-        for family in families(self.kinds, structure, x, y, quick):
+    def _candidates(
+        self, trial: Trial, structures: list[Structure], quick: bool
+    ) -> list[list[Candidate]]:
+        """Those of each structure."""
+
+        def until_no_gain(job: tuple[Structure, Family], on: Execution) -> Iterator[Candidate]:
+            structure, family = job
             record, misses = np.inf, 0
             for size, functions in family:
                 system = core.System(structure.compiled, functions)
-                found = self._versions(trial, structure, system, size, quick)
+                found = self._versions(trial.on(on), structure, system, size, quick)
                 yield from found
                 error = min(candidate.score(0, 0.1) for candidate in found)
                 record, misses = min(record, error), 0 if error < record - 0.02 else misses + 1
                 if misses == 3:
                     break
+
+        jobs = [
+            (s, family)
+            for s in structures
+            for family in families(self.kinds, s, *s.examples(trial.early, trial.early_rows), quick)
+        ]
+        found = list(chain(*side_by_side(until_no_gain, jobs, self.execution)))
+        return [[each for each in found if each.structure is s] for s in structures]
 
     def _versions(
         self,
@@ -212,8 +227,9 @@ class Search:
         assert trial.filtered is not None
 
         def versions(
-            rows: Trial, found: Equations, structure: Structure, quick: bool
+            rows: Trial, quick: bool, proposal: tuple[Equations, Structure], on: Execution
         ) -> list[Candidate]:
+            rows, (found, structure) = rows.on(on), proposal
             size = sum(equation.size for equation in found) / CONSTANTS_IN_NODE
             system = short_equations.system_of(found, structure)
             # The proposal was fitted to filtered values, and to the held-out rows too.
@@ -229,14 +245,10 @@ class Search:
             for estimator in self.kinds.equations
             for found in short_equations.proposals(estimator, structure, trial.filtered, trial.rows)
         ]
-        proposed.sort(
-            key=lambda each: min(map(score, versions(screening, each[0], each[1], quick=True)))
-        )
-        return [
-            each
-            for found, structure in proposed[:_EQUATIONS_IN_FULL]
-            for each in versions(trial, found, structure, quick=False)
-        ]
+        screened = side_by_side(partial(versions, screening, True), proposed, self.execution)
+        order = sorted(range(len(proposed)), key=lambda i: min(map(score, screened[i])))
+        best = [proposed[i] for i in order[:_EQUATIONS_IN_FULL]]
+        return list(chain(*side_by_side(partial(versions, trial, False), best, self.execution)))
 
     def _finished_equations(
         self, best: Candidate, trial: Trial, whole: Trial

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fewfit._core.table import all_finite
 from fewfit.arrays import Floats, Ints
 from fewfit.table.clock import Clock, read_stamps
 from fewfit.table.design import Design
@@ -193,14 +194,18 @@ def without_glitches(signals: Floats, names: Sequence[str]) -> Floats:
 
 def stretches(signals: Floats, outputs: int) -> Ints:
     """The first and last-plus-one row of each stretch in which no input is missing."""
+    if len(signals) and all_finite(signals):
+        return np.array([[0, len(signals)]])
     driven = np.isfinite(signals[:, outputs:]).all(axis=1)
     return np.flatnonzero(np.diff(driven, prepend=False, append=False)).reshape(-1, 2)
 
 
 def starts(signals: Floats, order: int) -> Ints:
     """The rows that are complete, and have `order` complete rows before them."""
-    gaps = np.concatenate([[0], np.cumsum(np.isnan(signals).any(axis=1))])
     rows = np.arange(order, len(signals))
+    if all_finite(signals):
+        return rows
+    gaps = np.concatenate([[0], np.cumsum(np.isnan(signals).any(axis=1))])
     return rows[gaps[rows + 1] == gaps[rows - order]]
 
 

@@ -8,7 +8,6 @@ independent ones.
 
 import copy
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from fewfit._core import dynamics as core
 from fewfit.arrays import Floats, Ints
 from fewfit.dynamics.cascade import Plant
 from fewfit.dynamics.model import Uncertainty
+from fewfit.dynamics.probes import EXACT, Probes
 from fewfit.dynamics.signals import runs, starts
 from fewfit.dynamics.structure import Structure
 from fewfit.dynamics.system import System
@@ -27,8 +27,6 @@ LEAST_ROWS = 12
 HORIZON = 192
 SHORT_RECORD = 2000
 _TOLERANCE, _CAUTION = 3e-3, 0.1
-# Errors below this share of the output's spread are rounding.
-_EXACT = 1e-7
 # A log error that no usable run has.
 _OVERFLOW = 20
 # In the Python loop, each step costs a call of the regressor.
@@ -37,10 +35,6 @@ _NODES_IN_TERM = 1 / 8
 # In log error, for a short equation, as it is easier to read. One in changes gets half, so that a
 # law which can be written either way is written in levels.
 _HEAD_START = 0.03
-# In log error, for a law that runs away while its inputs are held at an extreme that they have had.
-# A true law may, so this only settles close cases.
-_ESCAPE, _HELD_ROWS = 0.15, 500
-_SHUFFLED_BLOCKS, _MOST_SHUFFLED_ROWS = 24, 8000
 
 
 @dataclass(frozen=True)
@@ -108,6 +102,9 @@ class Trial:
         self.whole_runs = runs(signals, outputs, self.rows, len(signals))
         self.late_runs = runs(signals, outputs, self.late_rows, len(signals))
         self.single_steps = self.late_rows[:SHORT_RECORD, None] + np.arange(2)
+        # Copies share these.
+        self._spans: dict[tuple[int, bool], Ints] = {}
+        self._probes: dict[bool, Probes] = {}
 
     @staticmethod
     def check_length(signals: Floats, reach: int) -> Ints:
@@ -135,6 +132,11 @@ class Trial:
         first = self.first + int(rows.start)
         return Trial(self.signals[rows], self.outputs, self.reach, self.seed, self.execution, first)
 
+    def on(self, execution: Execution) -> "Trial":
+        other = copy.copy(self)
+        other.execution = execution
+        return other
+
     def filtered_by(self, system: core.System, structure: Structure, noise: Any) -> "Trial":
         """With runs that start from the outputs as this system's Kalman filter estimates them."""
         other = copy.copy(self)
@@ -159,13 +161,12 @@ class Trial:
         tolerance: float = _TOLERANCE,
     ) -> core.System:
         signals, rows = (self.signals, self.rows) if whole else (self.early, self.early_rows)
-        # Runs from several starts keep a short record's model from fitting one path alone.
-        offsets = (
-            range(0, horizon, horizon // 3)
-            if horizon == HORIZON and len(rows) < SHORT_RECORD
-            else [0]
-        )
-        spans = np.vstack([runs(signals, self.outputs, rows, horizon, each) for each in offsets])
+        if (spans := self._spans.get((horizon, whole))) is None:
+            # Runs from several starts keep a short record's model from fitting one path alone.
+            is_short = horizon == HORIZON and len(rows) < SHORT_RECORD
+            offsets = range(0, horizon, horizon // 3) if is_short else [0]
+            spans = np.vstack([runs(signals, self.outputs, rows, horizon, at) for at in offsets])
+            self._spans[horizon, whole] = spans
         filtered = None if self.filtered is None or horizon == 1 else self.filtered[: len(signals)]
         return system.refine(
             signals, spans, self.scales, steps, tolerance, _CAUTION, self.execution, filtered
@@ -234,44 +235,12 @@ class Trial:
         )
 
     def _wildness(self, structure: Structure, system: core.System) -> float:
-        """A penalty for what it does away from the record: 0 if nothing untoward."""
-        u, y = self.signals[self.rows, self.outputs :], self.signals[self.rows, : self.outputs]
-        seen = y - self.signals[self.rows - 1, : self.outputs] if structure.integrates else y
-        middle = (seen.max(axis=0) + seen.min(axis=0)) / 2
-        swing = np.ptp(seen, axis=0) / 2 + _EXACT * self.scales
-
-        # A law may truly have other equilibria, or none, far from the record. A network may not.
-        is_law = isinstance(system.functions()[0], list)
-        sides, stronger = ((-1, 1), 1.1) if is_law else ((-6, -2.5, 2.5, 6), 1.5)
-
-        def swings(inputs: Floats, start: Floats) -> Floats:
-            run = system.simulate(inputs, start[None], self.execution)
-            run = np.diff(run, axis=0) if structure.integrates else run
-            return (np.abs(run - middle) / swing).max(axis=1)
-
-        with np.errstate(all="ignore"):
-            excesses = [
-                1,
-                swings(stronger * u[::-1] - (stronger - 1) * u.mean(axis=0), y[-1]).max() / 8,
-            ]
-            # An integrator neither returns to a level, nor stays in check under shuffled inputs.
-            for side in () if structure.integrates else sides:
-                # Started outside its range, it must come back, and not find a false equilibrium.
-                run = swings(self._shuffled_inputs, middle + side * swing)
-                late = run[len(run) // 4 :]
-                excesses += [late.max() / 3, (np.median(late) / 1.1) ** 2]
-            held = (np.tile(level, (_HELD_ROWS, 1)) for level in (u.min(axis=0), u.max(axis=0)))
-            may_escape = is_law and not structure.integrates
-            escapes = may_escape and not all(swings(each, y[-1]).max() < 10 for each in held)
-            return float(np.fmin(2 * np.log(np.max(excesses)), 5)) + _ESCAPE * escapes
-
-    @cached_property
-    def _shuffled_inputs(self) -> Floats:
-        u = self.signals[self.rows, self.outputs :]
-        blocks = np.array_split(u, min(len(u), _SHUFFLED_BLOCKS))
-        repeats = -(-SHORT_RECORD // len(u))
-        order = np.random.default_rng(self.seed).permutation(repeats * len(blocks)) % len(blocks)
-        return np.vstack([blocks[i] for i in order])[:_MOST_SHUFFLED_ROWS]
+        if (probes := self._probes.get(structure.integrates)) is None:
+            probes = Probes(
+                self.signals, self.outputs, self.rows, self.scales, structure.integrates, self.seed
+            )
+            self._probes[structure.integrates] = probes
+        return probes.wildness(system, self.execution)
 
 
 def independent_errors(errors: Floats, rows: int | None = None) -> float:
@@ -286,4 +255,4 @@ def price_of_node(independent: float) -> float:
 
 
 def _log_root(mean_square: float) -> float:
-    return 0.5 * float(np.log(np.fmin(mean_square, 1e300) + _EXACT**2))
+    return 0.5 * float(np.log(np.fmin(mean_square, 1e300) + EXACT**2))

@@ -1,5 +1,8 @@
 """Runs and refines a cascade's stages together, as one system whose hidden signals are gaps."""
 
+import copy
+from collections.abc import Callable, Iterable
+
 import numpy as np
 
 from fewfit._core import Execution
@@ -7,6 +10,7 @@ from fewfit._core import dynamics as core
 from fewfit.arrays import Floats
 from fewfit.dynamics.cascade_search.stages import Limits, Stages
 from fewfit.dynamics.signals import stretches
+from fewfit.execution import Item, Result, side_by_side
 from fewfit.gmdh.model import Network
 
 MOST_LAGS = 12
@@ -62,6 +66,16 @@ class Bench:
     @property
     def y(self) -> Floats:
         return self._table[:, _OUTPUT]
+
+    def each(self, work: Callable[["Bench", Item], Result], items: Iterable[Item]) -> list[Result]:
+        """`work` on each item, side by side. It is given a bench for its own thread."""
+
+        def alone(item: Item, execution: Execution) -> list[Result]:
+            bench = copy.copy(self)
+            bench.execution, bench._table = execution, self._table.copy()
+            return [work(bench, item)]
+
+        return [result for (result,) in side_by_side(alone, items, self.execution)]
 
     def refined(self, stages: Stages, steps: int, tolerance: float) -> Stages:
         system, table = self._system(stages), self._started(stages)

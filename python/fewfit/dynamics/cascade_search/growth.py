@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -37,16 +39,20 @@ def cost(bench: Bench, stages: Stages, price: float) -> float:
 
 def grown(bench: Bench, stages: Stages, price: float, only_curve: bool = False) -> Iterator[Stages]:
     """Each step of a greedy search, from the given stages on."""
+
+    def tried(steps: int, own: Bench, other: Stages) -> tuple[float, Stages]:
+        other = own.refined(other, steps, _TOLERANCE)
+        return cost(own, other, price), other
+
     least = cost(bench, stages, price)
     for _ in range(_MOST_ROUNDS):
         yield stages
         changes = [stages, *_curve_changes(bench, stages)]
         changes += [] if only_curve else _filter_changes(bench, stages)
-        tried = [bench.refined(other, _FIRST_STEPS, _TOLERANCE) for other in changes]
-        tried.sort(key=lambda other: cost(bench, other, price))
-        tried = [settled(bench, other) for other in tried[: 1 if only_curve else 3]]
-        stages = min(tried, key=lambda other: cost(bench, other, price))
-        if not (now := cost(bench, stages, price)) < least - 1e-3:
+        first = sorted(bench.each(partial(tried, _FIRST_STEPS), changes), key=itemgetter(0))
+        best = [other for _, other in first[: 1 if only_curve else 3]]
+        now, stages = min(bench.each(partial(tried, _STEPS), best), key=itemgetter(0))
+        if not now < least - 1e-3:
             return
         least = now
 

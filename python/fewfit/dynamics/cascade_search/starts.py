@@ -25,7 +25,7 @@ def filters(bench: Bench, linear: Stage) -> list[Stages]:
     shared.sort(key=lambda each: each[0])
     # Two lags in a row often look like a well damped resonance, which cannot be shared out.
     lags = [_with_curve(bench, *_lags(poles, powers)) for powers in ((1, 4), (4, 1))]
-    return [settled(bench, stages) for _, stages in shared[:_MOST_STARTS] + lags]
+    return bench.each(settled, (stages for _, stages in shared[:_MOST_STARTS] + lags))
 
 
 def stores(bench: Bench, linear: Stage) -> list[Stages]:
@@ -33,17 +33,23 @@ def stores(bench: Bench, linear: Stage) -> list[Stages]:
 
     Growth seldom gets there, as each of those bends gains little without the others.
     """
-    found = []
-    for powers in (1, 4), (4, 1), (1.5, 1.5):
-        lags = _lags(_stable_poles(bench, linear), powers)
-        straight = settled(bench, _with_curve(bench, *lags, quantiles=())[1])
-        if not straight.front.is_stable:
-            continue
-        x, y = bench.run(straight)[0], bench.y[bench.compared]
-        bent = settled(bench, Stages(*map(Stage.bent, straight, map(_gentle_bend, (x, x, y)))))
-        if bent.front.is_stable:
-            found += [bent, *(settled(bench, stopped) for stopped in with_stop(bench, bent))]
+    poles = _stable_poles(bench, linear)
+    straight = [
+        _with_curve(bench, *_lags(poles, p), quantiles=())[1] for p in ((1, 4), (4, 1), (1.5, 1.5))
+    ]
+    found = itertools.chain(*bench.each(_bent_versions, straight))
     return sorted(found, key=lambda stages: cost(bench, stages, 0))[:1]
+
+
+def _bent_versions(bench: Bench, straight: Stages) -> list[Stages]:
+    straight = settled(bench, straight)
+    if not straight.front.is_stable:
+        return []
+    x, y = bench.run(straight)[0], bench.y[bench.compared]
+    bent = settled(bench, Stages(*map(Stage.bent, straight, map(_gentle_bend, (x, x, y)))))
+    if not bent.front.is_stable:
+        return []
+    return [bent, *(settled(bench, stopped) for stopped in with_stop(bench, bent))]
 
 
 def _stable_poles(bench: Bench, linear: Stage) -> np.ndarray:
