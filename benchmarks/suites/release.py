@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import tempfile
@@ -117,9 +118,17 @@ def compared(cases: Iterable[Case]) -> Iterator[tuple[str, str, float, float]]:
     """Each case's task and name, and its seconds in 0.1.0 and now."""
 
     def ask(worker: Any, source: str, variables: dict[str, Any] | None = None) -> float:
-        pickle.dump((source, variables), worker.stdin)
-        worker.stdin.flush()
-        return float(worker.stdout.readline())
+        # The idle threads of one release's BLAS would otherwise spin through the other's turn.
+        waiting = [other for other in workers if other is not worker]
+        try:
+            for other in waiting:
+                other.send_signal(signal.SIGSTOP)
+            pickle.dump((source, variables), worker.stdin)
+            worker.stdin.flush()
+            return float(worker.stdout.readline())
+        finally:
+            for other in waiting:
+                other.send_signal(signal.SIGCONT)
 
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with ExitStack() as stack:

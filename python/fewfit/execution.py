@@ -48,6 +48,10 @@ def for_rows(n_jobs: int | None, rows: int) -> _core.Execution:
     return _quiet(1) if rows == 1 else on_threads(n_jobs)
 
 
+class _Ended(Exception):
+    """Stops the work on one item, once another has failed."""
+
+
 def side_by_side(
     work: Callable[[Item, _core.Execution], Iterable[Result]],
     items: Iterable[Item],
@@ -62,21 +66,28 @@ def side_by_side(
     workers = min(execution.threads, len(items))
     if workers <= 1:
         return [list(work(item, execution)) for item in items]
-    from concurrent.futures import CancelledError, ThreadPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor
 
     ended = threading.Event()
 
     def check(_: float = 0) -> None:
         if ended.is_set():
-            raise CancelledError
+            raise _Ended
 
     own = _core.Execution(execution.threads // workers, check)
 
     def results_of(item: Item) -> list[Result]:
         results = []
-        for result in work(item, own):
+        try:
             check()
-            results.append(result)
+            for result in work(item, own):
+                check()
+                results.append(result)
+        except _Ended:
+            pass
+        except BaseException:
+            ended.set()
+            raise
         return results
 
     with ThreadPoolExecutor(workers) as pool:
@@ -87,11 +98,14 @@ def side_by_side(
 
 
 @contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Between small matrix products, BLAS's idle threads spin on the cores that a search needs."""
-    from threadpoolctl import threadpool_limits
+def only_own_threads() -> Iterator[None]:
+    """BLAS's idle threads spin on the cores that a search needs, and OpenMP's hang after a fork."""
+    from threadpoolctl import ThreadpoolController
 
-    with threadpool_limits(1, "blas"):
+    pools = ThreadpoolController()
+    # One that a fit on another thread has limited is left to it, or its limit would be restored.
+    threaded = [pool["filepath"] for pool in pools.info() if pool["num_threads"] > 1]
+    with pools.select(filepath=threaded).limit(limits=1):
         yield
 
 

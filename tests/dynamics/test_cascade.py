@@ -47,6 +47,11 @@ def test_the_default_takes_it_where_it_is_the_truth():
     assert "x is u through a filter" in model.describe()
 
 
+def test_threads_do_not_change_the_default_model():
+    one, three = (NARX(n_jobs=n).fit(*sandwich(400)[:2]) for n in (1, 3))
+    assert one.describe() == three.describe()
+
+
 def test_a_long_record_is_fitted_to_its_noise():
     model = NARX("cascade").fit(*sandwich(7000)[:2])
     assert free_run_error(model) < 0.001

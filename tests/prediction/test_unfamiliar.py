@@ -35,6 +35,17 @@ def test_every_saved_model_notes_what_is_unfamiliar(kind, tmp_path):
     assert model.outside_range(new).tolist() == [True, False, True, True, False]
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_note_points_at_the_line_that_predicts(kind):
+    x = TABLE[["a"]].to_numpy()
+    model = getattr(fewfit, kind)().fit(x, Y if "Regressor" in kind else Y > 7)
+    with pytest.warns(UnfamiliarInputWarning, match="In 20 rows") as caught:
+        model.predict(np.r_[x, np.full((20, 1), 1e6)])
+    assert [note.filename for note in caught] == [__file__]
+    with pytest.raises(ValueError, match="holds infinity, first in row 300"):
+        model.predict(np.r_[x, [[np.inf]]])
+
+
 def test_unused_columns_and_usual_gaps_need_no_note():
     X = RANDOM.normal(size=(300, 2))
     y = 5 * X[:, 0] + RANDOM.normal(size=300)

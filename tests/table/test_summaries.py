@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fewfit._core import table
+from helpers import INSTRUCTION_SETS, run_python
 
 LAYOUTS = {
     "by rows": lambda x: x,
@@ -37,3 +38,8 @@ def test_each_agrees_with_numpy(layout, rows, columns, odd, seed):
     assert table.strays(x, -np.ones(columns), np.ones(columns)) == [c for c in counts if any(c[1:])]
     spelt = np.array([(row + 0).tobytes() for row in np.nan_to_num(x, nan=5)], dtype=object)
     np.testing.assert_array_equal(table.row_codes(x), pd.factorize(spelt)[0])
+
+
+@pytest.mark.parametrize("isa", INSTRUCTION_SETS[:-1])
+def test_narrower_instruction_sets(isa):
+    run_python("-m", "pytest", "-q", __file__, "-k", "agrees", FEWFIT_ISA=isa)

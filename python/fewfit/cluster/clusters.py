@@ -67,7 +67,7 @@ class Centroids(Compiled):
 
     @property
     def tiny(self) -> Ints:
-        return np.flatnonzero(self.weights < _TINY * self.weights.mean())
+        return np.flatnonzero(self.weights < _TINY * self.weights.sum() / len(self.weights))
 
     @cached_property
     def planes(self) -> tuple[Ints, Floats, Floats] | None:
@@ -142,9 +142,9 @@ class Clusters(Centroids):
         for at, split in enumerate(self.tree):
             if 0 <= split.left <= at or 0 <= split.right <= at:
                 raise ValueError("The tree has a cycle.")
-            for vector in (split.origin, split.direction):
-                if vector.shape != (width,) or not np.isfinite(vector).all():
-                    raise ValueError("A split lacks a finite value for some variable.")
+        vectors = [vector for split in self.tree for vector in (split.origin, split.direction)]
+        if any(vector.shape != (width,) for vector in vectors) or not np.isfinite(vectors).all():
+            raise ValueError("A split lacks a finite value for some variable.")
 
     @classmethod
     def from_core(

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from sklearn import config_context
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from fewfit.arrays import Flags, Floats
 from fewfit.base import Model
@@ -18,7 +17,7 @@ from fewfit.discovery import dynamic, wording, workflow
 from fewfit.discovery.description import described
 from fewfit.discovery.findings import EQUATION, Findings
 from fewfit.discovery.question import Question
-from fewfit.execution import progress_bar
+from fewfit.execution import only_own_threads, progress_bar
 from fewfit.files.layout import column_names
 from fewfit.files.reader import read_table
 from fewfit.formula.program import Program
@@ -300,8 +299,7 @@ def discover(
     frame = _frame(table)
     with (
         progress_bar("Discovering", verbose) as report,
-        # The boosted baseline would use OpenMP's threads, which hang after a fork.
-        threadpool_limits(1, "openmp"),
+        only_own_threads(),
         config_context(transform_output="default"),
         without_notes(),
     ):

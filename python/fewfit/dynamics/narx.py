@@ -1,6 +1,7 @@
 """The estimator for a plant with inputs and outputs."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -33,7 +34,7 @@ from fewfit.dynamics.structure import check_input_lags, check_lags
 from fewfit.dynamics.summary import Summary
 from fewfit.dynamics.system import Matrices
 from fewfit.dynamics.uncertainty import warm_up
-from fewfit.execution import on_threads, one_blas_thread, progress_bar
+from fewfit.execution import on_threads, only_own_threads, progress_bar
 from fewfit.formula.columns import regressors
 from fewfit.formula.expression import Value
 from fewfit.formula.program import Output, Period, Program
@@ -135,7 +136,8 @@ class NARX(Model):
             most_terms=12 if getattr(kinds.regressor, "method", None) == "combi" else 60,
         )
         refine, execution = check_flag("refine", self.refine), on_threads(self.n_jobs)
-        with progress_bar("Identifying", self.verbose) as advance, one_blas_thread():
+        threads = nullcontext() if kinds.is_outside else only_own_threads()
+        with progress_bar("Identifying", self.verbose) as advance, threads:
             identification = Identification(lags, kinds, refine, seed, execution, advance)
             best, loop = identification.run()
         model = NARXModel(

@@ -40,7 +40,7 @@ def finite_bounds(columns: int) -> tuple[Floats, Floats]:
 
 def familiar_bounds(schema: Schema, profile: Profile) -> tuple[Floats, Floats]:
     """For every column, finite bounds within which a code needs no note."""
-    low, high = finite_bounds(len(schema.columns))
+    low, high = [-_LARGEST] * len(schema.columns), [_LARGEST] * len(schema.columns)
     for each in profile.ranges:
         is_category = schema.columns[each.column].kind == "category"
         low[each.column], high[each.column] = (0, _LARGEST) if is_category else _near(each)

@@ -1,5 +1,6 @@
 """`MDLSelector`: the ranking, cut off where validation stops improving."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -17,7 +18,7 @@ from fewfit.description import (
     Pictures,
     Table,
 )
-from fewfit.execution import progress_bar, running
+from fewfit.execution import only_own_threads, progress_bar, running
 from fewfit.formula import columns
 from fewfit.formula.program import Output, Program
 from fewfit.selection.cutoff import Fold, Judge, Path, split_rows, validate_prefixes
@@ -158,7 +159,8 @@ class MDLSelector(ColumnSelector):
             problem, table, self.estimator, target_frame(y, len(table)).iloc[:, 0].to_numpy()
         )
         least = min(int((ranking.best > 0).sum()), _SURELY_TRIED) if automatic else 0
-        with progress_bar("Validating", self.verbose) as report:
+        threads = only_own_threads() if self.estimator is None else nullcontext()
+        with progress_bar("Validating", self.verbose) as report, threads:
             path, size = validate_prefixes(judge, folds, least, most, patience, report)
         metric: Any = "R²" if problem.class_count is None else "accuracy"
         kept = order(ranking)[:size]

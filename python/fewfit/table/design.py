@@ -15,6 +15,8 @@ from fewfit.table.schema import Schema, Table
 
 # With no target to go by, rarer categories share the baseline with those never seen.
 MAX_CATEGORIES = 100
+# A fill is printed in formulas, so it keeps only so many digits beyond its column's spread.
+_FILL_DIGITS = 3
 
 
 class Regressor(NamedTuple):
@@ -56,15 +58,15 @@ class Design:
     @classmethod
     def infer(cls, schema: Schema, codes: Floats) -> "Design":
         # A complete column may have gaps later, and a typical value from a sample will fill those.
-        sample = np.sort(codes[:: 1 + len(codes) // 256], axis=0)
-        typical, low, high = sample[
-            [len(sample) // 2, len(sample) // 4, -1 - len(sample) // 4]
-        ].tolist()
+        sample = codes[:: 1 + len(codes) // 256].T.copy()
+        sample.sort()
+        rows = sample.shape[1]
+        typical, low, high = sample.T[[rows // 2, rows // 4, -1 - rows // 4]].tolist()
         gaps = () if all_finite(codes) else set(np.flatnonzero(np.isnan(codes).any(axis=0)))
         regressors = []
         for j, column in enumerate(schema.columns):
             if column.kind != "category" and j not in gaps:
-                fill = _short(typical[j], high[j] - low[j])
+                fill = round_to(typical[j], high[j] - low[j], _FILL_DIGITS)
                 regressors.append(Regressor(j, fill=fill, complete=True))
                 continue
             present = codes[~np.isnan(codes[:, j]), j]
@@ -72,7 +74,7 @@ class Design:
                 regressors += [Regressor(j, "equals", category=c) for c in _common(present)]
             elif present.size:
                 first, median, third = np.percentile(present, [25, 50, 75]).tolist()
-                regressors.append(Regressor(j, fill=_short(median, third - first)))
+                regressors.append(Regressor(j, fill=round_to(median, third - first, _FILL_DIGITS)))
             if 0 < present.size < len(codes):
                 regressors.append(Regressor(j, "missing"))
         return cls(schema, tuple(regressors))
@@ -133,11 +135,6 @@ class Design:
         if regressor.kind == "equals":
             return f"[{column.name} = {column.categories[regressor.category]}]"
         return f"[{column.name} is missing]" if regressor.kind == "missing" else column.name
-
-
-def _short(value: float, spread: float) -> float:
-    """A fill is printed in formulas, so it keeps only the digits that matter."""
-    return round_to(value, spread, further_digits=3)
 
 
 def _common(codes: Floats) -> list[int]:

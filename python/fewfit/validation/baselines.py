@@ -68,8 +68,8 @@ def trees_name(problem: Supervised) -> str:
 
 def trees(train: Supervised, test: Supervised) -> Floats:
     """scikit-learn's gradient boosting, with smaller leaves on a short table, or its forest."""
-    schema = Schema.infer(train.inputs)
-    x, new = schema.encode(train.inputs), schema.encode(test.inputs[train.inputs.columns])
+    schema, x = Schema.with_codes(train.inputs)
+    new = schema.encode(test.inputs[train.inputs.columns])
     x = np.where(np.isnan(x).all(axis=0), 0, x)
     if trees_name(train) == FOREST:
         rows = None if len(train) <= _ROWS_PER_TREE or train.weights is not None else _ROWS_PER_TREE

@@ -80,16 +80,15 @@ class Supervised:
     @cached_property
     def copies(self) -> Ints | None:
         """Groups of rows that are copies of each other, if there are more than chance explains."""
-        schema = Schema.infer(self.inputs)
         target = self.actual() if self.classes is None else self.classes.get_indexer(self.target)
-        return copy_groups(schema, schema.encode(self.inputs), target)
+        return copy_groups(*Schema.with_codes(self.inputs), target)
 
     def regressors(self) -> tuple[Design, Floats]:
         """The inputs as numbers for a linear model, and the design that gives them for new rows."""
-        schema, actual = Schema.infer(self.inputs), self.actual()
+        (schema, codes), actual = Schema.with_codes(self.inputs), self.actual()
         is_binary = self.classes is not None and len(self.classes) == 2
         ys = list(actual.T[int(is_binary) :])
-        return supervised_design(schema, schema.encode(self.inputs), ys, self.weights, self.groups)
+        return supervised_design(schema, codes, ys, self.weights, self.groups)
 
     def __len__(self) -> int:
         return len(self.inputs)
@@ -120,7 +119,9 @@ class Supervised:
 
     def predicted(self, model: Any) -> Floats:
         """What `model` makes of these rows, in the shape of `actual`."""
-        inputs = self.inputs[list(getattr(model, "feature_names_in_", self.inputs.columns))]
+        inputs, names = self.inputs, getattr(model, "feature_names_in_", None)
+        if names is not None and names.tolist() != inputs.columns.tolist():
+            inputs = inputs[list(names)]
         with without_notes():
             # An equation may be undefined in a row, which its score then shows.
             warnings.simplefilter("ignore", RuntimeWarning)

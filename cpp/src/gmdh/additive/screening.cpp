@@ -180,8 +180,9 @@ std::vector<PairFit> Screening::best_pairs(const Fitting& fitting,
   const double price =
       price_of_column(fitting.network.inputs.size(), varying.size(), fitting.noise()) *
       fitting.noise() / per_row;
+  query.least_penalty = [&](Source source) { return contains(in_use, source) ? 0 : price; };
   query.penalty = [&](Source p, Source q) {
-    return price * (!contains(in_use, p) + !contains(in_use, q));
+    return query.least_penalty(p) + query.least_penalty(q);
   };
   query.keep = 8 * problem_.options.beam_width + 2 * std::min<Index>(query.sources.size(), 256);
 

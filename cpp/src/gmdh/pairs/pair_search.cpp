@@ -99,14 +99,17 @@ class Search {
   }
 
   void score(const Tile& tile, PairSums sums, int worker) {
+    double least_of_q[kTileQ];
+    std::transform(tile.q.begin(), tile.q.end(), least_of_q, std::cref(query_.least_penalty));
     for (Index i = 0; i < tile.p.size(); ++i) {
       const Index first = std::max<Index>(0, i + 1 - tile.lead);
       if (first >= tile.q.size()) break;
       passes_.team.poll();
+      const double least_of_p = query_.least_penalty(tile.p[i]);
       const double* fitted = fit(sums, i, first, tile.q.size() - first, worker);
       for (Index j = first; j < tile.q.size(); ++j, ++fitted) {
         const bool deferred = query_.resolve_collinear && defer(tile, sums, i, j, *fitted, worker);
-        if (!deferred && *fitted <= best_[worker].cutoff()) {
+        if (!deferred && *fitted + (least_of_p + least_of_q[j]) <= best_[worker].cutoff()) {
           best_[worker].consider(read_fit(tile.p[i], tile.q[j], fitted));
         }
       }

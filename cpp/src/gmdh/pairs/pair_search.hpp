@@ -31,6 +31,8 @@ struct PairQuery {
   Criterion first, second;
   // Added to a pair's score; infinite to forbid the pair. It is never negative.
   std::function<double(Source, Source)> penalty;
+  // A pair's penalty is at least the sum of this for its two sources, which rules most pairs out.
+  std::function<double(Source)> least_penalty = [](Source /*source*/) { return 0.0; };
   // Whether nearly collinear pairs are fitted again, from their sum and their difference.
   bool resolve_collinear = true;
   Index keep = 1;
