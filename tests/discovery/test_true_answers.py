@@ -9,9 +9,12 @@ from sklearn.metrics import roc_auc_score
 
 import fewfit
 from commands import run_command, write_table
+from export_checks import check_exports
 from fewfit import discover
+from fewfit.discovery import supervised
 from fewfit.discovery.candidates import Candidates
 from fewfit.discovery.chain import Chain
+from fewfit.discovery.findings import BAYES, EQUATION, GMDH, LINEAR, PWA, RULES
 from fewfit.discovery.supervised import Trial
 from fewfit.discovery.wording import verdict
 from fewfit.validation.problem import Supervised
@@ -198,6 +201,26 @@ def test_a_marker_in_an_input_is_a_gap_in_training_and_in_new_rows(tmp_path, mar
     np.testing.assert_allclose(rows.filter(like="contribution").sum(axis=1), expected)
     assert not rows["outside_range"].any()
     assert rows["x"][2] == marks[-1]
+
+
+@pytest.mark.parametrize("kind", [EQUATION, LINEAR, PWA, GMDH, RULES, BAYES])
+def test_exports_read_a_marker_as_a_gap(kind, monkeypatch):
+    table = line(300).assign(y=lambda t: t.y + 9 * abs(t.x - 9))
+    table.loc[::25, ["x", "y"]] = -9999, 600
+    table.loc[50, "x"] = -999
+    if kind in (RULES, BAYES):
+        table["y"] = np.where(table["y"] > 450, "high", "low")
+    monkeypatch.setattr(supervised, "_recommended", lambda _, final: (kind, final.fitted(kind)))
+    found = discover(table, "y", effort=0.1)
+    assert found.markers == {"x": (-9999, -999)} and "x" in found.variables
+    new = pd.DataFrame({"x": [-9999, np.nan, -999, 2, 25], "idle": 0.5})
+    check_exports(found, new[list(found.model.feature_names_in_)])
+
+
+def test_a_discovery_refuses_an_export_that_cannot_tell_its_inputs_apart():
+    found = discover(line().assign(x=lambda t: t.x + 1e7), "y", effort=0.1)
+    with pytest.raises(ValueError, match="'x' lies too far from zero"):
+        fewfit.export(found, "c", precision="single")
 
 
 def test_a_marker_is_a_number_if_kept_or_in_doubt(tmp_path):

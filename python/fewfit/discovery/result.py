@@ -20,6 +20,7 @@ from fewfit.discovery.question import Question
 from fewfit.execution import only_own_threads, progress_bar
 from fewfit.files.layout import column_names
 from fewfit.files.reader import read_table
+from fewfit.formula.markers import reading_markers
 from fewfit.formula.program import Program
 from fewfit.prediction.tables import without_markers
 from fewfit.prediction.unfamiliar import without_notes
@@ -117,6 +118,10 @@ class Discovery(Model):
         return {c.name: c.markers for c in self.model_.survey.columns if c.markers}
 
     @property
+    def profile_(self) -> Any:
+        return self.model.profile_
+
+    @property
     def giveaways(self) -> list[str]:
         return list(self.model_.outcome.giveaways)
 
@@ -160,7 +165,7 @@ class Discovery(Model):
         return self if self.markers else self.model.predictor()
 
     def to_program(self) -> Program:
-        return self.model.to_program()
+        return reading_markers(self.model.to_program(), self.markers)
 
     def columns_read(self) -> Sequence[Column]:
         return self.model.columns_read()

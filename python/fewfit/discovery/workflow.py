@@ -140,7 +140,7 @@ def _on_markers(markers: dict[str, tuple[float, ...]]) -> list[str]:
         return []
     return [
         f"{listed(places, most=5)} {'is' if len(places) == 1 else 'are'} read as missing, in new "
-        "rows too. The formula and its exports need an empty value there instead. "
+        "rows and in exports too. The printed formula needs an empty value there instead. "
         f'`keep="{next(iter(markers))}"` takes every value as it is.'
     ]
 

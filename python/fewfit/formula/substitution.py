@@ -28,7 +28,12 @@ _BUILDERS: dict[str, Callable[..., Any]] = {
 
 def substitute(expr: Expr, values: Mapping[Any, Operand]) -> Expr:
     """`values` maps leaves, such as `Parameter("k")`, to what takes their place, in steps too."""
-    known: dict[Expr, Expr] = {leaf: operand(value) for leaf, value in values.items()}
+    return substitution({leaf: operand(value) for leaf, value in values.items()})(expr)
+
+
+def substitution(values: Mapping[Any, Expr]) -> Callable[[Expr], Expr]:
+    """The same for several expressions, which go on sharing their steps."""
+    known = dict(values)
 
     def rebuilt(part: Expr) -> Expr:
         if part in known:
@@ -43,4 +48,4 @@ def substitute(expr: Expr, values: Mapping[Any, Operand]) -> Expr:
                 return _BUILDERS[op](*parts) if op in _BUILDERS else Call(op, parts)
         return part
 
-    return rebuilt(expr)
+    return rebuilt
