@@ -35,7 +35,8 @@ def reading_markers(program: Program, markers: Mapping[str, Sequence[float]]) ->
             gap = _UNDEFINED if value.fill is None else value.fill
             body = cases([(is_marked(value.input), gap)], value)
             changes[value] = let(f"{value.input.name}_read", body)
-    for test in [*program.leaves(Missing), *program.leaves(Within)]:
+    tests: list[Missing | Within] = [*program.leaves(Missing), *program.leaves(Within)]
+    for test in tests:
         if test.input.name in markers:
             marked = is_marked(test.input)
             changes[test] = test | marked if isinstance(test, Missing) else test & ~marked
