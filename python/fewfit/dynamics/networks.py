@@ -14,6 +14,9 @@ from fewfit.decimals import round_to
 from fewfit.dynamics.structure import Structure
 from fewfit.gmdh.model import Input, Network
 
+# A clamp that acts on a larger share of the rows models a limit of the plant.
+_RARELY = 0.001
+
 
 def linear_network(x: Floats, y: Floats) -> Network:
     """Least squares, as a network with no node."""
@@ -61,6 +64,22 @@ def widened(network: Network) -> Network:
     """With room in each clamp for a plant that swings twice as far as in the rows fitted."""
     inputs = tuple(_wider(input, 2) for input in network.inputs)
     return replace(network, inputs=inputs, nodes=tuple(_wider(node, 4) for node in network.nodes))
+
+
+def with_room(network: Network, x: Floats) -> Network:
+    """With room again in each node's clamp that refinement has left close to the values at x."""
+    nodes = list(network.nodes)
+    for k, node in enumerate(network.nodes):
+        if node.smooth or node.high == np.inf:
+            continue
+        values = _before_clamp(replace(network, nodes=tuple(nodes[: k + 1])), x)
+        room = _wider(node._replace(low=float(values.min()), high=float(values.max())), 2)
+        if np.mean(values < node.low) < _RARELY:
+            node = node._replace(low=min(node.low, room.low))
+        if np.mean(values > node.high) < _RARELY:
+            node = node._replace(high=max(node.high, room.high))
+        nodes[k] = node
+    return replace(network, nodes=tuple(nodes))
 
 
 def with_feedback_trends(network: Network, structure: Structure, x: Floats) -> Network:
@@ -160,6 +179,14 @@ def rounded(network: Network, digits: int, unit: float) -> Network:
 
 def _is_fed_back(input: Input, structure: Structure) -> bool:
     return structure.terms[input.regressor].signal < structure.outputs
+
+
+def _before_clamp(network: Network, x: Floats) -> Floats:
+    """The values of the last node."""
+    inputs = tuple(input._replace(weight=0.0, trend=0.0) for input in network.inputs)
+    *earlier, last = (node._replace(weight=0.0) for node in network.nodes)
+    nodes = (*earlier, last._replace(low=-np.inf, high=np.inf, weight=1.0))
+    return Network(inputs, nodes, 0.0).compiled.predict(x, Execution(1))
 
 
 def _wider(part: Any, factor: float) -> Any:

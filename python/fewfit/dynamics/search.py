@@ -32,6 +32,8 @@ _SCREENING_ROWS, _SEARCH_ROWS = 4000, 30_000
 _LONG_HORIZON = 2048
 _EQUATIONS_IN_FULL = 3
 _ROWS_TO_TEST_WHITENESS = 100
+# In log error.
+_COST_OF_ROOM = 0.02
 
 
 @dataclass(frozen=True)
@@ -286,9 +288,14 @@ class Search:
             modes = max(len(pieces) for pieces, _ in system.functions())
             estimator = clone(self.estimator).set_params(max_modes=modes)
             return _fitted(estimator, structure, whole.signals)
-        if best.horizon == 1 or trial is not whole:
-            system = whole.refined(system, best.horizon, 12, whole=True)
+        if best.horizon == 1:
+            system = whole.refined(system, 1, 12, whole=True)
+        elif trial is not whole:
+            # A network's last gains come in small steps, which so many rows can support.
+            closer = whole.refined(system, best.horizon, 30, whole=True, tolerance=1e-4)
+            system = min(closer, system, key=partial(whole.standing, structure))
         if not has_modes:
+            system = _with_room(structure, system, whole)
             found = [Network.from_core(function) for function in system.functions()]
             if getattr(self.estimator, "bounds", "none") != "none" and not self.is_unstable:
                 found = networks.stabilised(found, structure, whole.signals, whole.rows)
@@ -318,6 +325,18 @@ def _fitted(estimator: Any, structure: Structure, signals: Floats) -> System:
         for target, name in zip(y.T, structure.target_names, strict=True)
     )
     return System(structure, tuple(regressors))
+
+
+def _with_room(structure: Structure, system: core.System, trial: Trial) -> core.System:
+    """A slightly larger swing would otherwise meet a clamp that the plant does not have."""
+    x = structure.examples(trial.signals, trial.rows)[0]
+    tight = [Network.from_core(function) for function in system.functions()]
+    wide = [networks.with_room(network, x) for network in tight]
+    if wide == tight:
+        return system
+    roomy = networks.system_of(wide, structure)
+    cost = trial.standing(structure, roomy) - trial.standing(structure, system)
+    return roomy if cost <= _COST_OF_ROOM else system
 
 
 def _shortened(found: list[Network], structure: Structure, trial: Trial) -> core.System:

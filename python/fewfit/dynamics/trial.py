@@ -202,6 +202,10 @@ class Trial:
     def free_run_error(self, tested: core.System, final: core.System) -> float:
         return (self.log_error(tested, self.late_runs) + self.log_error(final, self.whole_runs)) / 2
 
+    def standing(self, structure: Structure, system: core.System) -> float:
+        """The log error of a free run over every row, and the penalty for wildness."""
+        return self.log_error(system, self.whole_runs) + self._wildness(structure, system)
+
     def late_error(self, system: System, steps: int | None = None) -> float:
         """The log error on the last quarter, for any regressor. By default it runs free."""
         if system.compiled and steps is None:
