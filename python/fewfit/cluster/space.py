@@ -75,7 +75,7 @@ class Space:
         return Space(self.design.subset(kept), self.scales[kept])
 
     def used_columns(self) -> Flags:
-        return np.bincount(self.design.sources, minlength=len(self.design.schema.columns)) > 0
+        return self.design.columns_of()
 
     def points(self, codes: Any, complete: bool = False) -> Any:
         """From what `Schema.encode` or `checked_sparse` gives."""

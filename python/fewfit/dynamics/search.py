@@ -295,8 +295,8 @@ class Search:
             closer = whole.refined(system, best.horizon, 30, whole=True, tolerance=1e-4)
             system = min(closer, system, key=partial(whole.standing, structure))
         if not has_modes:
-            system = _with_room(structure, system, whole)
             found = [Network.from_core(function) for function in system.functions()]
+            found = _with_room(found, structure, whole)
             if getattr(self.estimator, "bounds", "none") != "none" and not self.is_unstable:
                 found = networks.stabilised(found, structure, whole.signals, whole.rows)
             found, structure = networks.without_idle_lags(found, structure, self.lags.chosen)
@@ -327,16 +327,16 @@ def _fitted(estimator: Any, structure: Structure, signals: Floats) -> System:
     return System(structure, tuple(regressors))
 
 
-def _with_room(structure: Structure, system: core.System, trial: Trial) -> core.System:
+def _with_room(tight: list[Network], structure: Structure, trial: Trial) -> list[Network]:
     """A slightly larger swing would otherwise meet a clamp that the plant does not have."""
     x = structure.examples(trial.signals, trial.rows)[0]
-    tight = [Network.from_core(function) for function in system.functions()]
     wide = [networks.with_room(network, x) for network in tight]
     if wide == tight:
-        return system
-    roomy = networks.system_of(wide, structure)
-    cost = trial.standing(structure, roomy) - trial.standing(structure, system)
-    return roomy if cost <= _COST_OF_ROOM else system
+        return tight
+    before, after = (
+        trial.standing(structure, networks.system_of(each, structure)) for each in (tight, wide)
+    )
+    return wide if after - before <= _COST_OF_ROOM else tight
 
 
 def _shortened(found: list[Network], structure: Structure, trial: Trial) -> core.System:

@@ -104,8 +104,7 @@ class GMDHEstimator(Predictor):
 
     def used_columns(self) -> Flags:
         check_is_fitted(self)
-        used = self.model_.design.sources[self.model_.used_regressors]
-        return np.bincount(used, minlength=len(self.model_.schema.columns)) > 0
+        return self.model_.design.columns_of(self.model_.used_regressors)
 
     def get_support(self, indices: bool = False) -> Flags | Ints:
         """The columns that the model uses, as a mask or as positions."""

@@ -139,7 +139,7 @@ class PWARegressor(RegressorMixin, Regressor):
     def used_columns(self) -> Flags:
         modes, design = self.model_.modes, self.model_.design
         used = np.vstack([modes.equations, modes.scores])[:, :-1].any(axis=0)
-        return np.isin(np.arange(len(design.schema.columns)), design.sources[used])
+        return design.columns_of(used)
 
     def description(self) -> Description:
         check_is_fitted(self)

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from fewfit._core.table import all_finite
-from fewfit.arrays import Floats, Ints
+from fewfit.arrays import Flags, Floats, Ints
 from fewfit.decimals import round_to
 from fewfit.table.schema import Schema, Table
 
@@ -101,6 +101,10 @@ class Design:
         """Whether the regressors are just the columns, in order."""
         columns = [r.column if r.kind == "value" else None for r in self.regressors]
         return columns == list(range(len(self.schema.columns)))
+
+    def columns_of(self, regressors: Any = slice(None)) -> Flags:
+        """Whether each column is read by one of these regressors, given as any NumPy index."""
+        return np.bincount(self.sources[regressors], minlength=len(self.schema.columns)) > 0
 
     def subset(self, kept: Iterable[int]) -> "Design":
         return Design(self.schema, tuple(self.regressors[i] for i in kept))

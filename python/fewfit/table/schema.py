@@ -116,16 +116,14 @@ class _Cells:
 
     def __init__(self, values: pd.Series) -> None:
         self.values = values
-        self._distinct: tuple[np.ndarray, list[Any]] | None = None
 
+    @cached_property
     def distinct(self) -> tuple[np.ndarray, list[Any]]:
         """Each row's position among the different values, or −1 if missing, and those values."""
-        if self._distinct is None:
-            array = self.values.array
-            is_coded = isinstance(array, pd.Categorical)
-            positions, distinct = (array.codes, array.categories) if is_coded else array.factorize()
-            self._distinct = positions, distinct.tolist()
-        return self._distinct
+        array = self.values.array
+        is_coded = isinstance(array, pd.Categorical)
+        positions, distinct = (array.codes, array.categories) if is_coded else array.factorize()
+        return positions, distinct.tolist()
 
 
 class _Reading:
@@ -190,7 +188,7 @@ def _is_plain(dtype: Any) -> bool:
 def _infer_column(name: str, cells: _Cells, categorical: bool) -> Column:
     values = cells.values
     if isinstance(values.dtype, pd.CategoricalDtype):
-        positions, distinct = cells.distinct()
+        positions, distinct = cells.distinct
         seen = list(compress(distinct, _frequencies(positions, len(distinct)).tolist()))
         ordered = bool(values.dtype.ordered)
         # Otherwise their order is an accident of the library that made the frame.
@@ -206,7 +204,7 @@ def _infer_column(name: str, cells: _Cells, categorical: bool) -> Column:
         if types.is_numeric_dtype(values) or content in ("timedelta64", "timedelta"):
             return Column(name, is_duration=content.startswith("timedelta"))
     try:
-        positions, distinct = cells.distinct()
+        positions, distinct = cells.distinct
     except TypeError as error:
         raise TypeError(
             f"Column {name!r}: each argument must be a string or a number ({error})."
@@ -259,7 +257,7 @@ def _names_of(categories: Iterable[Any]) -> tuple[str, ...]:
 def _encode_column(column: Column, cells: _Cells) -> Floats | float:
     values = cells.values
     if column.kind == "category":
-        rows, distinct = cells.distinct()
+        rows, distinct = cells.distinct
         known = enumerate(column.categories)
         position = {text: float(i) for i, name in known for text in column.spellings(name)}
         codes = [position.get(category_text(value), UNSEEN) for value in distinct]
