@@ -121,10 +121,11 @@ double run_error(const System& system, const Signals& signals, const Array<Index
 
 System refine(const System& system, const Signals& signals, const Array<Index>& runs,
               const Numbers& scales, int steps, double tolerance, double caution,
-              const Execution& execution, const Filtered& filtered, double damping) {
+              const Execution& execution, const Filtered& filtered, double damping, Index memory) {
   return without_gil([&] {
     return dynamics::refine(system, view(signals), runs_of(runs), span(scales),
-                            {steps, tolerance, caution, view_if(filtered), damping}, execution);
+                            {steps, tolerance, caution, view_if(filtered), damping, memory},
+                            execution);
   });
 }
 
@@ -190,7 +191,7 @@ void define(py::module_& module) {
            "filtered"_a = py::none())
       .def("refine", refine, "signals"_a, "runs"_a, "scales"_a, "steps"_a, "tolerance"_a,
            "caution"_a, "execution"_a, "filtered"_a = py::none(),
-           "damping"_a = dynamics::RefineOptions{}.damping)
+           "damping"_a = dynamics::RefineOptions{}.damping, "memory"_a = 0)
       .def("linearize", [](const System& system, const Signals& signals) {
         return matrices(system.structure, dynamics::linearize(system, view(signals)));
       });

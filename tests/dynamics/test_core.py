@@ -101,3 +101,80 @@ def test_a_term_outside_the_past_is_refused(term):
 def test_a_run_outside_the_record_is_refused(run):
     with pytest.raises(ValueError, match="a run of rows"):
         system(TRUTH).run_error(record(40), np.array([run]), np.ones(2), ONE)
+
+
+def tangled(rng, scale=1.0):
+    """Networks with every feature. The last output feeds neither of the others."""
+    terms = [(0, 1, False), (1, 2, True), (3, 0, False), (3, 19, True), (1, 18, False)]
+    terms += [(2, 1, False)]
+
+    def made(columns):
+        inputs = tuple(
+            Input(
+                j, 0.1, 1.5, j % 2 == 0, -0.7, 0.8, scale * rng.uniform(-0.4, 0.4), 0.05 * (j < 3)
+            )
+            for j in columns
+        )
+        first = len(inputs)
+        a = (scale * rng.uniform(-0.5, 0.5, (3, 6))).tolist()
+        nodes = (
+            Node(0, 2, tuple(a[0]), True, -np.inf, np.inf, 0.3),
+            Node(1, first, tuple(a[1]), False, -0.3, 0.3, -0.2),
+            Node(2, first + 1, (*a[2][:3], 0, 0, 0), False, -np.inf, np.inf, 0.4, 1),
+        )
+        return Network(inputs, nodes, 0.05).compiled
+
+    return terms, [made(range(5)), made(range(4)), made(range(6))]
+
+
+@pytest.mark.parametrize("increments", [False, True])
+@pytest.mark.parametrize("lengths", [[1] * 70, [33] * 19, [5, 60, 17, 200, 48, 16, 90] * 5])
+def test_runs_in_lockstep_match_runs_made_one_at_a_time(increments, lengths):
+    rng = np.random.default_rng(len(lengths))
+    terms, functions = tangled(rng)
+    limits = [(-0.9, 0.2), (-2, 2), (-np.inf, np.inf)]
+    abreast = core.System(core.Structure(3, 1, terms, increments, limits), functions)
+    # A function of another kind keeps the same runs from going in lockstep.
+    moved = [(signal + (signal == 3), *rest) for signal, *rest in terms]
+    idle = (np.zeros((1, 7)), np.zeros((1, 7)))
+    singly = core.System(
+        core.Structure(4, 1, moved, increments, [*limits, (-1, 1)]), [*functions, idle]
+    )
+    ends = np.cumsum(np.add(lengths, 20))
+    runs = np.column_stack([ends - lengths, ends])
+    signals = rng.uniform(-1, 1, (ends[-1], 4))
+    signals[runs[::3, 1] - 1, 1] = np.nan
+    wider = np.insert(signals, 3, 0, axis=1)
+    for first, last in runs:
+        wider[first:last, 3] = np.nan
+    scales = np.array([1, 2, 0.5, 1])
+
+    given = (signals, runs, scales[:3]), (wider, runs, scales)
+    errors = abreast.run_error(*given[0], ONE), singly.run_error(*given[1], ONE)
+    assert errors[0] == pytest.approx(errors[1], rel=1e-11)
+    refined = [
+        each.refine(*arguments, 1, 0, 0.1, ONE, damping=10)
+        for each, arguments in zip((abreast, singly), given, strict=True)
+    ]
+    assert refined[0].run_error(*given[0], ONE) < errors[0]
+    x = rng.normal(size=(50, 6))
+    for fast, slow in zip(*(each.functions() for each in refined), strict=False):
+        np.testing.assert_allclose(fast.predict(x, ONE), slow.predict(x, ONE), atol=1e-8)
+
+
+def test_a_long_run_is_refined_in_parts_as_it_is_whole_on_any_threads():
+    structure = core.Structure(
+        1, 1, [(0, 1, False), (0, 2, False), (1, 0, False), (1, 3, False)], False, []
+    )
+    rng = np.random.default_rng(0)
+    u = rng.uniform(-1, 1, (20_001, 1))
+    y = core.System(structure, [network(TRUTH).compiled]).simulate(u, np.zeros((3, 1)), ONE)
+    given = np.hstack([y + 0.01 * rng.normal(size=y.shape), u]), np.array([[3, len(u)]]), np.ones(1)
+    start = core.System(structure, [network(0.8 * TRUTH).compiled])
+    whole, parts, shared, hasty = (
+        start.refine(*given, 3, 0, 0, Execution(threads), memory=memory).simulate(u, y[:3], ONE)
+        for threads, memory in [(1, 0), (1, 70), (3, 70), (1, 1)]
+    )
+    np.testing.assert_allclose(parts, whole, atol=1e-7)
+    np.testing.assert_array_equal(parts, shared)
+    assert np.abs(hasty - whole).max() > 1e-5

@@ -124,6 +124,9 @@ struct RefineOptions {
   // Of the first step. Lags that are nearly collinear need less, to move before the tolerance ends
   // it.
   double damping = 1e-6;
+  // If not 0, the rows in which a system of networks forgets its start. A run several times as long
+  // is then refined in parts that each run in for so many rows, which is faster.
+  Index memory = 0;
 };
 
 // Lowers run_error by Levenberg–Marquardt steps on all coefficients, with exact derivatives through

@@ -26,14 +26,6 @@ std::vector<std::vector<Tuning>> tunings_to_try(const System& system) {
 
 }  // namespace
 
-Index depth_of(const Structure& structure) {
-  Index depth = 1;
-  for (const Term& term : structure.terms) {
-    if (term.signal < structure.outputs) depth = std::max(depth, term.lag + term.change);
-  }
-  return depth;
-}
-
 bool Filter::suits(const Structure& structure) {
   return depth_of(structure) * structure.outputs <= kMostStates;
 }

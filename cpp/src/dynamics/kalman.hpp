@@ -12,9 +12,6 @@
 
 namespace fewfit::dynamics {
 
-// The rows in a state, at least one.
-Index depth_of(const Structure& structure);
-
 struct Start {
   // Without their offsets.
   std::vector<double> outputs;

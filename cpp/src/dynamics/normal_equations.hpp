@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "kernels/gram.hpp"
@@ -13,13 +14,22 @@ namespace fewfit::dynamics {
 // The normal equations of rows that arrive one at a time. The residual is the last column.
 class RowSums {
  public:
+  static constexpr Index kRows = 256;
+  static constexpr Index kStride = kRows + 8;
+
   RowSums(Index columns, double* sums)
       : columns_(columns), sums_(sums), block_(columns * kStride) {}
 
   void add(const double* derivatives, double residual, double scale) {
-    for (Index j = 0; j + 1 < columns_; ++j) block_[j * kStride + count_] = derivatives[j] * scale;
-    block_[(columns_ - 1) * kStride + count_] = residual * scale;
-    if (++count_ == kRows) flush();
+    double* row = room_for(1);
+    for (Index j = 0; j + 1 < columns_; ++j) row[j * kStride] = derivatives[j] * scale;
+    row[(columns_ - 1) * kStride] = residual * scale;
+  }
+
+  // Where the caller is to write so many rows, at most kRows, in columns kStride apart.
+  double* room_for(Index rows) {
+    if (count_ + rows > kRows) flush();
+    return &block_[std::exchange(count_, count_ + rows)];
   }
 
   void flush() {
@@ -32,9 +42,6 @@ class RowSums {
   }
 
  private:
-  static constexpr Index kRows = 256;
-  static constexpr Index kStride = kRows + 8;
-
   Index columns_;
   Index count_ = 0;
   double* sums_;

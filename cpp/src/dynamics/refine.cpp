@@ -1,8 +1,12 @@
 #include <algorithm>
 #include <cmath>
+#include <memory>
+#include <optional>
 #include <utility>
 
+#include "dynamics/lockstep.hpp"
 #include "dynamics/normal_equations.hpp"
+#include "dynamics/schedule.hpp"
 #include "dynamics/stepper.hpp"
 #include "gmdh/network/network.hpp"
 #include "support/check.hpp"
@@ -12,7 +16,6 @@
 namespace fewfit::dynamics {
 namespace {
 
-constexpr Index kStepsPerTask = 2048;
 constexpr Index kMostCoefficients = 4000;
 
 // The derivatives of the latest outputs by every coefficient, carried through the feedback.
@@ -69,31 +72,24 @@ class Sensitivities {
 class Objective {
  public:
   Objective(const System& system, MatrixView<double> signals, Span<Run> runs, Span<double> scales,
-            const Execution& execution, MatrixView<double> filtered = {})
+            const Execution& execution, MatrixView<double> filtered = {}, Index memory = 0)
       : system_(system),
         signals_(signals),
         starts_(filtered.data != nullptr ? filtered : signals),
-        runs_(runs),
         scales_(scales),
-        team_(execution) {
+        team_(execution),
+        locksteps_(team_.size()) {
     check(system);
     require_signals(system.structure, signals);
     require(starts_.rows == signals.rows && starts_.cols == signals.cols,
             "the filtered signals must have the shape of the signals");
     require(scales.size() == system.structure.outputs, "expected one scale for each output");
     for (const double scale : scales) require(std::isnormal(scale), "a scale is 0 or not finite");
-    Index steps = kStepsPerTask;
-    for (Index i = 0; i < runs.size(); ++i) {
-      count_ += checked_measurements(runs[i]);
-      if (steps >= kStepsPerTask) {
-        task_starts_.push_back(i);
-        steps = 0;
-      }
-      steps += runs[i].last - runs[i].first;
-    }
+    for (const Run& run : runs) count_ += checked_measurements(run);
     require(count_ > 0, "the runs hold no measured output");
-    task_starts_.push_back(runs.size());
-    pivot_ = regressors(system.structure, signals, {&runs[0].first, 1});
+    tasks_ = schedule(runs, Lockstep::suits(system), memory);
+    const Index order = system.structure.order(), first = runs[0].first;
+    pivot_ = regressors(system.structure, rows_of(signals, first - order, first + 1), {&order, 1});
   }
 
   Stepper moved(const std::vector<double>& changes) const {
@@ -118,7 +114,11 @@ class Objective {
   Index count() const { return count_; }
 
   double error(const std::vector<double>& changes) {
-    const double sum = team_.sum(tasks(), 1, [&](Index task, int /*worker*/, double* out) {
+    const double sum = team_.sum(tasks(), 1, [&](Index task, int worker, double* out) {
+      if (tasks_[task].in_lockstep) {
+        *out += in_lockstep(task, worker, changes, nullptr);
+        return;
+      }
       Stepper stepper = moved(changes);
       for_steps(
           task, stepper, [] {}, [](const double* /*now*/) {},
@@ -129,10 +129,15 @@ class Objective {
 
   NormalEquations linearise(const std::vector<double>& changes) {
     const Index size = changes.size(), columns = size + 1;
-    const auto add_task = [&](Index task, int /*worker*/, double* out) {
+    const auto add_task = [&](Index task, int worker, double* out) {
+      RowSums rows(columns, out);
+      if (tasks_[task].in_lockstep) {
+        in_lockstep(task, worker, changes, &rows);
+        rows.flush();
+        return;
+      }
       Stepper stepper = moved(changes);
       Sensitivities sensitivities(system_.structure, size, pivot_.data());
-      RowSums rows(columns, out);
       for_steps(
           task, stepper, [&] { sensitivities.restart(); },
           [&](const double* now) { sensitivities.follow(stepper, now); },
@@ -151,7 +156,21 @@ class Objective {
   }
 
  private:
-  Index tasks() const { return static_cast<Index>(task_starts_.size()) - 1; }
+  Index tasks() const { return static_cast<Index>(tasks_.size()); }
+
+  double in_lockstep(Index task, int worker, const std::vector<double>& changes, RowSums* rows) {
+    std::unique_ptr<Lockstep>& lockstep = locksteps_[worker];
+    if (!lockstep)
+      lockstep = std::make_unique<Lockstep>(system_, Recorded{signals_, starts_, scales_}, team_);
+    lockstep->move_to(changes);
+    const std::vector<Leg>& legs = tasks_[task].legs;
+    const Index count = legs.size();
+    double squares = 0;
+    for (Index i = 0; i < count; i += kernels::kRunsInStep) {
+      squares += lockstep->run({&legs[i], std::min(kernels::kRunsInStep, count - i)}, rows);
+    }
+    return squares;
+  }
 
   Index checked_measurements(const Run& run) const {
     const Index order = system_.structure.order();
@@ -175,8 +194,8 @@ class Objective {
                  const OnMeasurement& on_measurement) {
     const Index order = system_.structure.order(), width = signals_.cols;
     std::vector<double> window;
-    for (Index i = task_starts_[task]; i < task_starts_[task + 1]; ++i) {
-      const auto [first, last] = runs_[i];
+    for (const Leg& leg : tasks_[task].legs) {
+      const Index first = leg.first, last = leg.last;
       window.resize((order + last - first) * width);
       copy_rows(starts_, first - order, first, window.data());
       copy_rows(signals_, first, last, &window[order * width]);
@@ -195,13 +214,21 @@ class Objective {
 
   const System& system_;
   MatrixView<double> signals_, starts_;
-  Span<Run> runs_;
   Span<double> scales_;
   Team team_;
+  std::vector<std::unique_ptr<Lockstep>> locksteps_;  // by worker
   Index count_ = 0;
-  std::vector<Index> task_starts_;
+  std::vector<Task> tasks_;
   std::vector<double> pivot_;
 };
+
+Index coefficient_count(const System& system) {
+  Index count = 0;
+  for (const Function& function : system.functions) count += Equation(function).size();
+  require(count <= kMostCoefficients, "refinement takes at most ", kMostCoefficients,
+          " coefficients; got ", count);
+  return count;
+}
 
 }  // namespace
 
@@ -213,14 +240,18 @@ double run_error(const System& system, MatrixView<double> signals, Span<Run> run
 System refine(System system, MatrixView<double> signals, Span<Run> runs, Span<double> scales,
               const RefineOptions& options, const Execution& execution) {
   require(
-      options.steps >= 0 && options.tolerance >= 0 && options.caution >= 0 && options.damping > 0,
-      "steps, tolerance and caution must not be negative, and damping must be positive");
-  Objective objective(system, signals, runs, scales, execution, options.filtered);
-  const double error = objective.error({});
-  if (std::isinf(error)) return system;
+      options.steps >= 0 && options.tolerance >= 0 && options.caution >= 0 && options.memory >= 0 &&
+          options.damping > 0,
+      "steps, tolerance, caution and memory must not be negative, and damping must be positive");
+  Objective objective(system, signals, runs, scales, execution, options.filtered, options.memory);
+  if (options.steps == 0) return system;
+  const std::vector<double> unchanged(coefficient_count(system), 0.0);
+  std::optional<NormalEquations> first = objective.linearise(unchanged);
+  const double error = first->loss;
+  if (!std::isfinite(error)) return system;
   DescentProblem problem;
   problem.linearise = [&](const std::vector<double>& changes) {
-    return objective.linearise(changes);
+    return first ? *std::exchange(first, {}) : objective.linearise(changes);
   };
   problem.loss = [&](const std::vector<double>& changes) { return objective.error(changes); };
   for (const Function& function : system.functions) {
@@ -233,10 +264,7 @@ System refine(System system, MatrixView<double> signals, Span<Run> runs, Span<do
       problem.ridge.push_back(is_linear ? 0 : options.caution * error);
     }
   }
-  require(static_cast<Index>(problem.ridge.size()) <= kMostCoefficients,
-          "refinement takes at most ", kMostCoefficients, " coefficients; got ",
-          problem.ridge.size());
-  std::vector<double> changes(problem.ridge.size(), 0.0);
+  std::vector<double> changes = unchanged;
   levenberg_marquardt(problem, {options.steps, options.tolerance, options.damping}, changes);
   return objective.system_after(changes);
 }
@@ -244,9 +272,7 @@ System refine(System system, MatrixView<double> signals, Span<Run> runs, Span<do
 std::vector<System> neighbours(const System& system, MatrixView<double> signals, Span<Run> runs,
                                Span<double> scales, double step, const Execution& execution) {
   Objective objective(system, signals, runs, scales, execution);
-  Index size = 0;
-  for (const Function& function : system.functions) size += Equation(function).size();
-  require(size <= kMostCoefficients, "at most ", kMostCoefficients, " coefficients; got ", size);
+  const Index size = coefficient_count(system);
   NormalEquations equations = objective.linearise(std::vector<double>(size, 0.0));
   eliminate(equations.gram, size, size);
   std::vector<System> found;

@@ -12,6 +12,14 @@ Index Structure::order() const {
   return order;
 }
 
+Index depth_of(const Structure& structure) {
+  Index depth = 1;
+  for (const Term& term : structure.terms) {
+    if (term.signal < structure.outputs) depth = std::max(depth, term.lag + term.change);
+  }
+  return depth;
+}
+
 void check(const Structure& structure) {
   require(structure.outputs > 0 && structure.inputs >= 0, "a system needs at least one output");
   require(

@@ -15,6 +15,9 @@ inline double term_at(const Term& term, const double* now, Index signals) {
   return term.change ? *at - at[-signals] : *at;
 }
 
+// The rows of outputs that are fed back, at least one.
+Index depth_of(const Structure& structure);
+
 // Rows `first` up to `last` of a matrix, row-major.
 void copy_rows(MatrixView<double> from, Index first, Index last, double* to);
 void require_signals(const Structure& structure, MatrixView<double> signals);

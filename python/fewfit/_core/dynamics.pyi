@@ -60,6 +60,7 @@ class System:
         execution: Execution,
         filtered: Floats | None = None,
         damping: float = ...,
+        memory: int = 0,
     ) -> System: ...
     def linearize(self, signals: Floats, /) -> _StateSpace: ...
 

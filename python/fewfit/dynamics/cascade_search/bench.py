@@ -80,7 +80,15 @@ class Bench:
     def refined(self, stages: Stages, steps: int, tolerance: float) -> Stages:
         system, table = self._system(stages), self._started(stages)
         system = system.refine(
-            table, self._runs, _SCALES, steps, tolerance, _CAUTION, self.execution, damping=_DAMPING
+            table,
+            self._runs,
+            _SCALES,
+            steps,
+            tolerance,
+            _CAUTION,
+            self.execution,
+            damping=_DAMPING,
+            memory=stages.memory,
         )
         return self._stages(stages, system)
 

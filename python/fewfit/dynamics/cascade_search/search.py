@@ -1,8 +1,9 @@
 """The best cascade for a record of one input and one output."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from fewfit.dynamics.structure import Structure, Term
 from fewfit.dynamics.system import System
 from fewfit.dynamics.trial import SHORT_RECORD, Finalist, Trial, independent_errors, price_of_node
 from fewfit.dynamics.uncertainty import uncertainty_of
+from fewfit.execution import Item, Result, side_by_side
 
 # The rows on which the filters are found, and those on which the curve is completed.
 _SEARCH_ROWS, _CURVE_ROWS = 5000, 40_000
@@ -35,6 +37,9 @@ _DELAY_SLACK = 2
 _MOST_GAIN = 1.2
 # What rounding one group of coefficients may add to the log error.
 _ROUNDING = 2e-4
+
+# A score, the delay, and the stages before and after they were fitted to the last quarter.
+_Judged = tuple[float, int, Stages, Stages]
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,15 @@ class CascadeSearch:
             return None
         errors = found[0][1].run(found[0][2])[1]
         price = price_of_node(independent_errors(errors[:, None])) / CONSTANTS_IN_NODE
-        judged = [
-            self._judged(stages, bench.delay, trial, price)
-            for error, bench, start in found[: _GROWN[len(signals) >= SHORT_RECORD]]
-            for stages in (growth.grown(bench, start, price) if error < np.inf else ())
-        ]
-        _, delay, tested, final = min(judged, key=lambda each: each[0])
+
+        def judged(own: CascadeSearch, start: tuple[int, Stages]) -> Iterator[_Judged]:
+            bench = own._bench(trial.early, start[0])
+            for stages in growth.grown(bench, start[1], price):
+                yield own._judged(stages, bench.delay, trial, price)
+
+        best = found[: _GROWN[len(signals) >= SHORT_RECORD]]
+        grown = self._each(judged, [(b.delay, start) for error, b, start in best if error < np.inf])
+        _, delay, tested, final = min(grown, key=lambda each: each[0])
         early = self._bench(longer.early, delay)
         if len(signals) < SHORT_RECORD:
             delay, final = self._regrown(final, delay, price)
@@ -100,12 +108,26 @@ class CascadeSearch:
         signals = self.lags.signals
         stores = self._starts(signals, starts.stores, self._store_delays)
         stores.sort(key=lambda each: each[0])
-        regrown = (
-            (growth.cost(bench, grown, price), bench.delay, grown)
-            for _, bench, start in [(0, self._bench(signals, delay), stages), *stores[:1]]
-            for grown in growth.grown(bench, start, price)
-        )
-        return min(regrown, key=lambda each: each[0])[1:]
+
+        def regrown(
+            own: CascadeSearch, start: tuple[int, Stages]
+        ) -> Iterator[tuple[float, int, Stages]]:
+            bench = own._bench(signals, start[0])
+            for grown in growth.grown(bench, start[1], price):
+                yield growth.cost(bench, grown, price), bench.delay, grown
+
+        both = [(delay, stages), *((bench.delay, start) for _, bench, start in stores[:1])]
+        return min(self._each(regrown, both), key=lambda each: each[0])[1:]
+
+    def _each(
+        self, work: Callable[["CascadeSearch", Item], Iterable[Result]], items: Iterable[Item]
+    ) -> list[Result]:
+        """All that `work` yields for the items, side by side. It is given its thread's search."""
+
+        def alone(item: Item, execution: Execution) -> Iterable[Result]:
+            return work(replace(self, execution=execution), item)
+
+        return list(chain(*side_by_side(alone, items, self.execution)))
 
     def _starts(
         self, signals: Floats, kind: Callable[[Bench, Stage], list[Stages]], delays: Iterable[int]
@@ -159,9 +181,7 @@ class CascadeSearch:
         scaled = (signals - self._centres) / self._spreads
         return Bench(scaled, delay, (low, high), kicks, self.execution)
 
-    def _judged(
-        self, tested: Stages, delay: int, trial: Trial, price: float
-    ) -> tuple[float, int, Stages, Stages]:
+    def _judged(self, tested: Stages, delay: int, trial: Trial, price: float) -> _Judged:
         """Scored as other models are: on the last quarter, and on all rows once fitted to them."""
         bench = self._bench(trial.signals, delay)
         late = bench.run(tested)[1][bench.compared & (bench.rows >= len(trial.early))]

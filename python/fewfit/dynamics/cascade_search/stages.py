@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from fewfit.gmdh.model import Input, Network, Node
 # A coefficient that changes nothing yet, but that refinement may adjust, unlike a zero.
 ALMOST_ZERO = 1e-9
 NO_STOPS = (-np.inf, np.inf)
+# What is left of a start that counts as forgotten.
+_FORGOTTEN = 1e-7
 
 Limits = tuple[float, float]
 
@@ -63,9 +66,9 @@ class Stage:
     def denominator(self) -> Floats:
         return np.append(1, -self.feedback)
 
-    @property
+    @cached_property
     def poles(self) -> np.ndarray:
-        return np.roots(self.denominator)
+        return np.roots(self.denominator) if len(self.feedback) > 1 else self.feedback
 
     @property
     def is_stable(self) -> bool:
@@ -160,6 +163,14 @@ class Stages(NamedTuple):
     @property
     def is_stable(self) -> bool:
         return all(stage.is_stable for stage in self)
+
+    @property
+    def memory(self) -> int:
+        """The rows in which a run forgets its start, or 0 if the poles do not tell."""
+        if self.front.bends or self.back.bends or not self.is_stable:
+            return 0
+        slowest = max(np.abs(stage.poles).max(initial=_FORGOTTEN) for stage in self)
+        return int(np.log(_FORGOTTEN) / np.log(slowest)) + sum(len(stage.taps) for stage in self)
 
 
 def _short(value: float) -> float:
