@@ -10,7 +10,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from fewfit._core import Execution
-from fewfit.execution import only_own_threads, side_by_side
+from fewfit.execution import on_threads, only_own_threads, side_by_side
 
 
 @pytest.mark.parametrize(("threads", "each"), [(1, 1), (2, 1), (7, 2)])
@@ -24,6 +24,15 @@ def test_items_run_at_the_same_time():
     assert sorted(side_by_side(lambda *_: [both.wait()], "ab", Execution(2))) == [[0], [1]]
 
 
+def test_the_first_item_has_the_callers_thread_and_estimators_get_their_items_share():
+    def work(_, own):
+        return [(threading.current_thread(), on_threads(8).threads, own.threads)]
+
+    (first,), (second,) = side_by_side(work, "ab", Execution(6))
+    assert first == (threading.current_thread(), 3, 3) and second[1:] == (3, 3)
+    assert on_threads(8).threads == 8
+
+
 def fail():
     raise KeyError
 
@@ -35,7 +44,10 @@ def interrupt():
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize(("stop", "error"), [(fail, KeyError), (interrupt, KeyboardInterrupt)])
 def test_endless_work_stops_with_the_call(stop, error):
+    started = threading.Barrier(2, timeout=30)
+
     def work(item, _):
+        started.wait()
         for step in itertools.count():
             if (item, step) == (1, 10_000):
                 stop()

@@ -5,7 +5,9 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
+from itertools import chain
 from typing import TypeVar
 
 from fewfit import _core
@@ -18,6 +20,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _quiet = cache(_core.Execution)
+# Within `side_by_side`: the threads of the present item, whatever its estimators ask for.
+_share: ContextVar[_core.Execution | None] = ContextVar("share", default=None)
 
 
 @cache
@@ -40,7 +44,7 @@ def thread_count(n_jobs: int | None) -> int:
 
 def on_threads(n_jobs: int | None) -> _core.Execution:
     """The `execution` argument of a call into the core that shows no progress."""
-    return _quiet(thread_count(n_jobs))
+    return _share.get() or _quiet(thread_count(n_jobs))
 
 
 def for_rows(n_jobs: int | None, rows: int) -> _core.Execution:
@@ -48,7 +52,7 @@ def for_rows(n_jobs: int | None, rows: int) -> _core.Execution:
     return _quiet(1) if rows == 1 else on_threads(n_jobs)
 
 
-class _Ended(Exception):
+class _Ended(BaseException):
     """Stops the work on one item, once another has failed."""
 
 
@@ -59,8 +63,8 @@ def side_by_side(
 ) -> list[list[Result]]:
     """What `work` yields for each item, for calls into the core too short to share out.
 
-    The items share the threads. After an error or Ctrl-C, each stops at its next result, or inside
-    a long call with the execution that it was given.
+    The items share the threads, and the first is worked on by the caller's. After an error or
+    Ctrl-C, each stops at its next result, or inside a long call into the core.
     """
     items = list(items)
     workers = min(execution.threads, len(items))
@@ -76,25 +80,35 @@ def side_by_side(
 
     own = _core.Execution(execution.threads // workers, check)
 
-    def results_of(item: Item) -> list[Result]:
-        results = []
+    results: list[list[Result]] = [[] for _ in items]
+    later = iter(range(1, len(items)))
+
+    def serve(numbers: Iterable[int]) -> None:
+        token = _share.set(own)
         try:
-            check()
-            for result in work(item, own):
+            for number in numbers:
                 check()
-                results.append(result)
+                for result in work(items[number], own):
+                    check()
+                    results[number].append(result)
         except _Ended:
             pass
         except BaseException:
             ended.set()
             raise
-        return results
-
-    with ThreadPoolExecutor(workers) as pool:
-        try:
-            return list(pool.map(results_of, items))
         finally:
+            _share.reset(token)
+
+    with ThreadPoolExecutor(workers - 1) as pool:
+        try:
+            helpers = [pool.submit(serve, later) for _ in range(workers - 1)]
+            serve(chain([0], later))
+            for helper in helpers:
+                helper.result()
+        except BaseException:
             ended.set()
+            raise
+    return results
 
 
 @contextmanager

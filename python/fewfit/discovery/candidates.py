@@ -45,14 +45,17 @@ class Candidates:
 
     def __init__(self, problem: Supervised, chain: Chain) -> None:
         self._problem, self._chain = problem, chain
+        # Not a cached_property, whose lock before Python 3.12 is shared by all instances.
+        self._equation: Any = None
 
     def fitted(self, name: str) -> Any:
         if name == EQUATION:
             # It selects for itself: a law's variables may show only in their product.
             share = min(1, max(_LEAST_EFFORT, (_ROWS_AT_FULL_EFFORT / len(self._problem)) ** 0.5))
-            return self._chain.informed(
-                "Equation", self._problem, effort=share * self._chain.effort
-            )
+            if self._equation is None:
+                effort = share * self._chain.effort
+                self._equation = self._chain.informed("Equation", self._problem, effort=effort)
+            return self._equation
         if name == FULL_LINEAR:
             if self._problem.classes is None and not self._chain.monotonic:
                 return self._problem.fit(self._chain.make("PWARegressor", n_modes=1))

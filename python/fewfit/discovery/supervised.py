@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,18 +24,21 @@ from fewfit.discovery.findings import (
     Variable,
 )
 from fewfit.discovery.summary import summary_rules
+from fewfit.execution import on_threads, side_by_side
 from fewfit.text import cell, quoted
 from fewfit.validation import baselines, measures
 from fewfit.validation.detection import detection, rare_class
 from fewfit.validation.oddities import lone_row
 from fewfit.validation.problem import FOLDS, Supervised
-from fewfit.validation.scores import hold_out
+from fewfit.validation.scores import HeldOut, hold_out
 
 _SUSPECTS = 10
 # Among so many columns, which ones are chosen is partly luck, and so many folds must show it.
 _WIDE, _FOLDS_IF_WIDE = 50, 3
 # With more columns, a model of them all is only for when no small one predicts anything.
 _MOST_READABLE_TERMS = 50
+# On so few rows the other models spend their time in Python, so the equations are sought meanwhile.
+_SHORT = 5000
 _ALL = "all candidates"
 
 
@@ -59,7 +63,8 @@ class Trial:
         self.latest: dict[str, Any] = {}
         # For each candidate, the columns that it used in each fold.
         self.choices: dict[str, list[list[str]]] = defaultdict(list)
-        held = hold_out(problem, self.splits, self._predict)
+        self.final = Candidates(problem, chain)
+        held = self._held_out()
         free = problem.classes is None and problem.loss.name == "squared_error"
         self.held = replace(held, relative=free and judging.spans_decades(problem.actual()))
         # Together the candidates are a steadier test for a pattern than any one of them.
@@ -70,7 +75,7 @@ class Trial:
         self._drop_repeats()
         if self._misses_what_is_linear():
             self.names.append(FULL_LINEAR)
-            held.predicted.update(hold_out(problem, self.splits, self._predict_linear).predicted)
+            self.held = self.held.beside(hold_out(problem, self.splits, self._predict_linear))
 
     def beats_constant(self, name: str) -> bool:
         groups = None if self.problem.groups is None else self.held.groups
@@ -127,14 +132,31 @@ class Trial:
             "say nothing of values so far out."
         )
 
-    def _predict(self, train: Supervised, test: Supervised) -> dict[str, Floats]:
+    def _held_out(self) -> HeldOut:
+        problem, splits = self.problem, self.splits
+        if EQUATION not in self.names or self.is_wide or len(problem) > _SHORT:
+            return hold_out(problem, splits, partial(self._predict, self.names))
+        others = partial(self._predict, [name for name in self.names if name != EQUATION])
+        folds = [Candidates(problem.take(train), self.chain) for train, _ in splits]
+        # The first has the caller's thread, on which OpenMP's threads are limited.
+        jobs = [partial(hold_out, problem, splits, others)]
+        jobs += [partial(each.fitted, EQUATION) for each in (self.final, *folds)]
+        (held,), *_ = side_by_side(lambda job, _: [job()], jobs, on_threads(self.chain.n_jobs))
+        fitted = iter(folds)
+
+        def equation(train: Supervised, test: Supervised) -> dict[str, Floats]:
+            return {EQUATION: self._tried(EQUATION, next(fitted), train, test)}
+
+        return hold_out(problem, splits, equation).beside(held)
+
+    def _predict(self, names: list[str], train: Supervised, test: Supervised) -> dict[str, Floats]:
         candidates = Candidates(train, self.chain)
-        predicted = {name: self._tried(name, candidates, train, test) for name in self.names}
+        predicted = {name: self._tried(name, candidates, train, test) for name in names}
         predicted[self.linear] = baselines.linear(train, test, self.linear)
         if self.trees is not None:
             predicted[self.trees] = baselines.trees(candidates.screened, test)
         predicted[self.constant] = baselines.constant(train, test)
-        self.chain.report(len(self.choices[self.names[0]]) / (len(self.splits) + 1))
+        self.chain.report(len(self.choices[names[0]]) / (len(self.splits) + 1))
         return predicted
 
     def _predict_linear(self, train: Supervised, test: Supervised) -> dict[str, Floats]:
@@ -184,7 +206,8 @@ def _within_range(test: Supervised, train: Supervised) -> Supervised:
 
 
 def run(problem: Supervised, chain: Chain) -> Outcome:
-    trial, final = Trial(problem, chain), Candidates(problem, chain)
+    trial = Trial(problem, chain)
+    final = trial.final
     method, model = _recommended(trial, final)
     used = variables.used_names(model)
     equation = None

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -188,11 +188,11 @@ class Search:
                 if misses == 3:
                     break
 
-        jobs = [
-            (s, family)
-            for s in structures
-            for family in families(self.kinds, s, *s.examples(trial.early, trial.early_rows), quick)
-        ]
+        def jobs_of(structure: Structure, _: Execution) -> Iterator[tuple[Structure, Family]]:
+            examples = structure.examples(trial.early, trial.early_rows)
+            return ((structure, each) for each in families(self.kinds, structure, *examples, quick))
+
+        jobs = chain(*side_by_side(jobs_of, structures, self.execution))
         found = list(chain(*side_by_side(until_no_gain, jobs, self.execution)))
         return [[each for each in found if each.structure is s] for s in structures]
 
@@ -226,7 +226,8 @@ class Search:
 
         On noisy lags, a one-step search would spend its constants on averaging the noise.
         """
-        assert trial.filtered is not None
+        filtered = trial.filtered
+        assert filtered is not None
 
         def versions(
             rows: Trial, quick: bool, proposal: tuple[Equations, Structure], on: Execution
@@ -241,12 +242,15 @@ class Search:
                 for each in self._versions(rows, structure, system, size, quick, one_step)
             ]
 
-        proposed = [
-            short_equations.compact(found, structure, self.lags.chosen)
-            for structure in self.lags.short_structures(like)
-            for estimator in self.kinds.equations
-            for found in short_equations.proposals(estimator, structure, trial.filtered, trial.rows)
-        ]
+        def proposals(
+            job: tuple[Structure, Any], _: Execution
+        ) -> Iterator[tuple[Equations, Structure]]:
+            structure, estimator = job
+            for found in short_equations.proposals(estimator, structure, filtered, trial.rows):
+                yield short_equations.compact(found, structure, self.lags.chosen)
+
+        jobs = product(self.lags.short_structures(like), self.kinds.equations)
+        proposed = list(chain(*side_by_side(proposals, jobs, self.execution)))
         screened = side_by_side(partial(versions, screening, True), proposed, self.execution)
         order = sorted(range(len(proposed)), key=lambda i: min(map(score, screened[i])))
         best = [proposed[i] for i in order[:_EQUATIONS_IN_FULL]]

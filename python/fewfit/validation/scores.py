@@ -1,7 +1,7 @@
 """Predictions of held-out rows, and what they add up to."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -73,6 +73,11 @@ class HeldOut:
     relative: bool = False
     # The models that gave one answer throughout each fold.
     constants: frozenset[str] = frozenset()
+
+    def beside(self, other: "HeldOut") -> "HeldOut":
+        """With the predictions that other models made of the same rows."""
+        predicted = self.predicted | other.predicted
+        return replace(self, predicted=predicted, constants=self.constants | other.constants)
 
     def losses(self, model: str) -> Floats:
         """Each row's loss, by the measure that models are compared on."""

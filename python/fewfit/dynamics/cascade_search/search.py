@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -42,6 +43,12 @@ _ROUNDING = 2e-4
 _Judged = tuple[float, int, Stages, Stages]
 
 
+class _Found(NamedTuple):
+    cost: float
+    delay: int
+    stages: Stages
+
+
 @dataclass(frozen=True)
 class CascadeSearch:
     lags: Lags
@@ -55,21 +62,19 @@ class CascadeSearch:
         signals = self.lags.signals
         whole = Trial(signals, 1, 1, 0, self.execution)
         trial, longer = whole.at_most(_SEARCH_ROWS), whole.at_most(_CURVE_ROWS)
-        found = self._starts(trial.early, starts.filters, self._delays)
-        found += self._starts(trial.early, starts.stores, self._store_delays)
-        found.sort(key=lambda each: each[0])
-        if not found or not found[0][0] < np.log(error_to_beat / self._spreads[0]) + _MOST_GAIN:
+        found = self._starts(trial.early, self._delays)
+        to_beat = np.log(error_to_beat / self._spreads[0])
+        if not found or not found[0].cost < to_beat + _MOST_GAIN:
             return None
-        errors = found[0][1].run(found[0][2])[1]
+        errors = self._bench(trial.early, found[0].delay).run(found[0].stages)[1]
         price = price_of_node(independent_errors(errors[:, None])) / CONSTANTS_IN_NODE
 
-        def judged(own: CascadeSearch, start: tuple[int, Stages]) -> Iterator[_Judged]:
-            bench = own._bench(trial.early, start[0])
-            for stages in growth.grown(bench, start[1], price):
-                yield own._judged(stages, bench.delay, trial, price)
+        def judged(own: CascadeSearch, start: _Found) -> Iterator[_Judged]:
+            for each in own._grown(trial.early, price, start):
+                yield own._judged(each.stages, each.delay, trial, price)
 
         best = found[: _GROWN[len(signals) >= SHORT_RECORD]]
-        grown = self._each(judged, [(b.delay, start) for error, b, start in best if error < np.inf])
+        grown = self._each(judged, [start for start in best if start.cost < np.inf])
         _, delay, tested, final = min(grown, key=lambda each: each[0])
         early = self._bench(longer.early, delay)
         if len(signals) < SHORT_RECORD:
@@ -106,18 +111,14 @@ class CascadeSearch:
     def _regrown(self, stages: Stages, delay: int, price: float) -> tuple[int, Stages]:
         """On all rows: what happens once in a short record may happen in its last quarter."""
         signals = self.lags.signals
-        stores = self._starts(signals, starts.stores, self._store_delays)
-        stores.sort(key=lambda each: each[0])
+        both = [_Found(0, delay, stages), *self._starts(signals)[:1]]
+        regrown = self._each(lambda own, start: own._grown(signals, price, start), both)
+        return min(regrown, key=attrgetter("cost"))[1:]
 
-        def regrown(
-            own: CascadeSearch, start: tuple[int, Stages]
-        ) -> Iterator[tuple[float, int, Stages]]:
-            bench = own._bench(signals, start[0])
-            for grown in growth.grown(bench, start[1], price):
-                yield growth.cost(bench, grown, price), bench.delay, grown
-
-        both = [(delay, stages), *((bench.delay, start) for _, bench, start in stores[:1])]
-        return min(self._each(regrown, both), key=lambda each: each[0])[1:]
+    def _grown(self, signals: Floats, price: float, start: _Found) -> Iterator[_Found]:
+        bench = self._bench(signals, start.delay)
+        for stages in growth.grown(bench, start.stages, price):
+            yield _Found(growth.cost(bench, stages, price), start.delay, stages)
 
     def _each(
         self, work: Callable[["CascadeSearch", Item], Iterable[Result]], items: Iterable[Item]
@@ -129,16 +130,18 @@ class CascadeSearch:
 
         return list(chain(*side_by_side(alone, items, self.execution)))
 
-    def _starts(
-        self, signals: Floats, kind: Callable[[Bench, Stage], list[Stages]], delays: Iterable[int]
-    ) -> list[tuple[float, Bench, Stages]]:
-        """With their log errors."""
-        return [
-            (growth.cost(bench, stages, 0), bench, stages)
-            for bench in (self._bench(signals, delay) for delay in delays)
-            if bench.compared.sum() > MOST_LAGS
-            for stages in kind(bench, self._linear_stage)
-        ]
+    def _starts(self, signals: Floats, filter_delays: Iterable[int] = ()) -> list[_Found]:
+        """Stores, and pairs of filters at these delays, the best first."""
+
+        def made(own: CascadeSearch, job: tuple[Any, int]) -> Iterator[_Found]:
+            kind, bench = job[0], own._bench(signals, job[1])
+            if bench.compared.sum() > MOST_LAGS:
+                for stages in kind(bench, own._linear_stage):
+                    yield _Found(growth.cost(bench, stages, 0), bench.delay, stages)
+
+        jobs = [(starts.filters, delay) for delay in filter_delays]
+        jobs += [(starts.stores, delay) for delay in self._store_delays]
+        return sorted(self._each(made, jobs), key=attrgetter("cost"))
 
     @cached_property
     def _spreads(self) -> Floats:
