@@ -1,3 +1,4 @@
+#include "fewfit/cascade.hpp"
 #include "fewfit/dynamics.hpp"
 #include "fewfit/identify.hpp"
 #include "pwa_model.hpp"
@@ -5,6 +6,7 @@
 namespace fewfit::bindings::for_dynamics {
 namespace {
 
+using dynamics::Cascade;
 using dynamics::Structure;
 using dynamics::System;
 using Signals = Array<double>;
@@ -93,11 +95,19 @@ py::array_t<double> regressors(const Structure& structure, const Signals& signal
                   {rows.size(), static_cast<Index>(structure.terms.size())});
 }
 
-py::array_t<double> simulate(const System& system, const Signals& u, const Signals& y_init,
+template <class Plant>
+py::array_t<double> simulate(const Plant& plant, const Signals& u, const Signals& y_init,
                              const Execution& execution) {
   return to_array(
-      without_gil([&] { return dynamics::simulate(system, view(u), view(y_init), execution); }),
-      {u.shape(0), system.structure.outputs});
+      without_gil([&] { return dynamics::simulate(plant, view(u), view(y_init), execution); }),
+      {u.shape(0), y_init.shape(1)});
+}
+
+py::array_t<double> curved(const Cascade& cascade, const Signals& u, double start,
+                           const Execution& execution) {
+  return to_array(
+      without_gil([&] { return dynamics::curved(cascade, view(u), {&start, 1}, execution); }),
+      {u.shape(0), 1});
 }
 
 py::array_t<double> predict(const System& system, const Signals& signals, Index steps,
@@ -185,7 +195,7 @@ void define(py::module_& module) {
       .def("estimate_noise", estimate_noise)
       .def("neighbours", neighbours)
       .def("functions", functions_of)
-      .def("simulate", simulate)
+      .def("simulate", simulate<System>)
       .def("predict", predict)
       .def("run_error", run_error, "signals"_a, "runs"_a, "scales"_a, "execution"_a,
            "filtered"_a = py::none())
@@ -195,6 +205,16 @@ void define(py::module_& module) {
       .def("linearize", [](const System& system, const Signals& signals) {
         return matrices(system.structure, dynamics::linearize(system, view(signals)));
       });
+  py::class_<Cascade>(module, "Cascade")
+      .def(py::init([](System front, System curve, System back, double low, double high) {
+        Cascade cascade{std::move(front), std::move(curve), std::move(back), low, high};
+        dynamics::check(cascade);
+        return cascade;
+      }))
+      .def("settled_level", dynamics::settled_level)
+      .def("resting_level", dynamics::resting_level)
+      .def("curved", curved)
+      .def("simulate", simulate<Cascade>);
 }
 
 const Submodule registration("dynamics", define);

@@ -1,16 +1,16 @@
 """A fitted cascade: three systems in a row, whose two inner signals are never measured."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.optimize import brentq, least_squares
 
 from fewfit._core import Execution
+from fewfit._core import dynamics as core
 from fewfit.arrays import Floats
-from fewfit.base import Model
+from fewfit.base import Compiled, Model
 from fewfit.description import Block, Equations, Paragraph
 from fewfit.dynamics.structure import Structure, Term
 from fewfit.dynamics.system import Matrices, Noise, System
@@ -19,14 +19,9 @@ from fewfit.formula.expression import Expr, State, affine, clamp, let, soft
 from fewfit.formula.program import Output, Program
 from fewfit.gmdh import GMDHRegressor
 
-# The rows of `y_init` that show the first filter's start.
-_STARTING_ROWS = 300
-# Distances from a guess, as shares of the filtered input's range, at which a level is looked for.
-_SEARCHED = np.sinh(np.linspace(-24, 24, 481)) / 20
-
 
 @dataclass(frozen=True)
-class Cascade:
+class Cascade(Compiled):
     """It serves wherever a `System` of one input and one output does."""
 
     front: System
@@ -42,15 +37,17 @@ class Cascade:
 
     def __post_init__(self) -> None:
         for stage in self.stages:
-            regressor, structure = stage.regressors[0], stage.structure
+            regressor = stage.regressors[0]
             is_one = isinstance(regressor, GMDHRegressor) and len(regressor.model_.networks) == 1
-            if len(structure.names) != 2 or structure.increments or not structure.lags(1):
-                raise ValueError("Each stage of a cascade has one input and one output, in levels.")
-            if not is_one or not _is_plain(regressor.model_):
+            if not is_one or not _is_plain(regressor.model_) or not stage.structure.lags(1):
                 raise ValueError("Each stage of a cascade is a sum of its terms and their bends.")
-        if self.curve.structure.order or not -np.inf < self.low < self.high < np.inf:
-            raise ValueError("A cascade's curve must be static, and have a range.")
-        self.structure  # noqa: B018 (it checks the lags)
+        self.compiled, self.structure  # noqa: B018 (they check the rest)
+
+    @cached_property
+    def compiled(self) -> core.Cascade:
+        front, curve, back = (stage.compiled for stage in self.stages)
+        assert front and curve and back
+        return core.Cascade(front, curve, back, self.low, self.high)
 
     @property
     def stages(self) -> tuple[System, ...]:
@@ -75,9 +72,7 @@ class Cascade:
         return self.back.noise
 
     def simulate(self, u: Floats, y_init: Floats, execution: Execution) -> Floats:
-        given = min(len(y_init), _STARTING_ROWS)
-        start = self._start(u[:given], y_init[:given])
-        return self.back.simulate(self._curved(u, start, execution), y_init, execution)
+        return self.compiled.simulate(u, y_init, execution)
 
     def predict(self, signals: Floats, steps: int, execution: Execution) -> Floats:
         y, curved = signals[:, :1], self.curved_from_rest(signals, execution)
@@ -86,24 +81,16 @@ class Cascade:
         return predicted
 
     def curved_from_rest(self, signals: Floats, execution: Execution) -> Floats:
-        y, u = np.hsplit(signals, 2)
-        return self._curved(u, self._resting_start(u, y), execution)
-
-    def _curved(self, u: Floats, start: Floats, execution: Execution) -> Floats:
-        """The second filter's input, where the first filter's output begins as `start`."""
-        if self.front.structure.y_lags:
-            x = self.front.simulate(u, start[:, None], execution)
-        else:
-            x = self.front.simulate(np.vstack([u[:1], u]), start[:1, None], execution)[1:]
-        return _values(self.curve, x)[:, None]
+        y, u = signals[0]
+        return self.compiled.curved(signals[:, 1:], self.compiled.resting_level(u, y), execution)
 
     def last_stage(self, u: Floats) -> tuple[System, Floats]:
-        return self.back, _values(self.curve, np.array([[self._filtered_level(u[0])]]))
+        return self.back, _values(self.curve, np.array([[self.compiled.settled_level(u[0])]]))
 
     def linearize(self, window: Floats, spreads: Floats) -> Matrices:
         """With the first filter at rest under the window's last input."""
         y, u = window[-1]
-        x = self._filtered_level(u)
+        x = self.compiled.settled_level(u)
         v = _values(self.curve, np.array([[x]]))[0]
         denominator = numerator = np.ones(1)
         for stage, levels in zip(self.stages, [(x, u), (v, x), (y, v)], strict=True):
@@ -122,7 +109,7 @@ class Cascade:
     ) -> tuple[list[Expr], list[tuple[State, Expr]]]:
         """The state starts at rest, at the last row of `history`."""
         y, u = history[-1]
-        (x,) = self._resting_start(history[-1:, 1:], history[-1:, :1])
+        x = self.compiled.resting_level(u, y)
         v = _values(self.curve, np.array([[x]]))[0]
         signals, updates = list(inputs), []
         for stage, levels in zip(self.stages, [(x, u), (v, x), (y, v)], strict=True):
@@ -143,52 +130,6 @@ class Cascade:
             body = _expression(stage, source)
         assert body is not None
         return [Equations(Program([Output(f"{y}[t]", body)])), Paragraph(notes, "footnote")]
-
-    def _filtered_level(self, u: float) -> float:
-        return self._nearest_root(
-            lambda x: _drift(self.front, x, np.full_like(x, u)), (self.low + self.high) / 2
-        )
-
-    def _resting_start(self, u: Floats, y: Floats) -> Floats:
-        """The filtered input that keeps the output at its first value, if one in range does."""
-        settled, level = self._filtered_level(u[0, 0]), y[0, 0]
-
-        def drift(x: Floats) -> Floats:
-            is_known = (x >= min(self.low, settled)) & (x <= max(self.high, settled))
-            change = _drift(self.back, np.full_like(x, level), _values(self.curve, x[:, None]))
-            return np.where(is_known, change, np.nan)
-
-        has_memory = bool(self.front.structure.y_lags)
-        return np.array([self._nearest_root(drift, settled) if has_memory else settled])
-
-    def _start(self, u: Floats, y: Floats) -> Floats:
-        """The first filter's first values that best explain the outputs, drawn toward rest."""
-        rest, first = self._resting_start(u, y), self.back.structure.order
-        count = min(max(self.front.structure.y_lags, default=0), len(u))
-        if not count or not self.noise or np.isnan(y[first:]).all():
-            return rest
-        execution, spread = Execution(1), (self.high - self.low) / 4
-        error = np.sqrt(self.noise[0].predicting_sensor + self.noise[0].predicting_process)
-
-        def residuals(moves: Floats) -> Floats:
-            curved = self._curved(u, rest + spread * np.cumsum(moves), execution)
-            misses = (self.back.predict(np.hstack([y, curved]), 1, execution) - y)[first:] / error
-            return np.append(np.nan_to_num(misses).clip(-1e50, 1e50), moves)
-
-        moves = least_squares(residuals, np.zeros(count), method="lm", max_nfev=8 * (count + 1)).x
-        return rest + spread * np.cumsum(moves)
-
-    def _nearest_root(self, function: Callable[[Floats], Floats], guess: float) -> float:
-        """Or the point that comes nearest to being one."""
-        points = guess + (self.high - self.low) * _SEARCHED
-        with np.errstate(all="ignore"):
-            values = function(points)
-            (crossings,) = np.nonzero(values[:-1] * values[1:] <= 0)
-        if not len(crossings):
-            return guess if np.isnan(values).all() else float(points[np.nanargmin(np.abs(values))])
-        k = crossings[np.argmin(np.abs(crossings + 0.5 - len(points) // 2))]
-        root = brentq(lambda x: function(np.array([x]))[0], points[k], points[k + 1], disp=False)
-        return float(root)
 
 
 Plant = System | Cascade
@@ -222,9 +163,3 @@ def _expression(stage: System, source: Expr | None) -> Expr:
         soft(affine(n.coefficients[0], n.coefficients[1:2], [terms[n.p]])) for n in network.nodes
     ]
     return affine(network.bias, network.weights, [*terms, *bends])
-
-
-def _drift(stage: System, own: Floats, source: Floats) -> Floats:
-    """The change in one step, after both signals have rested at these levels."""
-    signals = [term.signal for term in stage.structure.terms]
-    return _values(stage, np.column_stack([own, source])[:, signals]) - own
