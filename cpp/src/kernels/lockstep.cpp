@@ -45,7 +45,8 @@ double advance(const OutputTile* tiles, Index outputs, Index signals, bool incre
       double beyond[kRunsInStep] = {}, within[kRunsInStep];
       read_inputs(tile, now, row, beyond);
       double* node_slopes = tile.slopes + tile.graph.input_count * kTileStride;
-      forward(tile.graph, tile.values + row, node_slopes + row, kTileStride, kRunsInStep, within);
+      forward<double, true>(tile.graph, tile.values + row, node_slopes + row, kTileStride,
+                            kRunsInStep, within);
       for (int lane = 0; lane < kRunsInStep; lane += kWidth) {
         double* at = now + j * kRunsInStep + lane;
         Doubles value = load(within + lane) + load(beyond + lane);

@@ -11,6 +11,12 @@ void convert(const double* from, T* to, Index rows) {
 }
 
 template <class T>
+void evaluate(const Graph& graph, T* values, T* slopes, Index stride, Index rows, T* output) {
+  if (slopes == nullptr) return forward<T, false>(graph, values, nullptr, stride, rows, output);
+  forward<T, true>(graph, values, slopes, stride, rows, output);
+}
+
+template <class T>
 struct SumSink {
   double* out;
   Vec<T> sums[kPlaces] = {};
@@ -75,7 +81,7 @@ void widen_range(const double* column, const double* weights, Index rows, double
 }
 
 template <class T>
-constexpr NetworkMath<T> kMath = {convert<T>, forward<T>, jacobian<T>, add_descent<T>};
+constexpr NetworkMath<T> kMath = {convert<T>, evaluate<T>, jacobian<T>, add_descent<T>};
 
 }  // namespace
 

@@ -18,8 +18,8 @@ using gmdh::kPlaces;
 using gmdh::kTerms;
 using gmdh::kWeight;
 
-// For x of at least 1. The processor's estimate and one Newton step are good to 2e-7, in a third of
-// the time of a root and a division.
+// For x of at least 1. The processor's estimate, corrected to the type's last digits or so, is
+// faster than a root and a division.
 template <class T>
 FEWFIT_INLINE Vec<T> inverse_root(Vec<T> x) {
 #ifdef __AVX2__
@@ -30,6 +30,13 @@ FEWFIT_INLINE Vec<T> inverse_root(Vec<T> x) {
     const Vec<T> estimate = _mm256_rsqrt_ps(x);
 #endif
     return estimate * (1.5F - (0.5F * x) * (estimate * estimate));
+  }
+#endif
+#ifdef __AVX512F__
+  if constexpr (sizeof(T) == sizeof(double)) {
+    const Vec<T> estimate = _mm512_maskz_rsqrt14_pd(0xff, x);
+    const Vec<T> error = 1 - (x * estimate) * estimate;
+    return estimate + (estimate * error) * (0.5 + error * (0.375 + error * 0.3125));
   }
 #endif
   return 1 / root<T>(x);
@@ -49,7 +56,7 @@ FEWFIT_INLINE void by_kink(const gmdh::Node& node, const Body& body) {
   node.kink == gmdh::Kink::none ? body(std::false_type{}) : body(std::true_type{});
 }
 
-template <class T>
+template <class T, bool KeepsSlopes>
 FEWFIT_INLINE void forward(const Graph& graph, T* values, T* slopes, Index stride, Index rows,
                            T* output) {
   const Vec<T> one = broadcast(T{1});
@@ -86,7 +93,7 @@ FEWFIT_INLINE void forward(const Graph& graph, T* values, T* slopes, Index strid
         }
         store(z + row, value);
         store(output + row, load(output + row) + weight * value);
-        if (slopes != nullptr) store(slopes + k * stride + row, slope);
+        if constexpr (KeepsSlopes) store(slopes + k * stride + row, slope);
       }
     });
   }

@@ -10,9 +10,9 @@
 namespace fewfit::gmdh {
 namespace {
 
-// A tile's slots stay in the first-level cache. A task is long enough to pay for a thread.
+// A tile's slots stay in the first-level cache. Fewer than kSharedRows do not pay for a thread.
 constexpr Index kTileRows = 128;
-constexpr Index kTaskRows = 64 * kTileRows;
+constexpr Index kTaskRows = 16 * kTileRows, kSharedRows = 4 * kTaskRows;
 
 template <class T>
 std::vector<double> outputs(const Network& network, MatrixView<T> x, const Execution& execution) {
@@ -24,12 +24,15 @@ std::vector<double> outputs(const Network& network, MatrixView<T> x, const Execu
   std::vector<double> predictions(x.rows);
 
   Team team(execution);
-  team.for_each(divide_up(x.rows, kTaskRows), [&](Index task, int /*worker*/) {
-    AlignedVector<double> values((slots + 2) * stride);
+  std::vector<AlignedVector<double>> tiles(team.size());
+  const Index task_rows = x.rows > kSharedRows ? kTaskRows : kSharedRows;
+  team.for_each(divide_up(x.rows, task_rows), [&](Index task, int worker) {
+    AlignedVector<double>& values = tiles[worker];
+    values.resize((slots + 2) * stride);
     double* output = values.data() + slots * stride;
     double* beyond = output + stride;
-    const Index end = std::min(x.rows, (task + 1) * kTaskRows);
-    for (Index first = task * kTaskRows; first < end; first += kTileRows) {
+    const Index end = std::min(x.rows, (task + 1) * task_rows);
+    for (Index first = task * task_rows; first < end; first += kTileRows) {
       const Index rows = std::min(kTileRows, end - first);
       std::fill_n(beyond, stride, 0.0);
       for (Index slot = 0; slot < graph.input_count; ++slot) {
