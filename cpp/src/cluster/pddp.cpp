@@ -12,6 +12,9 @@
 namespace fewfit::cluster {
 namespace {
 
+// With fewer cells times clusters, starting a thread takes longer than it saves.
+constexpr Index kWorkToShare = 150000;
+
 // After a search on a sample, passes over all rows end when one gains less than this share.
 constexpr double kTolerance = 1e-4;
 
@@ -57,7 +60,10 @@ Result refined_pddp(Rows& rows, const Group& summary, const Options& options) {
 
 Result pddp(const Data& x, Span<double> weights, const Options& options,
             const Execution& execution) {
-  Team team(execution);
+  const auto* dense = std::get_if<MatrixView<double>>(&x);
+  const bool is_small = dense != nullptr && options.clusters != kAuto &&
+                        dense->rows * dense->cols < kWorkToShare / options.clusters;
+  Team team(is_small ? Execution{1, execution.on_progress} : execution);
   const auto rows = Rows::view(x, weights, team);
   require(options.clusters >= 0 && options.max_clusters > 0,
           "clusters and max_clusters must be at least 1");

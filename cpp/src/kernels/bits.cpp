@@ -66,28 +66,42 @@ Index list_words(const Word* a, const Word* b, const float* weights, Index words
   return count;
 }
 
+template <Words (*CountBits)(Words), int Tiles>
+FEWFIT_INLINE void count_tiles(const Word* tiles, Index words, const RowWord* rows, Index row_words,
+                               float* out) {
+  using Ints = Vec<std::int32_t, kVectorBytes / 2>;
+  using Floats = Vec<float, kVectorBytes / 2>;
+  constexpr int kVectors = Tiles * kVectorsPerTile;
+  Floats totals[kVectors] = {};
+  for (Index i = 0; i < row_words;) {
+    const float weight = rows[i].weight;
+    Words sums[kVectors] = {};
+    for (; i < row_words && rows[i].weight == weight; ++i) {
+      FEWFIT_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const Word* sets = tiles + (v / kVectorsPerTile * words + rows[i].word) * kSetsPerTile;
+        sums[v] += CountBits(load(sets + v % kVectorsPerTile * kLanes<Word>) & rows[i].rows);
+      }
+    }
+    FEWFIT_UNROLL for (int v = 0; v < kVectors; ++v) {
+      totals[v] += weight * __builtin_convertvector(__builtin_convertvector(sums[v], Ints), Floats);
+    }
+  }
+  __builtin_memcpy(out, totals, sizeof totals);
+}
+
 template <Words (*CountBits)(Words)>
 FEWFIT_INLINE void count_with(const Word* tiles, Index tile_count, Index words, const RowWord* rows,
                               Index row_words, float* out) {
-  using Ints = Vec<std::int32_t, kVectorBytes / 2>;
-  using Floats = Vec<float, kVectorBytes / 2>;
-  for (Index tile = 0; tile < tile_count; ++tile, tiles += words * kSetsPerTile) {
-    Floats totals[kVectorsPerTile] = {};
-    for (Index i = 0; i < row_words;) {
-      const float weight = rows[i].weight;
-      Words sums[kVectorsPerTile] = {};
-      for (; i < row_words && rows[i].weight == weight; ++i) {
-        const Word* sets = tiles + rows[i].word * kSetsPerTile;
-        FEWFIT_UNROLL for (int v = 0; v < kVectorsPerTile; ++v) {
-          sums[v] += CountBits(load(sets + v * kLanes<Word>) & rows[i].rows);
-        }
-      }
-      FEWFIT_UNROLL for (int v = 0; v < kVectorsPerTile; ++v) {
-        totals[v] +=
-            weight * __builtin_convertvector(__builtin_convertvector(sums[v], Ints), Floats);
-      }
+  // Where the registers allow, tiles share the reading of the rows.
+  constexpr int kAtOnce = kVectorBytes == 64 ? 4 : 1;
+  for (Index tile = 0; tile < tile_count;) {
+    const Word* from = tiles + tile * words * kSetsPerTile;
+    if (tile + kAtOnce <= tile_count) {
+      count_tiles<CountBits, kAtOnce>(from, words, rows, row_words, out + tile * kSetsPerTile);
+      tile += kAtOnce;
+    } else {
+      count_tiles<CountBits, 1>(from, words, rows, row_words, out + tile++ * kSetsPerTile);
     }
-    __builtin_memcpy(out + tile * kSetsPerTile, totals, sizeof totals);
   }
 }
 

@@ -60,6 +60,9 @@ class Expr:
         if isinstance(self, Call) and self.op == "/":
             return -self.arguments[0] / self.arguments[1]
         first, *rest = _arguments(self, "*")
+        # Printers negate most terms, which are a fitted number and some steps.
+        if type(first) is Number and abs(first.value) != 1 and set(map(type, rest)) == {Step}:
+            return Call("*", (-first, *rest))
         if rest:
             return product([*_arguments(-first, "*"), *rest])
         return -1 * self
@@ -297,6 +300,8 @@ def operand(value: float | Fraction) -> Number: ...
 def operand(value: Operand) -> Expr: ...
 def operand(value: Operand) -> Expr:
     if isinstance(value, _OPERANDS):
+        return value
+    if type(value) is Call and value.op not in _CONDITION_OPS:
         return value
     if isinstance(value, Expr):
         return Call("indicator", (value,)) if is_condition(value) else value

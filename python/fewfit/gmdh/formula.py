@@ -14,11 +14,14 @@ from fewfit.formula.expression import (
     let,
     maximum,
     minimum,
+    operand,
     product,
     soft,
     total,
 )
 from fewfit.gmdh.model import GMDHModel, Input, Network
+
+_NOTHING, _TWO = operand(0), operand(2)
 
 
 def output_expressions(model: GMDHModel, regressors: Sequence[Expr]) -> list[Expr]:
@@ -72,8 +75,9 @@ class _Writer:
         for node in network.nodes:
             number = next(self._nodes)
             p, q = slots[node.p], slots[node.q]
-            monomials = (), (p,), (q,), (p, q), (p**2,), (q**2,)
-            terms = [product([a, *m]) for a, m in zip(node.coefficients, monomials, strict=True)]
+            monomials = (), (p,), (q,), (p, q), (p**_TWO,), (q**_TWO,)
+            pairs = zip(node.coefficients, monomials, strict=True)
+            terms = [product([a, *m]) if a else _NOTHING for a, m in pairs]
             body = total(terms)
             if node.kink:
                 body = (minimum if node.kink < 0 else maximum)([total(terms[:2]), terms[2]])
