@@ -14,6 +14,8 @@ from fewfit.dynamics.cascade_search.bench import MOST_LAGS, Bench
 from fewfit.dynamics.cascade_search.stages import ALMOST_ZERO, NO_STOPS, Bend, Stage, Stages
 
 _NEW_POLE = 0.6
+# Of a filter's largest.
+_FAINT_TAP = 0.2
 _FIRST_STEPS, _STEPS, _TOLERANCE = 5, 20, 1e-3
 _MOST_BENDS, _MOST_ROUNDS = 10, 24
 _QUANTILES = (0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98)
@@ -55,6 +57,16 @@ def grown(bench: Bench, stages: Stages, price: float, only_curve: bool = False) 
         if not now < least - 1e-3:
             return
         least = now
+
+
+def delayed(stages: Stages) -> Iterator[tuple[int, Stages]]:
+    """Without a filter's first taps if they are faint, and the rows that the input must then wait."""
+    for name in "front", "back":
+        stage = getattr(stages, name)
+        sizes = np.abs(stage.taps)
+        if faint := int(np.argmax(sizes >= _FAINT_TAP * sizes.max())):
+            for rows in sorted({1, faint}):
+                yield rows, stages._replace(**{name: replace(stage, taps=stage.taps[rows:])})
 
 
 def _curve_changes(bench: Bench, stages: Stages) -> Iterator[Stages]:

@@ -116,9 +116,21 @@ class CascadeSearch:
         return min(regrown, key=attrgetter("cost"))[1:]
 
     def _grown(self, signals: Floats, price: float, start: _Found) -> Iterator[_Found]:
-        bench = self._bench(signals, start.delay)
-        for stages in growth.grown(bench, start.stages, price):
-            yield _Found(growth.cost(bench, stages, price), start.delay, stages)
+        """Each step of growth. Where it ends with idle first taps, it goes on with a longer delay."""
+        _, delay, stages = start
+        while True:
+            bench = self._bench(signals, delay)
+            for each in growth.grown(bench, stages, price):
+                yield (last := _Found(growth.cost(bench, each, price), delay, each))
+            later = []
+            for rows, other in growth.delayed(last.stages):
+                bench = self._bench(signals, delay + rows)
+                if bench.compared.sum() > MOST_LAGS:
+                    other = growth.settled(bench, other)
+                    later.append(_Found(growth.cost(bench, other, price), bench.delay, other))
+            cost, delay, stages = min(later, key=attrgetter("cost"), default=last)
+            if not cost < last.cost:
+                return
 
     def _each(
         self, work: Callable[["CascadeSearch", Item], Iterable[Result]], items: Iterable[Item]
