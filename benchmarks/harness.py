@@ -23,6 +23,7 @@ import pandas as pd
 
 from fewfit import _core
 from fewfit.execution import thread_count
+from fewfit.text import counted
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("FEWFIT_DATA", ROOT.parent / "shared" / "data"))
@@ -146,7 +147,7 @@ def machine() -> str:
     named = described.exists() and re.search(r"model name\s*: (.*)", described.read_text())
     return (
         f"{named[1] if named else platform.machine()}, {_core.instruction_set()} kernels, "
-        f"{THREADS} threads, Python {platform.python_version()}"
+        f"{counted(THREADS, 'thread')}, Python {platform.python_version()}"
     )
 
 

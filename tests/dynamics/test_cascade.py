@@ -58,6 +58,16 @@ def test_a_long_record_is_fitted_to_its_noise():
     assert model.validation_.free_run_rmse[0] == pytest.approx(0.003, rel=0.1)
 
 
+@pytest.mark.parametrize(("first", "second"), [(0.6, 0.42), (0.55, 0.9), (0.8, 0.7)])
+def test_a_dead_time_is_not_spelt_as_idle_taps(first, second):
+    rng = np.random.default_rng(0)
+    u = np.repeat(rng.uniform(-1, 1, 375), 4)
+    x = signal.lfilter([0, 0, 0, 0, 1 - first], [1, -first], u)
+    y = signal.lfilter([1 - second], [1, -second], np.tanh(2 * x))
+    system = NARX("cascade").fit(u, y + 0.02 * y.std() * rng.normal(size=len(u))).model_.system
+    assert [list(stage.structure.lags(1)) for stage in (system.front, system.back)] == [[4], [0]]
+
+
 def test_two_tanks_in_a_row():
     fits = []
     for training, test in map(simulated.cascaded_tanks, (4, 5, 6)):

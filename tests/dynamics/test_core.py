@@ -7,6 +7,7 @@ from fewfit._core import Execution
 from fewfit._core import dynamics as core
 from fewfit.dynamics import networks
 from fewfit.gmdh.model import Input, Network, Node
+from helpers import INSTRUCTION_SETS, run_python
 
 ONE = Execution(1)
 TERMS = [(0, 1, False), (1, 2, True), (2, 0, False), (2, 3, False)]
@@ -178,3 +179,8 @@ def test_a_long_run_is_refined_in_parts_as_it_is_whole_on_any_threads():
     np.testing.assert_allclose(parts, whole, atol=1e-7)
     np.testing.assert_array_equal(parts, shared)
     assert np.abs(hasty - whole).max() > 1e-5
+
+
+@pytest.mark.parametrize("isa", INSTRUCTION_SETS[:-1])
+def test_narrower_instruction_sets(isa):
+    run_python("-m", "pytest", "-q", __file__, "-k", "lockstep or in_parts", FEWFIT_ISA=isa)

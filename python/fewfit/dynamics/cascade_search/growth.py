@@ -60,7 +60,7 @@ def grown(bench: Bench, stages: Stages, price: float, only_curve: bool = False) 
 
 
 def delayed(stages: Stages) -> Iterator[tuple[int, Stages]]:
-    """Without a filter's first taps if they are faint, and the rows that the input must then wait."""
+    """Without a filter's first taps if they are faint, and the rows of delay that this adds."""
     for name in "front", "back":
         stage = getattr(stages, name)
         sizes = np.abs(stage.taps)

@@ -116,7 +116,7 @@ class CascadeSearch:
         return min(regrown, key=attrgetter("cost"))[1:]
 
     def _grown(self, signals: Floats, price: float, start: _Found) -> Iterator[_Found]:
-        """Each step of growth. Where it ends with idle first taps, it goes on with a longer delay."""
+        """Each step of growth. If that leaves idle first taps, it goes on with a longer delay."""
         _, delay, stages = start
         while True:
             bench = self._bench(signals, delay)
