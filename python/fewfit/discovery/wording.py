@@ -68,6 +68,8 @@ def verdict(findings: Findings) -> list[str]:
     )
     others = [s for s in (evidence.linear, evidence.boosted) if s and s.model != outcome.method]
     compared = [_compared(outcome.score, other, evidence) for other in others]
+    if others and all(_is_same(outcome.score, other, evidence) for other in others):
+        compared = [f"is as good as {listed([other.model for other in others])}"]
     return [
         *([] if outcome.task == "series" else [_choice(outcome)]),
         _quality(outcome, where),

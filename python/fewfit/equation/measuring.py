@@ -18,6 +18,10 @@ from fewfit.table.knowledge import Loss
 _ROWS_FOR_ERRORS, _ROWS_FOR_ROUNDING = 6000, 400
 # The size of an error in log-odds, and of a relative one that is only rounding.
 _LOG_ODDS_ERROR, _LEAST_ERROR = 2.0, 1e-13
+_PARTED = (
+    "It parts the classes without an error, so any multiple of it would too: the data settle its "
+    "sign, but not the size of its constants or its probabilities."
+)
 
 
 def complete(codes: Floats, rows: Ints, columns: Sequence[int]) -> Ints:
@@ -47,6 +51,9 @@ class FittedRows:
         if self.loss.name != "log_loss":
             constants = len(equation.names) * len(self._sample) / len(self.kept)
             errors = Errors.measured(predicted, y, constants, None, self._never_negative)
+        elif equation.names and (predicted * (2 * y - 1) > 0).all():
+            unknown = np.full_like(equation.covariance, np.nan)
+            equation = replace(equation, covariance=unknown, cautions=(*equation.cautions, _PARTED))
         return replace(equation, printed=printed, score=score, errors=errors)
 
     @cached_property
