@@ -1,6 +1,7 @@
 """Known laws, noisy tables drawn from them, and the test of whether a formula is the law."""
 
 import zlib
+from collections import namedtuple
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,26 @@ from benchmarks.harness import DATA
 
 LAWS = DATA.parent / "laws"
 _FRESH_ROWS, _EXACT, _FURTHEST_MOVE = 300, 1e-6, 5
+
+_Law = namedtuple("_Law", "name formula variables")
+_FAR_FROM_ZERO = [
+    ("growth", "7*exp(0.05*(t - 1970))", "t:1970:2016"),
+    ("doubling", "2300*2**((t - 1971)/2)", "t:1971:2020"),
+    ("decay", "900*exp(-0.15*(t - 1986))", "t:1986:2020"),
+    ("decay_to_level", "20 + 60*exp(-0.3*(t - 2000))", "t:2000:2020"),
+    ("adoption", "90/(1 + exp(-0.3*(t - 2005)))", "t:1990:2020"),
+    ("census", "200/(1 + exp(-0.031*(t - 1915)))", "t:1790:1970"),
+    ("growth_per_head", "3*n*exp(0.08*(t - 1990))", "t:1990:2020 n:1:5"),
+    ("trend", "315 + 0.8*(t - 1950) + 0.012*(t - 1950)**2", "t:1950:2020"),
+    ("spectral_line", "2 + 10*exp(-(w - 656.3)**2/0.2)", "w:655:657.5"),
+    ("resonance", "5/(1 + ((f - 10001)/2)**2)", "f:9990:10010"),
+    ("curie_weiss", "40/(T - 628)", "T:631:680"),
+    ("order_parameter", "3*sqrt(1043 - T)", "T:950:1040"),
+    ("arrhenius", "1e14*exp(-11000/T)", "T:290:340"),
+    ("ideal_gas", "8.314*n*T/V", "T:280:320 n:1:3 V:10:30"),
+    ("radiation", "5.67e-8*(T**4 - S**4)", "T:310:360 S:270:300"),
+    ("conduction", "4*(T - S)/d", "T:295:320 S:270:290 d:1:4"),
+]
 
 
 @dataclass(frozen=True)
@@ -84,6 +105,17 @@ def engineering(seed: int) -> list[Trial]:
         size = y if 0 < 30 * y.min() < y.max() else np.sqrt(np.mean(y**2))
         y = y + 0.01 * size * rng.normal(size=len(y))
         trials.append(Trial(law.name, X, y, X_fresh, y_fresh, useless=2))
+    return trials
+
+
+def far_from_zero(seed: int) -> list[Trial]:
+    """80 rows with 1% noise, as in `engineering`, of columns that are narrow for their size."""
+    trials = []
+    for law in map(_Law._make, _FAR_FROM_ZERO):
+        rng = np.random.default_rng([seed, zlib.crc32(law.name.encode())])
+        (X, y), fresh = (_draw(law, rows, rng) for rows in (80, _FRESH_ROWS))
+        size = y if 0 < 30 * y.min() < y.max() else y.std()
+        trials.append(Trial(law.name, X, y + 0.01 * size * rng.normal(size=len(y)), *fresh))
     return trials
 
 

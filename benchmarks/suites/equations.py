@@ -39,15 +39,17 @@ def laws() -> pd.DataFrame:
 
     Feynman is the 116 formulas of Udrescu and Tegmark (2020): 500 rows, noise as a share of the
     target's RMS, and each column then multiplied by 10^U(−2, 2). Engineering is 16 textbook forms
-    on 200 rows with two useless columns. A law is found if its formula has at most 12 fitted
+    on 200 rows with two useless columns. Far from zero is 16 forms of our own on 80 rows, in years,
+    kelvins or wavelengths. A law is found if its formula has at most 12 fitted
     numbers and no useless column, and a refit on fresh rows without noise is exact to 1e-6 with no
     number moved by a factor of five. `covered` is the share of the found laws' constants whose 95%
     interval holds the truth.
     """
-    from benchmarks.laws import engineering, feynman
+    from benchmarks.laws import engineering, far_from_zero, feynman
 
     sets = {f"Feynman, {noise:.0%} noise": feynman(noise, SEED) for noise in (0, 0.01, 0.1)}
     sets["engineering, 1% noise"] = engineering(SEED)
+    sets["far from zero, 1% noise"] = far_from_zero(SEED)
     rows = []
     for name, trials in sets.items():
         seconds, missed, intervals = [], [], []

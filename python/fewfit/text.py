@@ -33,6 +33,18 @@ def cell(value: Any) -> str:
     return f"{number:,.0f}" if 1e3 <= abs(number) < 1e9 else f"{number:.4g}"
 
 
+def span(low: float, high: float) -> str:
+    """Such as "1970 to 2016": four digits, or more if the width would not show in two."""
+    size, width = max(abs(low), abs(high)), high - low
+    if 0 < 100 * width < size:
+        digits = min(math.floor(math.log10(size)) - math.floor(math.log10(width)) + 2, 17)
+        digits = max(digits, 4, len(f"{size:.0f}") if size < 1e12 else 0)
+        return f"{low:.{digits}g} to {high:.{digits}g}"
+    ends = f"{cell(low)} to {cell(high)}"
+    # These may be years.
+    return ends.replace(",", "") if size < 1e4 else ends
+
+
 def with_error(value: float, error: float | None, percent: bool = False) -> str:
     """Such as "0.512 ± 0.023": the error to two digits, and the value to the same place."""
     scale, sign = (100, "%") if percent else (1, "")

@@ -71,6 +71,37 @@ def test_a_narrow_peak_far_from_zero(centre):
     np.testing.assert_allclose(sorted(abs(model.constants_["value"])), [1 / 81, 1, 4, centre], 0.03)
 
 
+def test_growth_is_counted_from_a_year_near_the_data():
+    X = pd.DataFrame({"year": np.arange(1970.0, 2017)})
+    model = EquationRegressor().fit(X, noisy(7 * np.exp(0.05 * (X.year - 1970))))
+    assert "·(year − 1970))" in model.formula()
+    np.testing.assert_allclose(model.constants_["value"], [7, 0.05], rtol=0.02)
+    assert "year from 1970 to 2016" in model.describe()
+
+
+def test_a_fitted_origin_prints_as_one_number():
+    X = table(80, T=(950, 1040))
+    model = EquationRegressor().fit(X, noisy(3 * np.sqrt(1043 - X["T"]), 0.003))
+    assert shape_of(model.sympy()) == sp.sympify("2.5*sqrt(2.5 - T)")
+    np.testing.assert_allclose(model.constants_["value"], [3, 1043], rtol=0.003)
+
+
+@pytest.mark.parametrize("law", ["2.5*n*T/V", "2.5*exp(-2.5/T)"])
+def test_a_law_in_kelvins_keeps_their_zero(law):
+    X = table(80, T=(290, 340), n=(1, 3), V=(10, 30))
+    y = 8.3 * X.n * X["T"] / X.V if "V" in law else 1e14 * np.exp(-11_000 / X["T"])
+    model = EquationRegressor().fit(X, noisy(y, relative=True))
+    assert shape_of(model.sympy()) == sp.sympify(law)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_plain_wave_is_not_written_as_a_square(seed):
+    X = table(120, seed, t=(0, 36))
+    model = EquationRegressor().fit(X, noisy(10 + 4 * np.sin(0.52 * X.t + 1), 0.02))
+    assert not model.sympy().atoms(sp.Pow), model.formula()
+    assert abs(model.constants_["value"]).sub(0.52).abs().min() < 0.005
+
+
 def test_a_contrived_fit_does_not_end_the_search():
     X = np.exp(table(s=(-1.5, 5.3)))
     model = EquationRegressor().fit(X, noisy(X.s / (2 + X.s + X.s**2 / 40)))
@@ -234,6 +265,14 @@ def test_the_classifier_finds_the_log_odds():
     assert shape_of(model.sympy()) == sp.sympify("2.5*a/b - 2.5")
     np.testing.assert_allclose(model.constants_["value"], [3, -4], rtol=0.1)
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.01)
+
+
+def test_an_equation_that_parts_the_classes_has_no_standard_errors():
+    X = table(200, a=(1, 5), b=(1, 5))
+    X = X[(X.a - X.b).abs() > 0.3]
+    model = EquationClassifier().fit(X, X.a > X.b)
+    assert "parts the classes without an error" in model.describe()
+    assert model.constants_["standard_error"].isna().all()
 
 
 def test_a_rare_class_keeps_its_share():

@@ -12,11 +12,6 @@
 namespace fewfit::equation {
 namespace {
 
-// A rival's errors are at most this many nats longer, which is odds of 1 to 20, and its formula
-// not much dearer.
-constexpr double kRivalErrors = 3, kRivalPrice = 4;
-constexpr Index kMostRivals = 2;
-
 double errors_of(const Candidate& candidate) {
   return candidate.model.length - candidate.model.price;
 }
@@ -145,11 +140,11 @@ Finalists finalists_of(const Pool& pool, const Context& context, const std::vect
   for (const Candidate& other : candidates) {
     const auto is_same = [&](const Candidate* known) {
       return hash_of(known->model.sum) == hash_of(other.model.sum) ||
-             std::abs(errors_of(*known) - errors_of(other)) < 0.02;
+             std::abs(errors_of(*known) - errors_of(other)) < Tuning::kSameErrors;
     };
-    if (shown.size() > kMostRivals || other.model.relative != relative ||
-        other.size > chosen.size || errors_of(other) > errors_of(chosen) + kRivalErrors ||
-        other.model.price > chosen.model.price + kRivalPrice ||
+    if (shown.size() > Tuning::kMostRivals || other.model.relative != relative ||
+        other.size > chosen.size || errors_of(other) > errors_of(chosen) + Tuning::kRivalErrors ||
+        other.model.price > chosen.model.price + Tuning::kRivalPrice ||
         std::any_of(shown.begin(), shown.end(), is_same)) {
       continue;
     }

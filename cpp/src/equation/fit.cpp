@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "equation/finalists.hpp"
+#include "equation/origins.hpp"
 #include "equation/polish.hpp"
 #include "equation/search.hpp"
 #include "equation/slips.hpp"
@@ -77,13 +78,14 @@ std::vector<Model> front_of(const Pool& pool) {
 
 class Fit {
  public:
-  Fit(const Table& table, const Options& options, const Execution& execution)
+  Fit(const Table& table, const Options& options, const Execution& execution,
+      const std::vector<Index>& shifted = {})
       : table_(table),
         options_(options),
         objective_(options.loss, options.quantile, Objective::Output::mean),
         team_(execution) {
     objective_.check_targets(table.y, table.weights);
-    prepared_ = prepare(table, options);
+    prepared_ = prepare(table, options, shifted);
     require(options.errors != Errors::relative || prepared_.scaling.positive_target,
             "relative errors need targets that are all positive, or all negative");
     scaling_ = prepared_.scaling;
@@ -115,6 +117,10 @@ class Fit {
     }
     return finish();
   }
+
+  // Of the equation that run() chose.
+  const Model& chosen() const { return chosen_; }
+  const Scaling& scaling() const { return scaling_; }
 
  private:
   Span<Index> first(Index count) const { return {prepared_.shuffled.data(), count}; }
@@ -231,6 +237,7 @@ class Fit {
     }
     const Finalists finalists = finalists_of(pool_, context(), options_.required, groups);
     const Candidate& chosen = finalists.path[finalists.chosen];
+    chosen_ = chosen.model;
     Polisher polisher(table_, scaling_, objective_, options_, team_);
     const auto polished = [&](const Candidate& candidate) {
       const std::vector<Index> rows =
@@ -259,8 +266,20 @@ class Fit {
   std::unique_ptr<Sample> sample_;
   std::unique_ptr<Prices> prices_;
   Pool pool_;
+  Model chosen_;
   Result result_;
 };
+
+Result from_best_origins(const Table& table, const Options& options, const Execution& execution) {
+  Fit plain(table, options, execution);
+  Result first = plain.run();
+  const auto [columns, head_start] = shifts_for(plain.chosen().sum, plain.scaling());
+  if (columns.empty()) return first;
+  Fit shifted(table, options, execution, columns);
+  Result second = shifted.run();
+  const double gain = head_start + plain.chosen().length - shifted.chosen().length;
+  return better_of(std::move(first), std::move(second), gain);
+}
 
 }  // namespace
 
@@ -269,7 +288,7 @@ Result fit(MatrixView<double> x, Span<double> y, Span<double> weights, const Opt
   const Table table{x, y, weights};
   check(table, options);
   const std::vector<Extremes> extremes = find_extremes(table, options);
-  if (extremes.empty()) return Fit(table, options, execution).run();
+  if (extremes.empty()) return from_best_origins(table, options, execution);
 
   std::vector<double> kept(weights.begin(), weights.end());
   kept.resize(x.rows, 1.0);
@@ -284,7 +303,7 @@ Result fit(MatrixView<double> x, Span<double> y, Span<double> weights, const Opt
   const std::vector<Index> slips =
       slips_among(extremes, without, options, Fit(without, quick, execution).run());
   for (const Index row : slips) kept[row] = 0;
-  Result result = Fit({x, y, kept}, options, execution).run();
+  Result result = from_best_origins({x, y, kept}, options, execution);
   result.slips = slips;
   return result;
 }

@@ -61,6 +61,10 @@ struct Term {
 
 inline bool is_even(Number number) { return number.whole() && std::fmod(number.value, 2) == 0; }
 inline bool is_constant(const Term& term) { return term.constant(); }
+// A multiple of one variable.
+inline bool is_column(const Term& term) {
+  return term.factors.empty() && term.powers.size() == 1 && term.powers[0].exponent.is(1);
+}
 inline Number fitted(double value) { return {value, true}; }
 Term term_of(Number coefficient, Monomial powers = {});
 // part(argument)^power, as a term with a coefficient of 1.

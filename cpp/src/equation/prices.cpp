@@ -192,7 +192,8 @@ double Prices::of(const Term& term) const {
 double Prices::of(const Sum& sum) const {
   Reading reading;
   const bool constant = sum.size() == 1 && sum[0].constant();
-  const double price = of(sum, reading) + (constant ? 0 : Price::kAnyVariable);
+  const double price =
+      of(sum, reading) + (constant ? 0 : Price::kAnyVariable) + constant_ * reading.origins.size();
   const double excess = std::max(0.0, price - level_prices(sum) - Price::kLong);
   return price + excess * excess * std::sqrt(rows_ / 1000) / (2 * Price::kDoubling);
 }
@@ -200,7 +201,14 @@ double Prices::of(const Sum& sum) const {
 double Prices::of(const Sum& sum, Reading& reading) const {
   const Monomial common = common_powers(sum);
   double price = of(common, {}, reading.depth);
-  for (const Term& term : sum) price += of(term, common, reading);
+  const bool takes_shifts = reading.in_exponent || std::any_of(sum.begin(), sum.end(), is_constant);
+  for (const Term& term : sum) {
+    price += of(term, common, reading);
+    if (takes_shifts && is_column(term)) continue;
+    for (const Power& power : term.powers) {
+      if (sample_->variables()[power.variable].origin != 0) reading.origins.insert(power.variable);
+    }
+  }
   return price;
 }
 
@@ -235,8 +243,10 @@ double Prices::of(const Factor& factor, Reading& reading) const {
   if (factor.part == Part::exp) price += 0.1 * std::max(0.0, steepness - 50);
   if (factor.part == Part::bracket && factor.power.free && holds_product(factor.argument))
     price += Price::kFreePowerOfProduct;
+  // It is a wave of twice the rate, and must not be the cheaper way to write that.
+  const bool is_squared_wave = factor.part == Part::sin && is_even(factor.power);
   if (factor.part >= Part::sin && factor.part <= Part::cosh)
-    price += of_angle(factor.argument, rate);
+    price += of_angle(factor.argument, is_squared_wave ? 2 * rate : rate);
   const int depth = reading.depth;
   const bool in_exponent = std::exchange(reading.in_exponent, factor.part == Part::exp);
   reading.depth += !(factor.part == Part::bracket && is_tied(factor));

@@ -1,6 +1,7 @@
 // Description length (Rissanen 1978), in nats: that of a formula, and that of its errors.
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "equation/fitter.hpp"
@@ -43,6 +44,8 @@ class Prices {
   // Where a reader is in a formula.
   struct Reading {
     std::vector<const Monomial*> seen;
+    // The variables whose origin matters, and so counts as a constant.
+    std::set<int> origins;
     int depth = 0;
     bool in_exponent = false;
   };

@@ -20,6 +20,8 @@ struct Variable {
   Index level = 0;
   double origin = 0;
   double unit = 1;
+  // Above 1 if the input's range is so narrow for its size, as with years, that 0 may mean nothing.
+  double remoteness = 0;
   // The input that stands in for a gap.
   double fill = 0;
   Domain domain = Domain::positive;

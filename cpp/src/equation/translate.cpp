@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "support/decimals.hpp"
@@ -121,7 +122,28 @@ class Translator {
     return joined(Op::multiply, std::move(parts), 1);
   }
 
+  // (x − origin) − c as x − c′, unless c would lose its digits in that.
+  std::optional<Index> shifted_column(const Sum& terms) {
+    if (constants_ == nullptr || terms.size() != 2) return {};
+    const bool leads = is_column(terms[0]);
+    const Term &column = terms[!leads], &constant = terms[leads];
+    if (!is_column(column) || column.coefficient.free || !constant.constant() ||
+        !constant.coefficient.free) {
+      return {};
+    }
+    const Variable& own = scaling_.variables[column.powers[0].variable];
+    if (own.origin == 0 || std::abs(own.origin) > 1e6 * own.unit) return {};
+    Index input = formula_.input(own.input);
+    if (!column.coefficient.is(1))
+      input = formula_.call(Op::multiply, {number(column.coefficient), input});
+    const Index shift =
+        number(fitted(constant.coefficient.value - column.coefficient.value * own.origin));
+    const bool adds = column.coefficient.value > 0;
+    return formula_.call(Op::add, {adds ? input : shift, adds ? shift : input});
+  }
+
   Index sum(const Sum& terms) {
+    if (const std::optional<Index> folded = shifted_column(terms)) return *folded;
     const Monomial common = common_powers(terms);
     std::vector<Index> outside, inside;
     add_powers(common, outside);

@@ -65,6 +65,15 @@ struct Tuning {
   static constexpr double kVisibleGain = 60, kLeastHeatRows = 128;
   static constexpr int kFirstHeatSteps = 3, kSecondHeatSteps = 5, kFinalSteps = 15;
 
+  // Rivals.
+
+  // A rival's errors are at most this many nats longer, which is odds of 1 to 20, and its formula
+  // not much dearer.
+  static constexpr double kRivalErrors = 3, kRivalPrice = 4;
+  static constexpr Index kMostRivals = 2;
+  // Errors this close are those of one function, written in two ways.
+  static constexpr double kSameErrors = 0.02;
+
   // Poles.
 
   // A proof covers a box this much wider than the data, as new rows fall just outside the old.

@@ -18,6 +18,8 @@ constexpr Index kTypicalRows = 2048;
 constexpr Index kMostFlaggedLevels = 8;
 // A column whose range is below this share of its size is read from an origin near its values.
 constexpr double kNarrow = 1e-3;
+// One that is below this share may be, if that gives a shorter equation.
+constexpr double kFar = 0.2;
 // Gaps that shift the target by this many standard errors say something themselves.
 constexpr double kTellingGaps = 4;
 constexpr Index kRareClassRows = 4096;
@@ -61,7 +63,8 @@ double root_mean_square(const std::vector<double>& values, double origin = 0) {
   return largest * std::sqrt(squares / values.size());
 }
 
-Variable number_variable(Index input, const Summary& summary, std::vector<double> values) {
+Variable number_variable(Index input, const Summary& summary, std::vector<double> values,
+                         bool shifts) {
   Variable variable;
   variable.input = input;
   const double range = summary.high - summary.low;
@@ -73,7 +76,8 @@ Variable number_variable(Index input, const Summary& summary, std::vector<double
     variable.fill =
         std::clamp(rounded(variable.fill, decimal_exponent(digits) - 2), summary.low, summary.high);
   }
-  if (range > 0 && range < kNarrow * std::abs(summary.low)) {
+  variable.remoteness = kFar * std::abs(summary.low) / range;
+  if (range > 0 && (shifts || range < kNarrow * std::abs(summary.low))) {
     const int exponent = decimal_exponent(range);
     variable.origin = rounded(summary.low - 0.5 * std::pow(10.0, exponent), exponent);
     variable.origin = std::min(variable.origin, summary.low);
@@ -201,7 +205,7 @@ void bring_rare_class_forward(const Table& table, std::vector<Index>& rows) {
 
 }  // namespace
 
-Prepared prepare(const Table& table, const Options& options) {
+Prepared prepare(const Table& table, const Options& options, const std::vector<Index>& shifted) {
   Prepared prepared;
   for (Index row = 0; row < table.x.rows; ++row) {
     if (table.weights.empty() || table.weights[row] > 0) prepared.rows.push_back(row);
@@ -223,7 +227,8 @@ Prepared prepare(const Table& table, const Options& options) {
       const double value = table.x(prepared.shuffled[i], j);
       if (!std::isnan(value)) values.push_back(value);
     }
-    Variable variable = number_variable(j, summaries[j], std::move(values));
+    const bool shifts = std::count(shifted.begin(), shifted.end(), j) > 0;
+    Variable variable = number_variable(j, summaries[j], std::move(values), shifts);
     const int trend = options.monotone.empty() ? 0 : options.monotone[j];
     variable.trend = prepared.scaling.target_unit > 0 ? trend : -trend;
     prepared.fills[j] = variable.fill;

@@ -19,7 +19,8 @@ struct Prepared {
   std::vector<Index> shuffled;
 };
 
-Prepared prepare(const Table& table, const Options& options);
+// The `shifted` columns are read from an origin near their values.
+Prepared prepare(const Table& table, const Options& options, const std::vector<Index>& shifted);
 
 // Of `all`, the `count` variables not yet `taken` that follow the residuals of `rows` most closely.
 std::vector<Index> shortlist(const Table& table, const Scaling& all, const std::vector<bool>& taken,

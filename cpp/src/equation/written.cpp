@@ -9,10 +9,6 @@
 namespace fewfit::equation {
 namespace {
 
-bool is_column(const Term& term) {
-  return term.factors.empty() && term.powers.size() == 1 && term.powers[0].exponent.is(1);
-}
-
 void negate(Term& term) {
   for (Factor& factor : term.factors) {
     if (factor.part != Part::levels) continue;

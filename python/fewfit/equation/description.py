@@ -23,7 +23,7 @@ from fewfit.formula.program import Output, Program
 from fewfit.formula.text import CALENDAR_DAYS, date_text, expression_text
 from fewfit.prediction.profile import Profile
 from fewfit.table.schema import Column
-from fewfit.text import cell, counted, listed
+from fewfit.text import cell, counted, listed, span
 
 _MOST_CONSTANTS_LISTED = 30
 
@@ -62,7 +62,7 @@ def about(model: EquationModel, name: str, path: Path) -> list[Block]:
 
 def ranges(model: EquationModel, profile: Profile) -> list[Paragraph]:
     spans = [
-        f"{column.name} from {_end(column, each.low)} to {_end(column, each.high)}"
+        f"{column.name} from {_range(column, each.low, each.high)}"
         for each in profile.ranges
         if (column := model.schema.columns[each.column]).kind != "category"
     ]
@@ -140,7 +140,7 @@ def _cautions(equation: Equation) -> list[str]:
     return [*equation.cautions, *[pole] * (not equation.finite)]
 
 
-def _end(column: Column, bound: float) -> str:
-    if column.kind == "date" and abs(bound) <= CALENDAR_DAYS:
-        return date_text(bound)
-    return cell(bound)
+def _range(column: Column, low: float, high: float) -> str:
+    if column.kind == "date" and max(-low, high) <= CALENDAR_DAYS:
+        return f"{date_text(low)} to {date_text(high)}"
+    return span(low, high)

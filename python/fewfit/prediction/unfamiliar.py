@@ -12,7 +12,7 @@ from fewfit._core.table import strays
 from fewfit.arrays import Floats
 from fewfit.prediction.profile import Profile, Range
 from fewfit.table.schema import Schema
-from fewfit.text import cell, counted, quoted
+from fewfit.text import counted, quoted, span
 
 # A value is far out if it is beyond the training range by this share of the range,
 _FAR = 0.5
@@ -71,11 +71,11 @@ class Unfamiliar:
             column = self._schema.columns[each.column]
             name = quoted(column.name)
             if rows := self._beyond[each.column]:
-                span = f" of {cell(each.low)} to {cell(each.high)}" if column.kind != "date" else ""
+                ends = f" of {span(each.low, each.high)}" if column.kind != "date" else ""
                 what = (
                     "holds a category not seen in training"
                     if column.kind == "category"
-                    else f"is far outside the training range{span}"
+                    else f"is far outside the training range{ends}"
                 )
                 notes.append(f"In {counted(rows, 'row')}, {name} {what}.")
             if not each.has_gaps and (rows := self._gaps[each.column]):

@@ -11,7 +11,7 @@ from fewfit._core.gmdh import wild_targets
 from fewfit.arrays import Flags, Floats, Ints
 from fewfit.execution import on_threads
 from fewfit.table.design import Design
-from fewfit.text import cell, counted, listed, quoted
+from fewfit.text import cell, counted, listed, quoted, span
 
 # Runs of nines or eights, the ends of 16-bit numbers, and the fills of well logs and netCDF.
 _MARKER = re.compile(r"9{2,}(\.9+)?|8{4,}|999\.25|3276[78]|65535|(1|9\.9+\d*)e\+[23]\d")
@@ -49,8 +49,8 @@ def odd_targets(target: pd.Series, inputs: pd.DataFrame) -> list[Oddity]:
     wild = _wild(values, inputs) if found else wild
     if wild.any() and not _is_long_tail(values[wild], rest := values[~wild & ~np.isnan(values)]):
         shown = listed(map(cell, np.unique(values[wild])), _MOST_NAMED)
-        span = f"otherwise from {cell(rest.min())} to {cell(rest.max())}"
-        found.append(Oddity(wild, f"{name} is {shown} in {counted(wild.sum(), 'row')}, and {span}"))
+        ends = f"otherwise from {span(rest.min(), rest.max())}"
+        found.append(Oddity(wild, f"{name} is {shown} in {counted(wild.sum(), 'row')}, and {ends}"))
     return found
 
 

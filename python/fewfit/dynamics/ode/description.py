@@ -11,7 +11,7 @@ from fewfit.formula.fitting import cautions
 from fewfit.formula.program import Output, Program
 from fewfit.formula.substitution import substitute
 from fewfit.formula.text import expression_text
-from fewfit.text import cell, counted, listed
+from fewfit.text import cell, counted, listed, span
 
 
 def printed(system: ODESystem, rates: list[Expr] | tuple[Expr, ...]) -> Program:
@@ -102,7 +102,7 @@ def _findings(system: ODESystem) -> list[str]:
     ranges = zip(layout.measured, system.low, system.high, system.noise, strict=False)
     lines.append(f"From {counted(len(system.starts), 'run')}:")
     lines += [
-        f"{name} from {_range(a, b)}, with noise of {noise:.2g}" for name, a, b, noise in ranges
+        f"{name} from {span(a, b)}, with noise of {noise:.2g}" for name, a, b, noise in ranges
     ]
     if disturbed := [
         n for n, size in zip(layout.measured, system.disturbance, strict=True) if size > 0
@@ -124,9 +124,3 @@ def _findings(system: ODESystem) -> list[str]:
     if system.unused_inputs:
         lines.append(f"Inputs that the equations do not use: {listed(system.unused_inputs)}.")
     return lines
-
-
-def _range(low: float, high: float) -> str:
-    """With more digits where four would make the ends alike."""
-    alike = cell(low) == cell(high)
-    return f"{low:.12g} to {high:.12g}" if alike else f"{cell(low)} to {cell(high)}"
