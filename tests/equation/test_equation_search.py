@@ -102,6 +102,23 @@ def test_a_plain_wave_is_not_written_as_a_square(seed):
     assert abs(model.constants_["value"]).sub(0.52).abs().min() < 0.005
 
 
+@pytest.mark.parametrize("seed", [3, 4])
+def test_a_faint_season_is_found_in_calendar_years(seed):
+    X = pd.DataFrame({"year": 1973 + np.arange(72) / 12})
+    season = 9000 + 1000 * np.sin(2 * np.pi * X.year + 4)
+    model = EquationRegressor().fit(X, season + np.random.default_rng(seed).normal(0, 600, 72))
+    assert np.std(model.predict(X) - season) < 250
+
+
+def test_gaps_in_useless_columns_cost_no_rows_and_hide_no_law():
+    X = table(100, a=(1, 5), b=(1, 5), **{f"useless{j}": (1, 5) for j in range(20)})
+    y = noisy(2.5 * X.a**2 / X.b, 0.001)
+    X = X.mask(np.random.default_rng(2).uniform(size=X.shape) < [0.15] * 2 + [0.06] * 20)
+    model = EquationRegressor().fit(X, y)
+    assert shape_of(model.sympy()) == sp.sympify("2.5*a**2/b")
+    assert f"Fitted to {len(X[['a', 'b']].dropna())} rows" in model.describe()
+
+
 def test_a_contrived_fit_does_not_end_the_search():
     X = np.exp(table(s=(-1.5, 5.3)))
     model = EquationRegressor().fit(X, noisy(X.s / (2 + X.s + X.s**2 / 40)))

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <set>
 #include <utility>
 
 #include "equation/finalists.hpp"
@@ -109,11 +110,12 @@ class Fit {
       add_rational_seeds(seeds);
     }
     // A robust loss turns linear at a scale that shrinks with the errors.
-    if (two_samples || lawless || objective_.robust()) {
+    if (changes_rows() || two_samples || lawless || objective_.robust()) {
       Budget second = budget(Tuning::kSecondWork * (two_samples ? 1 : 0.5), 0.7, 0.9);
       second.boost = 1;
       second.patience *= Tuning::kSecondPatience;
-      pool_ = search_on(std::min(rows, Tuning::kSecondRows), seeds, second);
+      pool_ =
+          search_on(std::min<Index>(prepared_.shuffled.size(), Tuning::kSecondRows), seeds, second);
     }
     return finish();
   }
@@ -210,16 +212,26 @@ class Fit {
     }
   }
 
+  // The table's columns that the model reads for their values alone, with no term for their gaps.
+  std::vector<Index> columns_of(const Model& model) const {
+    std::set<Index> read, flagged;
+    for_each_term(model.sum, [&](const Term& term) {
+      for (const Power& power : term.powers) {
+        const Variable& variable = scaling_.variables[power.variable];
+        (variable.kind == Variable::Kind::gap ? flagged : read).insert(variable.input);
+      }
+    });
+    for (const Index column : flagged) read.erase(column);
+    return {read.begin(), read.end()};
+  }
+
   // Those with no gap in a strict column that the model reads.
   std::vector<Index> rows_for(const Model& model, Index most) const {
     std::vector<Index> strict, rows;
-    for_each_term(model.sum, [&](const Term& term) {
-      for (const Power& power : term.powers) {
-        const Index input = scaling_.variables[power.variable].input;
-        if (std::count(prepared_.strict.begin(), prepared_.strict.end(), input) > 0)
-          strict.push_back(input);
-      }
-    });
+    for (const Index column : columns_of(model)) {
+      if (std::count(prepared_.strict.begin(), prepared_.strict.end(), column) > 0)
+        strict.push_back(column);
+    }
     // Not every n-th row, which a period in the table would bias.
     const bool sampled = prepared_.shuffled.size() > most && options_.loss != Loss::logistic;
     for (const Index row : sampled ? first(most) : Span<Index>(prepared_.rows)) {
@@ -228,6 +240,12 @@ class Fit {
     }
     if (sampled) std::sort(rows.begin(), rows.end());
     return rows;
+  }
+
+  // Only the gaps in the columns that have turned out to matter need cost their rows.
+  bool changes_rows() {
+    return !prepared_.gappy.empty() &&
+           choose_rows(table_, options_, columns_of(pool_.best().model), prepared_) > 0;
   }
 
   Result finish() {

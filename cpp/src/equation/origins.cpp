@@ -15,6 +15,12 @@ namespace {
 constexpr double kTie = 0.1;
 // Over a narrow range all powers of a column are alike, and one of them will fit best by luck.
 constexpr double kMostLuck = 3;
+// A table of so few columns may be a record in time, where a wave counted from 0 is too dear to be
+// found. There the second search is made unprompted, and must gain some nats.
+constexpr std::size_t kColumnsOfRecord = 3;
+constexpr double kUnprompted = 1;
+
+bool is_far(const Variable& variable) { return variable.remoteness > 1 && variable.origin == 0; }
 
 }  // namespace
 
@@ -24,7 +30,7 @@ Shifts shifts_for(const Sum& sum, const Scaling& scaling) {
   double luck = kMostLuck;
   const auto note = [&](const Power& power) {
     const Variable& variable = scaling.variables[power.variable];
-    if (!(variable.remoteness > 1) || variable.origin != 0) return;
+    if (!is_far(variable)) return;
     columns.insert(variable.input);
     luck = std::min(luck, std::log(variable.remoteness));
   };
@@ -38,7 +44,13 @@ Shifts shifts_for(const Sum& sum, const Scaling& scaling) {
       });
     }
   }
-  return {{columns.begin(), columns.end()}, kTie + luck};
+  if (!columns.empty()) return {{columns.begin(), columns.end()}, kTie + luck};
+  Shifts unprompted{{}, -kUnprompted};
+  for (const Variable& variable : scaling.variables) {
+    if (is_far(variable) && scaling.variables.size() <= kColumnsOfRecord)
+      unprompted.columns.push_back(variable.input);
+  }
+  return unprompted;
 }
 
 Result better_of(Result plain, Result shifted, double gain) {

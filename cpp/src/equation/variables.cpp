@@ -157,8 +157,8 @@ void scale_target(const Table& table, const Options& options, Prepared& prepared
   if (*high < 0) scaling.target_unit = -scaling.target_unit;
 }
 
-// Leaves out the rows with gaps, column by column from the fullest, while half of the rows stay.
-void drop_gaps(const Table& table, const std::vector<Summary>& summaries, const Options& options,
+// A column gets a flag for its gaps if they shift the target, and otherwise is listed as gappy.
+void sort_gaps(const Table& table, const std::vector<Summary>& summaries, const Options& options,
                Prepared& prepared) {
   const auto count = static_cast<double>(prepared.rows.size());
   std::vector<double> targets;
@@ -173,19 +173,19 @@ void drop_gaps(const Table& table, const std::vector<Summary>& summaries, const 
   }
   std::stable_sort(gappy.begin(), gappy.end(),
                    [&](Index a, Index b) { return summaries[a].gaps < summaries[b].gaps; });
-  std::vector<Index>& kept = prepared.shuffled;
   for (const Index j : gappy) {
     const auto gaps = static_cast<double>(summaries[j].gaps);
     const double shift = summaries[j].target_at_gaps / gaps - mean;
-    const bool telling = std::abs(shift) > kTellingGaps * spread * std::sqrt(1 / gaps - 1 / count);
-    const auto has_gap = [&](Index row) { return std::isnan(table.x(row, j)); };
-    if (telling || 2 * (kept.size() - std::count_if(kept.begin(), kept.end(), has_gap)) < count) {
+    if (std::abs(shift) > kTellingGaps * spread * std::sqrt(1 / gaps - 1 / count)) {
       prepared.scaling.variables.push_back(flag(j, Variable::Kind::gap));
-      continue;
+    } else {
+      prepared.gappy.push_back(j);
     }
-    kept.erase(std::remove_if(kept.begin(), kept.end(), has_gap), kept.end());
-    prepared.strict.push_back(j);
   }
+}
+
+bool holds(const std::vector<Index>& columns, Index column) {
+  return std::find(columns.begin(), columns.end(), column) != columns.end();
 }
 
 // Deals the rarer class out evenly over the first rows, up to a share of one half. That changes
@@ -210,8 +210,8 @@ Prepared prepare(const Table& table, const Options& options, const std::vector<I
   for (Index row = 0; row < table.x.rows; ++row) {
     if (table.weights.empty() || table.weights[row] > 0) prepared.rows.push_back(row);
   }
-  prepared.shuffled = Random(options.seed).sample(prepared.rows.size(), prepared.rows.size());
-  for (Index& row : prepared.shuffled) row = prepared.rows[row];
+  prepared.drawn = Random(options.seed).sample(prepared.rows.size(), prepared.rows.size());
+  for (Index& row : prepared.drawn) row = prepared.rows[row];
   scale_target(table, options, prepared);
 
   const std::vector<Summary> summaries = summarise(table, prepared.rows);
@@ -223,20 +223,49 @@ Prepared prepare(const Table& table, const Options& options, const std::vector<I
     }
     if (!(summaries[j].low < summaries[j].high)) continue;
     std::vector<double> values;
-    for (Index i = 0; i < std::min<Index>(kTypicalRows, prepared.shuffled.size()); ++i) {
-      const double value = table.x(prepared.shuffled[i], j);
+    for (Index i = 0; i < std::min<Index>(kTypicalRows, prepared.drawn.size()); ++i) {
+      const double value = table.x(prepared.drawn[i], j);
       if (!std::isnan(value)) values.push_back(value);
     }
-    const bool shifts = std::count(shifted.begin(), shifted.end(), j) > 0;
-    Variable variable = number_variable(j, summaries[j], std::move(values), shifts);
+    Variable variable = number_variable(j, summaries[j], std::move(values), holds(shifted, j));
     const int trend = options.monotone.empty() ? 0 : options.monotone[j];
     variable.trend = prepared.scaling.target_unit > 0 ? trend : -trend;
     prepared.fills[j] = variable.fill;
     prepared.scaling.variables.push_back(variable);
   }
-  drop_gaps(table, summaries, options, prepared);
-  if (options.loss == Loss::logistic) bring_rare_class_forward(table, prepared.shuffled);
+  sort_gaps(table, summaries, options, prepared);
+  choose_rows(table, options, prepared.gappy, prepared);
+  for (const Index j : prepared.gappy) {
+    if (!holds(prepared.strict, j))
+      prepared.scaling.variables.push_back(flag(j, Variable::Kind::gap));
+  }
   return prepared;
+}
+
+Index choose_rows(const Table& table, const Options& options, const std::vector<Index>& read,
+                  Prepared& prepared) {
+  std::vector<Index> kept = prepared.drawn;
+  const std::vector<Index> were_strict = std::exchange(prepared.strict, {});
+  const auto make_strict = [&](Index j) {
+    const auto has_gap = [&](Index row) { return std::isnan(table.x(row, j)); };
+    const Index gaps = std::count_if(kept.begin(), kept.end(), has_gap);
+    if (2 * (kept.size() - gaps) < prepared.rows.size()) return;
+    kept.erase(std::remove_if(kept.begin(), kept.end(), has_gap), kept.end());
+    prepared.strict.push_back(j);
+  };
+  for (const Index j : prepared.gappy) {
+    if (holds(read, j)) make_strict(j);
+  }
+  std::vector<bool> moved(table.x.rows);
+  for (const Index row : prepared.shuffled) moved[row] = true;
+  for (const Index row : kept) moved[row].flip();
+  prepared.shuffled = kept;
+  if (options.loss == Loss::logistic) bring_rare_class_forward(table, prepared.shuffled);
+  // Another equation may yet read these.
+  for (const Index j : were_strict) {
+    if (!holds(read, j)) make_strict(j);
+  }
+  return std::count(moved.begin(), moved.end(), true);
 }
 
 // By the share of the residuals that a parabola in the variable explains.
