@@ -119,6 +119,16 @@ def test_gaps_in_useless_columns_cost_no_rows_and_hide_no_law():
     assert f"Fitted to {len(X[['a', 'b']].dropna())} rows" in model.describe()
 
 
+def test_heavy_tailed_errors_buy_no_terms():
+    plain = 0
+    for seed in range(10):
+        X, rng = table(150, seed, a=(0.5, 5), b=(0.5, 5), c=(0.5, 5)), np.random.default_rng(seed)
+        errors = rng.normal(size=150) * np.where(np.arange(150) < 6, 2.4, 0.2)
+        model = EquationRegressor().fit(X, 2 + X.a + errors)
+        plain += model.n_constants_ == 2 and model.get_support().tolist() == [True, False, False]
+    assert plain >= 9
+
+
 def test_a_contrived_fit_does_not_end_the_search():
     X = np.exp(table(s=(-1.5, 5.3)))
     model = EquationRegressor().fit(X, noisy(X.s / (2 + X.s + X.s**2 / 40)))

@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "equation/few_rows.hpp"
 #include "equation/search.hpp"
 #include "support/check.hpp"
 
@@ -90,9 +91,7 @@ void discount_for_groups(std::vector<Candidate>& candidates, const Context& cont
                          const std::vector<Index>& groups) {
   double effect = 1;
   const auto length = [&](const Candidate& c) { return c.model.price + errors_of(c) / effect; };
-  std::stable_sort(
-      candidates.begin(), candidates.end(),
-      [](const Candidate& a, const Candidate& b) { return a.model.price < b.model.price; });
+  std::stable_sort(candidates.begin(), candidates.end(), is_cheaper);
   for (auto chosen = candidates.begin();;) {
     effect = design_effect(chosen->model, context, groups);
     const auto next = std::find_if(chosen + 1, candidates.end(), [&](const Candidate& other) {
@@ -114,6 +113,7 @@ Finalists finalists_of(const Pool& pool, const Context& context, const std::vect
     candidate.model.price += margin;
     candidate.model.length += margin;
   }
+  discount_few_rows(candidates, context);
   if (!groups.empty()) discount_for_groups(candidates, context, groups);
   std::stable_sort(
       candidates.begin(), candidates.end(),

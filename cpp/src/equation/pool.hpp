@@ -18,6 +18,10 @@ struct Candidate {
   bool expanded = false;
 };
 
+inline bool is_cheaper(const Candidate& a, const Candidate& b) {
+  return a.model.price < b.model.price;
+}
+
 class Pool {
  public:
   void add(Candidate candidate);
