@@ -51,7 +51,18 @@ class Catalogue {
     if (spread_.low <= 0) return;
     add(kRaised, {1.03, 1.25, 2.0},
         [&](double c) { return bracket(term_of({-1}), times(c / spread_.low), 1); });
-    add(kAdded, {1 / spread_.size}, [&](double c) { return of_one(Part::log, times(c)); });
+  }
+
+  // ln(1 + c·m), ln m, and 1 / ln(c·m) with no change of sign.
+  void add_logarithms() {
+    const double low = spread_.low, high = spread_.high, size = spread_.size;
+    if (low < 0) return;
+    add(kEither, {0.5 / size, 3 / size, 20 / size},
+        [&](double c) { return function_of(Part::log, {kOne, times(c)}); });
+    if (low == 0) return;
+    add(kAdded, {1 / size}, [&](double c) { return of_one(Part::log, times(c)); });
+    add(kMultiplied, {1.5 / low, 6 / low, 200 / low, 0.7 / high, 0.1 / high},
+        [&](double c) { return of_one(Part::log, times(c), -1); });
   }
 
   // Growth and decay, the approach to a limit, and the Bose–Einstein and hyperbolic forms.
@@ -70,6 +81,7 @@ class Catalogue {
       return bracket(term_of({-sign}), with_coefficient({sign}, exp(c)), power);
     };
     add(kMultiplied, rates, [&](double c) { return less_one(-c, 1); });
+    if (spread_.low > 0) add(kRaised, rates, [&](double c) { return less_one(-c, 1); });
     add(kMultiplied, {0.3 / spread_.high, 1.5 / spread_.high, 5 / spread_.high},
         [&](double c) { return less_one(c, 1); });
     add(kMultiplied, rates, [&](double c) { return less_one(c, -1); });
@@ -89,6 +101,8 @@ class Catalogue {
     add(kEither, {1.2, 2.0, 2.9}, cosine);
     add(kEither, {3.8, 4.7, 5.7}, cosine);
     add(kRaised, {1.3, 2.2, 2.9}, [&](double angle) { return sine(angle * reach / spread_.high); });
+    const double furthest = std::max(-spread_.low, spread_.high);
+    add(kRaised, {0.9, 1.25, 1.45}, [&](double angle) { return cosine(angle * reach / furthest); });
   }
 
   // A zero inside the data, which no small change reaches.
@@ -115,6 +129,7 @@ class Catalogue {
     }
     const std::vector<double> centres = {q[1], q[2], q[3], spread_.dip, spread_.peak};
     if (spread_.low >= 0) add_rise_and_decay();
+    if (spread_.low > 0) add_lognormal(centres);
     const double sharp = 1 / (width * width);
     add(kEither, centres, {10 * sharp, 60 * sharp, 400 * sharp}, [&](double centre, double c) {
       return of_one(Part::exp, with_coefficient(fitted(-c), around(centre, 2)));
@@ -133,6 +148,14 @@ class Catalogue {
     add(kMultiplied, {1 / reach, 3 / reach}, {3, 10, 40}, [&](double slow, double ratio) {
       return bracket(of_one(Part::exp, times(-slow)),
                      with_coefficient({-1}, of_one(Part::exp, times(-slow * ratio))), 1);
+    });
+  }
+
+  void add_lognormal(const std::vector<double>& centres) {
+    const double sharp = std::pow(std::log(spread_.quantiles[4] / spread_.quantiles[0]), -2);
+    add(kMultiplied, centres, {4 * sharp, 30 * sharp}, [&](double centre, double c) {
+      const Term square = of_one(Part::log, times(1 / centre), 2);
+      return of_one(Part::exp, with_coefficient(fitted(-c), square));
     });
   }
 
@@ -186,6 +209,7 @@ std::vector<Shape> shapes_of(const Monomial& monomial, const Spread& spread, boo
   if (!(spread.width() > 0) || !std::isfinite(spread.high - spread.low)) return {};
   Catalogue catalogue(monomial, spread, vocabulary);
   catalogue.add_brackets();
+  catalogue.add_logarithms();
   catalogue.add_exponentials();
   catalogue.add_slow_waves();
   catalogue.add_zeros();
