@@ -21,6 +21,11 @@ LAWS = {
     "2.5*a*sin(2.5*b*c)": {"a": (1, 5), "b": (1, 2), "c": (0.2, 3)},
     "2.5*log(a) - 2.5": {"a": (0.1, 30)},
     "2.5*a*log(2.5*b/c)": {"a": (1, 5), "b": (1, 5), "c": (1, 9)},
+    "2.5*a/log(2.5*b/c)": {"a": (1, 5), "b": (1, 9), "c": (0.5, 1.5)},
+    "2.5*a*log(2.5*b + 1)": {"a": (1, 5), "b": (0, 20)},
+    "2.5*exp(-2.5*log(2.5*a)**2)": {"a": (0.05, 1.5)},
+    "2.5*a/cos(2.5*b)": {"a": (1, 5), "b": (0, 0.59)},
+    "2.5*(1 - exp(-2.5*a))**3": {"a": (0.05, 2.5)},
     "2.5*exp(-2.5*(a - 2.5)**2) - 2.5": {"a": (0, 5)},
     "2.5*a*cos(2.5*b - 2.5*c)": {"a": (1, 3), "b": (0, 3), "c": (0, 3)},
 }
@@ -55,6 +60,13 @@ def test_an_exponent_that_is_not_simple_stays_fitted():
     X = np.exp(table(Re=(9, 14), Pr=(0, 4)))
     model = EquationRegressor().fit(X, noisy(0.023 * X.Re**0.83 * X.Pr**0.41, relative=True))
     np.testing.assert_allclose(model.constants_["value"], [0.023, 0.83, 0.41], rtol=0.02)
+
+
+def test_a_law_of_fatigue_has_its_steep_exponent():
+    X = table(40, stress=(200, 500))
+    model = EquationRegressor().fit(X, noisy((X.stress / 900) ** -11.3, 0.05, relative=True))
+    assert model.n_constants_ == 2
+    assert model.constants_["value"].iloc[1] == pytest.approx(-11.3, abs=0.1)
 
 
 def test_a_power_law_whose_exponents_are_in_proportion_gets_no_bracket():

@@ -23,6 +23,8 @@ bool tidy_powers(Monomial& powers, const Variables& variables) {
     if (domain != Domain::positive && exponent.value <= 0) return false;
     if (domain == Domain::binary) exponent = {};
     if (domain == Domain::any_sign && !exponent.whole()) return false;
+    // Powers of powers must not pass for a simple exponent, as in x^(31/32).
+    exponent.free |= std::abs(std::remainder(12 * exponent.value, 1)) > 1e-9;
   }
   return true;
 }

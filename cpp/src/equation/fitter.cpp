@@ -28,7 +28,7 @@ void Parameter::set(double to, const Scaling& scaling) const {
   } else if (kind == Kind::exponent || kind == Kind::power) {
     const bool zeros =
         kind == Kind::exponent && scaling.variables[variable].domain != Domain::positive;
-    to = std::clamp(to, zeros ? kLeastExponentOfZero : -kMostExponent, kMostExponent);
+    to = std::clamp(to, zeros ? kLeastExponentOfZero : -limit, limit);
   }
   *value = to;
 }
@@ -46,7 +46,9 @@ std::vector<Parameter> parameters_of(Sum& sum, bool logarithms) {
           {offset ? Kind::log_coefficient : Kind::coefficient, &term.coefficient.value, index});
     }
     for (auto& [variable, exponent] : term.powers) {
-      if (exponent.free) others.push_back({Kind::exponent, &exponent.value, index, 0, variable});
+      if (!exponent.free) continue;
+      others.push_back({Kind::exponent, &exponent.value, index, 0, variable});
+      if (std::abs(exponent.value) > kMostExponent) others.back().limit = kMostSteepExponent;
     }
     for (Index i = 0; i < term.factors.size(); ++i) {
       Factor& factor = term.factors[i];

@@ -11,6 +11,8 @@ namespace fewfit::equation {
 
 // No exponent or power grows beyond this, so that a formula never holds x⁸⁶.
 constexpr double kMostExponent = 6;
+// But for one that starts beyond it, as in the laws of fatigue and creep.
+constexpr double kMostSteepExponent = 20;
 
 struct Model {
   Sum sum;
@@ -30,6 +32,7 @@ struct Parameter {
   Index term;
   Index factor = 0;  // of a level or a power
   int variable = 0;  // of an exponent; the category of a level
+  double limit = kMostExponent;
 
   double get() const { return kind == Kind::log_coefficient ? std::log(std::abs(*value)) : *value; }
   void set(double to, const Scaling& scaling) const;

@@ -263,6 +263,8 @@ class Search {
                                 0.5 / context_.sample.rows()))
         return;
       for (Model& simple : snapped(std::move(model), context_, worker.fitter)) {
+        if (std::optional<Model> steep = steepened(simple, context_, worker.fitter))
+          found[i].push_back(judged(std::move(*steep), context_));
         if (std::isfinite(simple.length)) found[i].push_back(judged(std::move(simple), context_));
         worker.spare.work += 1e5;
       }

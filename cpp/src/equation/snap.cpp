@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "equation/canonical.hpp"
+#include "equation/tuning.hpp"
 #include "kernels/gram.hpp"
 #include "support/isa.hpp"
 
@@ -271,6 +272,26 @@ void release(Model& model, const Context& context, Fitter& fitter) {
     }
     if (!term.powers.empty() && !has_levels(term)) term.coefficient.free = true;
   }
+}
+
+std::optional<Model> steepened(Model model, const Context& context, Fitter& fitter) {
+  if (model.sum.size() > 2 || !context.vocabulary.roots) return {};
+  bool held_back = false;
+  for (Term& term : model.sum) {
+    if (!term.factors.empty()) return {};
+    for (auto& [variable, exponent] : term.powers) {
+      if (std::abs(exponent.value) != kMostExponent) continue;
+      if (context.variables()[variable].domain == Domain::any_sign) continue;
+      exponent = fitted(1.05 * exponent.value);
+      held_back = true;
+    }
+  }
+  if (!held_back || !fitter.refine(model, context.sample, 30, 0.03 / context.sample.rows()) ||
+      !(context.prices.unexplained(model) < Tuning::kMostUnexplainedIfSteep)) {
+    return {};
+  }
+  context.prices.rate(model);
+  return model;
 }
 
 std::vector<Model> snapped(Model model, const Context& context, Fitter& fitter) {

@@ -65,6 +65,9 @@ struct Tuning {
   static constexpr double kVisibleGain = 60, kLeastHeatRows = 128;
   static constexpr int kFirstHeatSteps = 3, kSecondHeatSteps = 5, kFinalSteps = 15;
 
+  // Only so close a fit may have an exponent beyond kMostExponent.
+  static constexpr double kMostUnexplainedIfSteep = 0.25;
+
   // Rivals.
 
   // A rival's errors are at most this many nats longer, which is odds of 1 to 20, and its formula

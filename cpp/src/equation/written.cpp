@@ -108,12 +108,14 @@ class Writer {
     term.powers = times(term.powers, inverse, {-1});
   }
 
-  // −ln(a/b) as ln(b/a).
+  // −ln(a/b) as ln(b/a), and the same below the line.
   static void turn_ratio(Term& term, Factor& log) {
     Term& ratio = log.argument[0];
-    if (term.coefficient.value > 0 || !log.power.is(1) || log.argument.size() > 1 ||
-        ratio.powers.size() < 2 || !ratio.factors.empty())
+    if (term.coefficient.value > 0 || !(log.power.is(1) || log.power.is(-1)) ||
+        log.argument.size() > 1 || !ratio.factors.empty() || ratio.powers.empty()) {
       return;
+    }
+    if (ratio.powers.size() == 1 && (log.power.is(1) || ratio.powers[0].exponent.value > 0)) return;
     ratio.coefficient.value = 1 / ratio.coefficient.value;
     ratio.powers = times({}, ratio.powers, {-1});
     negate(term);
