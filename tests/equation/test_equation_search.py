@@ -69,6 +69,15 @@ def test_a_law_of_fatigue_has_its_steep_exponent():
     assert model.constants_["value"].iloc[1] == pytest.approx(-11.3, abs=0.1)
 
 
+@pytest.mark.parametrize(
+    "law", ["1 / (a − b)", "2·b / (1 + 0.5·b + 0.3·b²)", "a / (1 + 0.3·a·b)", "4·a²·b³ / (b − 6)²"]
+)
+def test_a_fraction_prints_with_one_line(law):
+    X = table(a=(6, 10), b=(0.1, 5))
+    y = X.eval(law.translate(str.maketrans({"−": "-", "·": "*", "²": "**2", "³": "**3"})))
+    assert EquationRegressor().fit(X, y.rename("y")).formula() == f"y = {law}"
+
+
 def test_a_power_law_whose_exponents_are_in_proportion_gets_no_bracket():
     X = np.exp(table(a=(2, 7), b=(0, 4)))
     model = EquationRegressor().fit(X, noisy(3 * X.a**0.9 * X.b**0.45, relative=True))

@@ -93,19 +93,31 @@ class Writer {
     }
   }
 
-  // 1 / (1 + c/x) as x / (x + c).
+  static void take_out(const Monomial monomial, Term& term, Factor& bracket) {
+    for (Term& inner : bracket.argument) inner.powers = times(inner.powers, monomial, {-1});
+    term.powers = times(term.powers, monomial, bracket.power);
+  }
+
+  // 1 / (1 + c/x + …) as x / (x + c + …), and what all terms share goes before the bracket.
   static void clear_fraction(Term& term, Factor& bracket) {
-    Sum& sum = bracket.argument;
-    if (bracket.part != Part::bracket || !bracket.power.is(-1) || sum.size() != 2) return;
-    const Term& other = sum[0].constant() ? sum[1] : sum[0];
-    if (!(sum[0].constant() || sum[1].constant()) || !other.factors.empty() ||
-        other.powers.size() != 1 || !other.powers[0].exponent.whole() ||
-        other.powers[0].exponent.value > 0) {
+    if (bracket.part != Part::bracket || !bracket.power.whole()) return;
+    const Sum& sum = bracket.argument;
+    take_out(common_powers(sum), term, bracket);
+    const auto divides = [](const Term& inner) {
+      return std::any_of(inner.powers.begin(), inner.powers.end(),
+                         [](const Power& power) { return power.exponent.value < 0; });
+    };
+    const auto is_whole = [](const Term& inner) {
+      return inner.factors.empty() &&
+             std::all_of(inner.powers.begin(), inner.powers.end(),
+                         [](const Power& power) { return power.exponent.whole(); });
+    };
+    if (bracket.power.value > 0 || std::count_if(sum.begin(), sum.end(), divides) != 1 ||
+        !std::all_of(sum.begin(), sum.end(), is_whole)) {
       return;
     }
-    const Monomial inverse = other.powers;
-    for (Term& inner : sum) inner.powers = times(inner.powers, inverse, {-1});
-    term.powers = times(term.powers, inverse, {-1});
+    const Monomial& fraction = std::find_if(sum.begin(), sum.end(), divides)->powers;
+    if (fraction.size() == 1) take_out(fraction, term, bracket);
   }
 
   // −ln(a/b) as ln(b/a), and the same below the line.

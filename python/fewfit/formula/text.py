@@ -177,6 +177,11 @@ class TextPrinter(Printer):
             return self.quotient(above or [operand(1)], below) if below else self.factors(above)
         if op in ("sqrt", "^") and _is_root(Call(op, tuple(arguments))):
             return self.root(arguments[0]), Binds.POWER
+        if op == "^" and isinstance(arguments[0], Call):
+            # A bracket to a negative power goes below a line.
+            above, below = _sides(self.term(Call(op, tuple(arguments))))
+            if below and not above:
+                return self.quotient([operand(1)], below)
         if op == "^":
             return self.power(*arguments), Binds.POWER
         return super().call(op, arguments)
