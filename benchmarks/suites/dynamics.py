@@ -58,7 +58,7 @@ def linear_plants() -> pd.DataFrame:
     """Random linear plants of 10,000 rows, against the subspace method of nfoursid.
 
     The error is the free run's against the noise-free output of a new record, in % of its spread,
-    after 200 noisy rows that start it. It is the geometric mean over three plants, and the time is
+    after 200 noisy rows that start it. It is the geometric mean over ten plants, and the time is
     the mean. Noise is 10% of the output. fewfit has its default settings. nfoursid has 20 block
     rows, is told the true order and dead time, and starts from the least-squares state.
     """
@@ -72,7 +72,7 @@ def linear_plants() -> pd.DataFrame:
     rows = []
     for name, settings in kinds.items():
         results = []
-        for seed in range(100, 103):
+        for seed in range(100, 110):
             training, test = random_linear(seed, **settings)
             own_seconds, model = timed(partial(NARX().fit, training.u, training.y), repeats=1)
             order, delay = settings["order"], settings.get("delay", 0)
@@ -86,6 +86,7 @@ def linear_plants() -> pd.DataFrame:
                 "plants": name,
                 "fewfit %": geometric_mean(own),
                 "nfoursid %": geometric_mean(peer),
+                "median ratio": np.median(own / peer),
                 "fewfit s": own_seconds.mean(),
                 "nfoursid s": peer_seconds.mean(),
             }

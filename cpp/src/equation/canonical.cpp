@@ -13,6 +13,11 @@ bool has_free_exponent(const Monomial& powers) {
   return std::any_of(powers.begin(), powers.end(), [](const Power& p) { return p.exponent.free; });
 }
 
+// Powers of powers must not pass for a simple exponent, as in x^(31/32).
+void free_if_odd(Number& exponent) {
+  exponent.free |= std::abs(std::remainder(12 * exponent.value, 1)) > 1e-9;
+}
+
 bool tidy_powers(Monomial& powers, const Variables& variables) {
   powers.erase(std::remove_if(powers.begin(), powers.end(),
                               [](const Power& power) { return power.exponent.is(0); }),
@@ -23,8 +28,7 @@ bool tidy_powers(Monomial& powers, const Variables& variables) {
     if (domain != Domain::positive && exponent.value <= 0) return false;
     if (domain == Domain::binary) exponent = {};
     if (domain == Domain::any_sign && !exponent.whole()) return false;
-    // Powers of powers must not pass for a simple exponent, as in x^(31/32).
-    exponent.free |= std::abs(std::remainder(12 * exponent.value, 1)) > 1e-9;
+    free_if_odd(exponent);
   }
   return true;
 }
@@ -124,6 +128,7 @@ bool simplify(Term& term, const Variables& variables) {
         set_anchor(term, factor);
       }
       if (std::abs(factor.power.value) > kMostExponent) return false;
+      free_if_odd(factor.power);
       ++i;
     }
   }
