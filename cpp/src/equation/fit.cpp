@@ -120,6 +120,13 @@ class Fit {
     return finish();
   }
 
+  // So that the lengths of their equations can be compared.
+  void keep_to_rows_of(const Fit& other) {
+    prepared_.shuffled = other.prepared_.shuffled;
+    prepared_.strict = other.prepared_.strict;
+    prepared_.gappy.clear();
+  }
+
   // Of the equation that run() chose.
   const Model& chosen() const { return chosen_; }
   const Scaling& scaling() const { return scaling_; }
@@ -294,6 +301,7 @@ Result from_best_origins(const Table& table, const Options& options, const Execu
   const auto [columns, head_start] = shifts_for(plain.chosen().sum, plain.scaling());
   if (columns.empty()) return first;
   Fit shifted(table, options, execution, columns);
+  shifted.keep_to_rows_of(plain);
   Result second = shifted.run();
   const double gain = head_start + plain.chosen().length - shifted.chosen().length;
   return better_of(std::move(first), std::move(second), gain);
