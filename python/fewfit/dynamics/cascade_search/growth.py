@@ -32,14 +32,10 @@ def settled(bench: Bench, stages: Stages) -> Stages:
 
 
 def cost(bench: Bench, stages: Stages, price: float) -> float:
-    """The log error, with `price` for each constant and that of a stop.
-
-    A faint first tap pays treble, as one kept by luck would misstate the dead time.
-    """
+    """The log error, with `price` for each constant and that of a stop."""
     if not stages.is_stable:
         return np.inf
-    constants = stages.constants + 2 * sum(_faint_taps(stage) > 0 for stage in stages)
-    prices = price * constants + _PRICE_OF_STOP * (stages.front.stops != NO_STOPS)
+    prices = price * stages.constants + _PRICE_OF_STOP * (stages.front.stops != NO_STOPS)
     return 0.5 * float(np.log(bench.error(stages) + 1e-14)) + prices
 
 
@@ -67,14 +63,10 @@ def delayed(stages: Stages) -> Iterator[tuple[int, Stages]]:
     """Without a filter's first taps if they are faint, and the rows of delay that this adds."""
     for name in "front", "back":
         stage = getattr(stages, name)
-        if faint := _faint_taps(stage):
+        sizes = np.abs(stage.taps)
+        if faint := int(np.argmax(sizes >= _FAINT_TAP * sizes.max())):
             for rows in sorted({1, faint}):
                 yield rows, stages._replace(**{name: replace(stage, taps=stage.taps[rows:])})
-
-
-def _faint_taps(stage: Stage) -> int:
-    sizes = np.abs(stage.taps)
-    return int(np.argmax(sizes >= _FAINT_TAP * sizes.max()))
 
 
 def _curve_changes(bench: Bench, stages: Stages) -> Iterator[Stages]:

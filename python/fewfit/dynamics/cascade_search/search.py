@@ -129,7 +129,8 @@ class CascadeSearch:
                     other = growth.settled(bench, other)
                     later.append(_Found(growth.cost(bench, other, price), bench.delay, other))
             cost, delay, stages = min(later, key=attrgetter("cost"), default=last)
-            if not cost < last.cost:
+            # A faint tap that is kept by luck would misstate the dead time, so it pays treble.
+            if not later or not cost < last.cost + 2 * price:
                 return
 
     def _each(
