@@ -39,6 +39,14 @@ def cost(bench: Bench, stages: Stages, price: float) -> float:
     return 0.5 * float(np.log(bench.error(stages) + 1e-14)) + prices
 
 
+def final_cost(bench: Bench, stages: Stages, price: float) -> float:
+    """A faint first tap pays treble, as one kept by luck would misstate the dead time.
+
+    Growth does not charge that, since it may have to pass through such a filter.
+    """
+    return cost(bench, stages, price) + 2 * price * sum(_faint_taps(each) > 0 for each in stages)
+
+
 def grown(bench: Bench, stages: Stages, price: float, only_curve: bool = False) -> Iterator[Stages]:
     """Each step of a greedy search, from the given stages on."""
 
@@ -63,10 +71,14 @@ def delayed(stages: Stages) -> Iterator[tuple[int, Stages]]:
     """Without a filter's first taps if they are faint, and the rows of delay that this adds."""
     for name in "front", "back":
         stage = getattr(stages, name)
-        sizes = np.abs(stage.taps)
-        if faint := int(np.argmax(sizes >= _FAINT_TAP * sizes.max())):
+        if faint := _faint_taps(stage):
             for rows in sorted({1, faint}):
                 yield rows, stages._replace(**{name: replace(stage, taps=stage.taps[rows:])})
+
+
+def _faint_taps(stage: Stage) -> int:
+    sizes = np.abs(stage.taps)
+    return int(np.argmax(sizes >= _FAINT_TAP * sizes.max()))
 
 
 def _curve_changes(bench: Bench, stages: Stages) -> Iterator[Stages]:

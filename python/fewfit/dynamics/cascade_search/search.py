@@ -121,16 +121,15 @@ class CascadeSearch:
         while True:
             bench = self._bench(signals, delay)
             for each in growth.grown(bench, stages, price):
-                yield (last := _Found(growth.cost(bench, each, price), delay, each))
+                yield (last := _Found(growth.final_cost(bench, each, price), delay, each))
             later = []
             for rows, other in growth.delayed(last.stages):
                 bench = self._bench(signals, delay + rows)
                 if bench.compared.sum() > MOST_LAGS:
                     other = growth.settled(bench, other)
-                    later.append(_Found(growth.cost(bench, other, price), bench.delay, other))
+                    later.append(_Found(growth.final_cost(bench, other, price), bench.delay, other))
             cost, delay, stages = min(later, key=attrgetter("cost"), default=last)
-            # A faint tap that is kept by luck would misstate the dead time, so it pays treble.
-            if not later or not cost < last.cost + 2 * price:
+            if not cost < last.cost:
                 return
 
     def _each(
@@ -202,7 +201,7 @@ class CascadeSearch:
         bench = self._bench(trial.signals, delay)
         late = bench.run(tested)[1][bench.compared & (bench.rows >= len(trial.early))]
         final = bench.refined(tested, 10, 1e-3)
-        score = growth.cost(bench, final, 2 * price)
+        score = growth.final_cost(bench, final, 2 * price)
         if len(late) and len(self.lags.signals) < _SEARCH_ROWS:
             return (score + 0.5 * np.log(np.mean(late**2) + 1e-14)) / 2, delay, tested, final
         # A long record's further rows will mend the curve's ends, which the last quarter may reach.
