@@ -93,7 +93,7 @@ class Writer {
     }
   }
 
-  static void take_out(const Monomial monomial, Term& term, Factor& bracket) {
+  static void take_out(const Monomial& monomial, Term& term, Factor& bracket) {
     for (Term& inner : bracket.argument) inner.powers = times(inner.powers, monomial, {-1});
     term.powers = times(term.powers, monomial, bracket.power);
   }
@@ -116,7 +116,8 @@ class Writer {
         !std::all_of(sum.begin(), sum.end(), is_whole)) {
       return;
     }
-    const Monomial& fraction = std::find_if(sum.begin(), sum.end(), divides)->powers;
+    // A copy, as the term itself changes.
+    const Monomial fraction = std::find_if(sum.begin(), sum.end(), divides)->powers;
     if (fraction.size() == 1) take_out(fraction, term, bracket);
   }
 
