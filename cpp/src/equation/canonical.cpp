@@ -155,11 +155,10 @@ void add_term(Sum& sum, Term term) {
   sum.push_back(std::move(term));
 }
 
-// term · (Σ t)ᵖ as term · mᵖ · (Σ t/m)ᵖ.
+// Says whether the exponents that this leaves are allowed.
 bool take_out(Term& term, Index factor, const Monomial& monomial, const Variables& variables) {
   Factor& bracket = term.factors[factor];
-  for (Term& inner : bracket.argument) inner.powers = times(inner.powers, monomial, {-1});
-  term.powers = times(term.powers, monomial, bracket.power);
+  move_out(monomial, term, bracket);
   if (!tidy_powers(term.powers, variables)) return false;
   return std::all_of(bracket.argument.begin(), bracket.argument.end(),
                      [&](Term& inner) { return tidy_powers(inner.powers, variables); });

@@ -196,9 +196,7 @@ class Fit {
     };
     scaling_.variables.clear();
     for (Index j = 0; j < all.variables.size(); ++j) {
-      if (std::count(options_.required.begin(), options_.required.end(), all.variables[j].input) >
-          0)
-        take(j);
+      if (holds(options_.required, all.variables[j].input)) take(j);
     }
     const Sample targets(table_, first(rows), scaling_);
     Fitter fitter(objective_);
@@ -236,8 +234,7 @@ class Fit {
   std::vector<Index> rows_for(const Model& model, Index most) const {
     std::vector<Index> strict, rows;
     for (const Index column : columns_of(model)) {
-      if (std::count(prepared_.strict.begin(), prepared_.strict.end(), column) > 0)
-        strict.push_back(column);
+      if (holds(prepared_.strict, column)) strict.push_back(column);
     }
     // Not every n-th row, which a period in the table would bias.
     const bool sampled = prepared_.shuffled.size() > most && options_.loss != Loss::logistic;

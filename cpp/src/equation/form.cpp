@@ -101,6 +101,11 @@ Monomial common_powers(const Sum& sum) {
   return common;
 }
 
+void move_out(const Monomial& monomial, Term& term, Factor& bracket) {
+  for (Term& inner : bracket.argument) inner.powers = times(inner.powers, monomial, {-1});
+  term.powers = times(term.powers, monomial, bracket.power);
+}
+
 void scale(Term& term, double multiplier) {
   term.coefficient.value *= multiplier;
   if (std::abs(multiplier) != 1) term.coefficient.free = true;

@@ -78,6 +78,8 @@ double exponent_of(const Monomial& monomial, int variable);
 bool same(const Monomial& a, const Monomial& b);
 // The powers that every term of a sum has, and that are therefore written once.
 Monomial common_powers(const Sum& sum);
+// term · (Σ t)ᵖ as term · mᵖ · (Σ t/m)ᵖ.
+void move_out(const Monomial& monomial, Term& term, Factor& bracket);
 // Multiplies the coefficient, which is then fitted unless only its sign changed.
 void scale(Term& term, double multiplier);
 // Whether its value is the same in any units.

@@ -274,11 +274,15 @@ void release(Model& model, const Context& context, Fitter& fitter) {
   }
 }
 
-std::optional<Model> steepened(Model model, const Context& context, Fitter& fitter) {
-  if (model.sum.size() > 2 || !context.vocabulary.roots) return {};
+std::optional<Model> steepened(const Model& limited, const Context& context, Fitter& fitter) {
+  const auto has_factors = [](const Term& term) { return !term.factors.empty(); };
+  if (limited.sum.size() > 2 || !context.vocabulary.roots ||
+      std::any_of(limited.sum.begin(), limited.sum.end(), has_factors)) {
+    return {};
+  }
+  Model model = limited;
   bool held_back = false;
   for (Term& term : model.sum) {
-    if (!term.factors.empty()) return {};
     for (auto& [variable, exponent] : term.powers) {
       if (std::abs(exponent.value) != kMostExponent) continue;
       if (context.variables()[variable].domain == Domain::any_sign) continue;

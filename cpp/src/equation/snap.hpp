@@ -17,6 +17,6 @@ void release(Model& model, const Context& context, Fitter& fitter);
 std::vector<Model> snapped(Model model, const Context& context, Fitter& fitter);
 
 // A sum of one or two products, refitted with the exponents that are at their limit let past it.
-std::optional<Model> steepened(Model model, const Context& context, Fitter& fitter);
+std::optional<Model> steepened(const Model& limited, const Context& context, Fitter& fitter);
 
 }  // namespace fewfit::equation

@@ -184,10 +184,6 @@ void sort_gaps(const Table& table, const std::vector<Summary>& summaries, const 
   }
 }
 
-bool holds(const std::vector<Index>& columns, Index column) {
-  return std::find(columns.begin(), columns.end(), column) != columns.end();
-}
-
 // Deals the rarer class out evenly over the first rows, up to a share of one half. That changes
 // only the intercept of the log-odds, which the fit to all rows restores.
 void bring_rare_class_forward(const Table& table, std::vector<Index>& rows) {

@@ -1,6 +1,7 @@
 // From a table's columns to the variables and rows of a search.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "equation/sample.hpp"
@@ -21,6 +22,10 @@ struct Prepared {
   // The rows to search, in an order whose every start is a sample. A rare class comes early.
   std::vector<Index> shuffled;
 };
+
+inline bool holds(const std::vector<Index>& columns, Index column) {
+  return std::find(columns.begin(), columns.end(), column) != columns.end();
+}
 
 // The `shifted` columns are read from an origin near their values.
 Prepared prepare(const Table& table, const Options& options, const std::vector<Index>& shifted);

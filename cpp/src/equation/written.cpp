@@ -93,16 +93,11 @@ class Writer {
     }
   }
 
-  static void take_out(const Monomial& monomial, Term& term, Factor& bracket) {
-    for (Term& inner : bracket.argument) inner.powers = times(inner.powers, monomial, {-1});
-    term.powers = times(term.powers, monomial, bracket.power);
-  }
-
   // 1 / (1 + c/x + …) as x / (x + c + …), and what all terms share goes before the bracket.
   static void clear_fraction(Term& term, Factor& bracket) {
     if (bracket.part != Part::bracket || !bracket.power.whole()) return;
     const Sum& sum = bracket.argument;
-    take_out(common_powers(sum), term, bracket);
+    move_out(common_powers(sum), term, bracket);
     const auto divides = [](const Term& inner) {
       return std::any_of(inner.powers.begin(), inner.powers.end(),
                          [](const Power& power) { return power.exponent.value < 0; });
@@ -118,7 +113,7 @@ class Writer {
     }
     // A copy, as the term itself changes.
     const Monomial fraction = std::find_if(sum.begin(), sum.end(), divides)->powers;
-    if (fraction.size() == 1) take_out(fraction, term, bracket);
+    if (fraction.size() == 1) move_out(fraction, term, bracket);
   }
 
   // −ln(a/b) as ln(b/a), and the same below the line.
